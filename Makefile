@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-slow test-engines test-lowest test-install lint bench
+
+demo: $(VENV)/.credo
+	$(BIN)/credo demo demo
+
+test: $(VENV)/.test $(VENV)/.mozanalysis
+	$(BIN)/pytest -q -rs -n auto --dist loadfile -m "not slow and not engines"
+
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -q -rs -n auto --dist loadfile -m slow
+
+test-engines: $(VENV)/.engines
+	$(BIN)/pytest -q -rs -m engines
+
+test-lowest: $(VENV)/.uv
+	$(BIN)/uv venv -q --clear --python $(PYTHON) $(VENV)/lowest
+	$(BIN)/uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e ".[test]"
+	$(VENV)/lowest/bin/pytest -q -rs -n auto --dist loadfile -m "not slow and not engines"
+
+test-install:
+	PYTHON=$(PYTHON) scripts/check_install.sh
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.peers $(VENV)/.mozanalysis
+	$(BIN)/python -W ignore -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.credo: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+# Only its statistics are compared, so its warehouse clients are left out.
+$(VENV)/.mozanalysis: | $(BIN)/python
+	$(BIN)/pip install -q --no-deps mozanalysis
+	touch $@
+
+$(VENV)/.uv: | $(BIN)/python
+	$(BIN)/pip install -q uv
+	touch $@
+
+# Installs the extra of the same name.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Distributions, scales, evidence, the rule and errors: what every verb stands on."""

@@ -1,0 +1,280 @@
+"""The door for priors: whatever a user hands over becomes the mixture that its role needs."""
+
+import numbers
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
+
+import numpy as np
+from scipy.special import ndtr
+
+from credo.core import scales
+from credo.core.distributions import (
+    JEFFREYS,
+    Beta,
+    BetaMixture,
+    Distribution,
+    Flat,
+    HalfNormal,
+    Mixture,
+    Normal,
+    NormalMixture,
+    StudentT,
+    through,
+)
+from credo.core.errors import CredoError
+from credo.core.fitting import fit_betas, fit_draws, fit_normals
+from credo.core.notation import mix, parse_distribution
+from credo.core.numerics import Array
+from credo.core.result import several
+from credo.core.scales import Scale
+from credo.core.storage import is_json_name, load_prior
+
+ANALYSIS_PRIORS = ("prior", "arm_prior", "control_prior")
+_FEWEST_DRAWS = 100
+_MOST_NAMED = 20
+_MOST_BUMPS = 12  # a mixture with more centres than this is one smooth shape
+
+
+@runtime_checkable
+class Frozen(Protocol):
+    """A frozen SciPy distribution."""
+
+    def ppf(self, q: Any) -> Any: ...
+
+
+@runtime_checkable
+class Pooled(Protocol):
+    """A result that stands for a prior."""
+
+    def to_prior(self) -> Distribution: ...
+
+
+Belief: TypeAlias = str | float | os.PathLike[str] | Distribution | Frozen | Pooled | Array
+
+
+def _from_text(text: str) -> Distribution:
+    if is_json_name(text):
+        return load_prior(text)
+    try:
+        return parse_distribution(text)
+    except CredoError:
+        if len(text) < 250 and Path(text).is_file():
+            return load_prior(text)
+        raise
+
+
+def _from_scipy(frozen: Any, for_rate: bool) -> Distribution:
+    family = getattr(getattr(frozen, "dist", None), "name", "frozen distribution")
+    if not np.isfinite(frozen.ppf(0.5)) or not hasattr(frozen, "pdf"):
+        raise CredoError("A SciPy distribution must be continuous, with valid parameters.")
+    names = (getattr(getattr(frozen, "dist", None), "shapes", None) or "").replace(",", " ").split()
+    given = dict(zip([*names, "loc", "scale"], getattr(frozen, "args", ()), strict=False))
+    given |= getattr(frozen, "kwds", {})
+    location, scale = given.get("loc", 0), given.get("scale", 1)
+    if family == "norm":
+        return Normal(location, scale)
+    if family == "t":
+        return StudentT(given["df"], location, scale)
+    if family == "beta" and (location, scale) == (0, 1):
+        return Beta(given["a"], given["b"])
+    if family == "halfnorm" and location == 0:
+        return HalfNormal(scale)
+    if for_rate and frozen.ppf(0) >= 0 and frozen.ppf(1) <= 1:
+        return fit_betas(frozen.ppf)
+    return through(lambda z: frozen.ppf(ndtr(z))).labelled(f"SciPy's {family}", None)
+
+
+def _from_draws(given: object, for_rate: bool) -> Distribution:
+    try:
+        draws = np.asarray(given, dtype=float).ravel()
+    except (TypeError, ValueError):
+        raise CredoError("Give text, a number, a distribution or an array of draws.") from None
+    if draws.size < _FEWEST_DRAWS or not np.isfinite(draws).all():
+        raise CredoError(f"Draws must be {_FEWEST_DRAWS} or more finite numbers.")
+    rates = for_rate and 0 <= draws.min() < draws.max() <= 1
+    fit: Callable[..., Mixture] = fit_betas if rates else fit_normals
+    return fit_draws(fit, draws).labelled(f"a mixture fitted to {draws.size:,} draws", None)
+
+
+def distribution(name: str, given: object, *, for_rate: bool = False) -> Distribution:
+    """Any accepted form of a belief; errors say which option held it."""
+    try:
+        if isinstance(given, Distribution):
+            return given
+        if isinstance(given, Pooled):
+            return given.to_prior()
+        if isinstance(given, os.PathLike):
+            return load_prior(given)
+        if isinstance(given, str):
+            return _from_text(given)
+        if isinstance(given, numbers.Real):
+            return Normal(cast(float, given), 0.0)
+        if isinstance(given, Frozen):
+            return _from_scipy(given, for_rate)
+        return _from_draws(given, for_rate)
+    except CredoError as error:
+        shown = f" {given[:100]!r}" if isinstance(given, str) else ""
+        raise CredoError(f"Cannot use {name}{shown}: {error}") from None
+
+
+def as_normals(belief: Distribution) -> NormalMixture:
+    if isinstance(belief, NormalMixture):
+        return belief
+    return through(lambda z: belief.quantile(ndtr(z))).labelled(str(belief), belief.scale)
+
+
+def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMixture:
+    """A belief about an effect or a bias; flat where none is given."""
+    belief = Flat() if given is None else distribution(name, given)
+    if belief.scale == "rate":
+        raise CredoError(
+            f"{name} {belief} is about one arm's rate, not about an effect. "
+            "Use it as --control-prior or --baseline."
+        )
+    mixture = as_normals(belief)
+    if proper and mixture.is_flat:
+        raise CredoError(f"{name} cannot be flat. Give a number or a range, such as normal(0, 1).")
+    return mixture
+
+
+def analysis_prior(given: object) -> NormalMixture:
+    """The prior on the effect that data will update."""
+    prior = effect_belief("prior", given)
+    if prior.sd == 0:
+        raise CredoError(
+            f"prior {prior} is a single value, which no data can move. "
+            "Give it a spread, such as normal(0, 1)."
+        )
+    return prior
+
+
+def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
+    """A belief about one arm's rate or mean."""
+    belief = distribution(name, given, for_rate=for_rate)
+    if belief.saved and belief.scale != "rate":
+        raise CredoError(
+            f"{name} {belief} is about an effect ({belief.scale}), not about one arm. "
+            "Use it as --effect or --prior."
+        )
+    return belief
+
+
+def rate_priors(arm_prior: object, control_prior: object) -> tuple[BetaMixture, BetaMixture]:
+    """The analysis priors on the control's rate and on a treatment's."""
+
+    def read(name: str, given: object, default: BetaMixture) -> BetaMixture:
+        belief = default if given is None else arm_belief(name, given, for_rate=True)
+        if isinstance(belief, NormalMixture) and belief.is_flat:
+            return Beta(1, 1)
+        if not isinstance(belief, BetaMixture):
+            raise CredoError(
+                f"{name} {belief} is a prior on a rate, so write it as beta(a, b), "
+                "as beta(mean=0.1, n=200) or as a mixture of betas."
+            )
+        return belief
+
+    treatment = read("arm_prior", arm_prior, JEFFREYS)
+    return read("control_prior", control_prior, treatment), treatment
+
+
+def mean_priors(arm_prior: object, control_prior: object) -> tuple[NormalMixture, NormalMixture]:
+    """The analysis priors on the control's mean and on a treatment's."""
+
+    def read(name: str, given: object, default: NormalMixture) -> NormalMixture:
+        belief = default if given is None else arm_belief(name, given, for_rate=False)
+        if isinstance(belief, BetaMixture) or belief.sd == 0:
+            raise CredoError(
+                f"{name} {belief} is a prior on a mean, so write it as normal(mean, sd)."
+            )
+        return as_normals(belief)
+
+    treatment = read("arm_prior", arm_prior, Flat())
+    return read("control_prior", control_prior, treatment), treatment
+
+
+def logit_prior(given: object) -> NormalMixture | None:
+    """The prior on a control's log odds; None stands for Beta(0.5, 0.5) on its rate."""
+    if given is None:
+        return None
+    belief = effect_belief("control_logit_prior", given)
+    if belief.points[0].size:
+        raise CredoError("control_logit_prior needs a spread, such as normal(-2, 0.5).")
+    return belief
+
+
+def one_kind_of_prior(prior: NormalMixture, arm_prior: object, control_prior: object) -> None:
+    if not prior.is_flat and (arm_prior is not None or control_prior is not None):
+        raise CredoError(
+            "Give --prior (on the effect) or --arm-prior and --control-prior (on the arms), "
+            "not both: priors on the arms already imply one on the effect."
+        )
+
+
+def name_and_belief(item: object) -> tuple[str, object]:
+    """The two parts of "name: belief". Without a name, the belief is its own."""
+    named = isinstance(item, str) and re.fullmatch(r"(.+?):(?![\\/])\s*(.+)", item)
+    return (named[1].strip(), named[2]) if named else (str(item), item)
+
+
+def named_beliefs(name: str, given: object, in_use: Scale) -> dict[str, NormalMixture]:
+    """Beliefs from a dict by name, or from items such as "the sceptic: normal(0, 0.7)"."""
+    if isinstance(given, Mapping):
+        pairs = [(str(label), belief) for label, belief in given.items()]
+    else:
+        pairs = [name_and_belief(item) for item in several(given)]
+    if len(pairs) > _MOST_NAMED:
+        raise CredoError(f"Give at most {_MOST_NAMED} of {name}, not {len(pairs)}.")
+    if len(dict(pairs)) < len(pairs):
+        raise CredoError(f"Two of {name} have the same name. Give each its own.")
+    return {k: pinned(effect_belief(name, belief, proper=True), in_use) for k, belief in pairs}
+
+
+def saved_scales(*beliefs: Distribution) -> list[str | None]:
+    return [belief.scale for belief in beliefs if belief.saved]
+
+
+def pinned(belief: NormalMixture, in_use: Scale) -> NormalMixture:
+    """The belief, knowing its scale: its own, or else the one in use."""
+    return belief.labelled(str(belief), belief.scale or in_use)
+
+
+def scale_of(belief: Distribution) -> Scale:
+    return scales.scale_in_use(belief.scale)
+
+
+def on_scale(
+    name: str, belief: NormalMixture, target: Scale, baseline: float | None
+) -> NormalMixture:
+    """A pinned belief on the target scale, at a control value of `baseline`."""
+    source = scale_of(belief)
+    if source == target:
+        return belief
+    if belief.is_flat or belief.is_zero:
+        return belief.labelled(belief.text, target)
+    at = scales.baseline_for(f"{name} {belief}", source, target, baseline)
+
+    def convert(effect: Any) -> Any:
+        return scales.convert(effect, source, target, at)
+
+    if {source, target} == {"difference", "relative"}:
+        return belief.times(convert(1.0)).labelled(str(belief), target)
+    # Components about one centre, such as a t's, form one bump and go through together.
+    centres, group = np.unique(belief.means, return_inverse=True)
+    group = np.where(belief.sds == 0, -1 - group, group if centres.size <= _MOST_BUMPS else 0)
+    weights, parts = [], []
+    for chosen in (group == label for label in np.unique(group)):
+        weights.append(float(belief.weights[chosen].sum()))
+        bump = NormalMixture(
+            belief.weights[chosen] / weights[-1], belief.means[chosen], belief.sds[chosen]
+        )
+        parts.append(_converted(bump, convert))
+    return as_normals(mix(weights, parts)).labelled(str(belief), target)
+
+
+def _converted(bump: NormalMixture, convert: Callable[[Any], Any]) -> NormalMixture:
+    if bump.sd == 0:
+        return Normal(float(convert(bump.mean)), 0.0)
+    return through(lambda z: convert(bump.quantile(ndtr(z))))

@@ -1,0 +1,183 @@
+"""Two arms' counts as a likelihood for the effect, with the control's rate integrated out."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from credo.core import scales
+from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
+from credo.core.evidence import Counts
+from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
+from credo.core.scales import Scale
+
+# The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
+# arms' (which stands for a flat effect); on their pooled rate (log odds only; over many sparse
+# studies it favours neither arm); or a normal (mean, sd) on the control's log odds.
+Nuisance = Literal["control", "both", "pooled"] | tuple[float, float]
+_EDGE = 1e-12  # how near an effect may come to one that no pair of rates can have
+
+
+def unbounded(effect: Values, scale: Scale) -> Values:
+    """The effect on an axis without ends: differences lie in -1..1, and lifts above -1."""
+    if scale == "difference":
+        return np.arctanh(np.clip(effect, _EDGE - 1, 1 - _EDGE))
+    if scale == "relative":
+        return np.log1p(np.clip(effect, _EDGE - 1, 1e15))
+    return np.clip(effect, -60, 60)
+
+
+def bounded(position: Values, scale: Scale) -> Values:
+    if scale == "difference":
+        return np.tanh(np.clip(position, -14, 14))
+    return (
+        np.expm1(np.clip(position, -27, 34)) if scale == "relative" else np.clip(position, -60, 60)
+    )
+
+
+def peak(counts: Counts, scale: Scale) -> tuple[Values, Values]:
+    """About where the likelihood peaks on the unbounded axis, and its width there."""
+    estimate, se = counts.smoothed().effect("log_ratio" if scale == "relative" else scale)
+    if scale == "difference":
+        return np.arctanh(estimate), se / (1 - estimate**2)
+    return estimate, se
+
+
+def around_mode(
+    log_density: Callable[[Array], Values], start: Values, width: Values, rounds: int = 30
+) -> tuple[Values, Values]:
+    """The mode of each single-peaked density, and its width there, by fitting parabolas."""
+    mode, width = np.broadcast_arrays(start, width)
+    for _ in range(rounds):
+        values = log_density(trailing(mode) + trailing(width) * np.array([-0.5, 0.0, 0.5]))
+        left, middle, right = np.moveaxis(values, -1, 0)
+        curvature = np.maximum(4 * (2 * middle - left - right), 1 / 16)
+        move = np.clip((right - left) / curvature * width, -3, 3)
+        mode, last, width = mode + move, width, np.minimum(width / np.sqrt(curvature), 3.0)
+        if np.all((np.abs(move) < 0.3 * width) & (last < 2 * width)):
+            break
+    return mode, width
+
+
+def control_nodes(
+    counts: Counts,
+    effect: Values,
+    scale: Scale,
+    nuisance: Nuisance = "control",
+    size: int = 25,
+) -> tuple[Array, Array]:
+    """At each effect, nodes of the control's rate and the log of prior x likelihood x weight."""
+    events, n, other_events, other_n = (trailing(count) for count in counts)
+    effect = trailing(effect)
+    # Only these control rates leave the treatment's in 0..1; `place` runs from one to the other.
+    low = np.maximum(scales.control_of(0.0, effect, scale), 0)
+    high = np.minimum(scales.control_of(1.0, effect, scale), 1)
+    span = np.maximum(high - low, 1e-300)
+    floor, ceiling = (np.clip(scales.treatment_of(end, effect, scale), 0, 1) for end in (low, high))
+
+    def logs(bottom: Array, top: Array, up: Array, down: Array) -> tuple[Values, Values]:
+        """The logs of a rate and of its complement, each exact when it is tiny."""
+        gap = top - bottom
+        return np.log(bottom + gap * up + 1e-300), np.log(1 - top + gap * down + 1e-300)
+
+    def log_density(place: Array) -> Values:
+        log_up = log_expit(place)
+        log_down = log_up - place
+        if scale == "log_odds":
+            log_rate, log_rest = log_up, log_down
+            log_other = log_expit(place + effect)
+            log_other_rest = log_other - place - effect
+        else:
+            up, down = np.exp(log_up), np.exp(log_down)
+            log_rate, log_rest = logs(low, high, up, down)
+            log_other, log_other_rest = logs(floor, ceiling, up, down)
+        total = events * log_rate + (n - events) * log_rest + np.log(span) + log_up + log_down
+        total = total + other_events * log_other + (other_n - other_events) * log_other_rest
+        if nuisance == "pooled":
+            rates, rests = np.exp([log_rate, log_other]), np.exp([log_rest, log_other_rest])
+            mixed = [n * part[0] + other_n * part[1] for part in (rates, rests, rates * rests)]
+            return total + log(mixed[2]) - (log(mixed[0] * mixed[1])) / 2 - log_rate - log_rest
+        if nuisance == "both":
+            total -= (log_other + log_other_rest) / 2
+            total += {
+                "difference": 0.0,
+                "relative": log_rate,
+                "log_ratio": log_other,
+                "log_odds": log_other + log_other_rest,
+            }[scale]
+        if isinstance(nuisance, str):
+            return total - (log_rate + log_rest) / 2
+        mean, sd = nuisance
+        prior = -0.5 * ((log_rate - log_rest - mean) / sd) ** 2 - np.log(sd)
+        return total + prior - log_rate - log_rest
+
+    own = (events + 0.5) / (n + 1)
+    implied = scales.control_of((other_events + 0.5) / (other_n + 1), effect, scale)
+    share = ((n * own + other_n * implied) / (n + other_n) - low) / span
+    least = 0.5 / (n + other_n + 1)
+    start = logit(np.clip(share, least, 1 - least))[..., 0]
+    mode, width = around_mode(log_density, start, 0.3)
+    # Nodes spread out with distance, since few events give exponential tails.
+    steps = np.linspace(-1, 1, size)
+    stretch = 2.0 + 0.7 * np.minimum(trailing(width), 1.0)
+    reach = trailing(width) * (7.5 + 22 * np.minimum(trailing(width), 1.0)) / np.sinh(stretch)
+    places = trailing(mode) + reach * np.sinh(stretch * steps)
+    widths = reach * stretch * np.cosh(stretch * steps) * (steps[1] - steps[0])
+    return low + span * expit(places), log_density(places) + np.log(widths)
+
+
+class RatesPosterior:
+    """Both rates' posterior, as weighted nodes, under a prior on the effect.
+
+    The counts may be arrays. Panels are cut at `cut`, so that the chance of passing it is exact.
+    """
+
+    def __init__(
+        self, counts: Counts, prior: NormalMixture, scale: Scale, cut: Values, fine: bool = False
+    ) -> None:
+        centre, width = peak(counts, scale)
+        scores = np.linspace(-8, 8, 81) if fine else PANEL_SCORES
+        tails = np.array([-30.0, -14.0, 14.0, 30.0])
+        likely = bounded(trailing(centre) + trailing(width) * np.append(scores, tails), scale)
+        estimate, se = counts.smoothed().effect(scale)
+        rough = prior.update(estimate, normals(0.0, se))
+        between = trailing(rough.mean) + trailing(rough.sd) * scores  # matters under conflict
+        window = side_by_side(likely, between)
+        first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
+        own = prior.breaks[(prior.breaks > first.min()) & (prior.breaks < last.max())]
+        breaks = side_by_side(window, np.clip(side_by_side(own, cut), first, last))
+        breaks = bounded(unbounded(breaks, scale), scale)
+        effects, widths = panels(breaks, 4)
+        at, masses = prior.points
+        log_prior = prior.logpdf(effects) + log(widths)
+        self.scale = scale
+        self.tops = side_by_side(breaks.min(-1, keepdims=True) + np.cumsum(widths, -1), at)
+        self.widths = side_by_side(widths, np.zeros_like(at))
+        self.effects = side_by_side(effects, bounded(unbounded(at, scale), scale))
+        self.control, log_weights = control_nodes(
+            Counts(*map(trailing, counts)),
+            self.effects,
+            scale,
+            "both" if prior.is_flat else "control",
+            61 if fine else 21,
+        )
+        log_weights = log_weights + trailing(side_by_side(log_prior, log(masses)))
+        self.weights = normalised(log_weights, (-2, -1))[0]
+
+    @property
+    def treatment(self) -> Values:
+        return np.clip(scales.treatment_of(self.control, trailing(self.effects), self.scale), 0, 1)
+
+    def average(self, values: Values) -> Values:
+        return (self.weights * values).sum(axis=(-2, -1))
+
+    def prob_beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
+        """The chance that the effect on `scale` lies strictly beyond `value`."""
+        control = np.clip(self.control, 1e-300, 1 - 1e-16)
+        needed = scales.convert(np.asarray(value)[..., None, None], scale, self.scale, control)
+        tops, widths = trailing(self.tops), trailing(self.widths)
+        # Each node stands for a cell, of which a share may lie beyond.
+        room = tops - needed if sign > 0 else needed - (tops - widths)
+        share = np.clip(room, 0, widths) / np.where(widths > 0, widths, 1.0)
+        return np.clip(self.average(np.where(widths > 0, share, room > 0)), 0, 1)

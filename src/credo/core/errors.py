@@ -1,0 +1,87 @@
+"""The one error that bad input raises, and the checks on plain options that raise it."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from credo.core.words import without_password
+
+Choice = TypeVar("Choice", bound=str)
+
+
+class CredoError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+    lines: Sequence[str] = ()
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_password(message))
+
+    @classmethod
+    def of_many(cls, heading: str, problems: Iterable[str]) -> "CredoError":
+        lines = [heading, *(f"- {problem}" for problem in problems)]
+        error = cls("\n".join(lines))
+        error.lines = lines
+        return error
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """Quote a few items for a message."""
+    texts = [repr(str(item)) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?' where a known word is close, else nothing."""
+    spellings = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:
+    for choice in choices:
+        if value == choice:
+            return choice
+    raise CredoError(
+        f"{name} must be one of {listed(choices)}, not {value!r}.{suggestion(str(value), choices)}"
+    )
+
+
+def finite(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise CredoError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    number = finite(name, value)
+    if number <= 0:
+        raise CredoError(f"{name} must be above 0, not {number:g}.")
+    return number
+
+
+def fraction(name: str, value: object, *, allow_zero: bool = False) -> float:
+    number = finite(name, value)
+    if not (0 < number < 1 or (allow_zero and number == 0)):
+        hint = f" For {number:g}%, write {number / 100:g}." if 1 < number < 100 else ""
+        raise CredoError(f"{name} must lie between 0 and 1, not {number:g}.{hint}")
+    return number
+
+
+def whole(name: str, value: object, least: int = 0, most: int = 10**15) -> int:
+    number = finite(name, value)
+    if not number.is_integer() or not least <= number <= most:
+        raise CredoError(
+            f"{name} must be a whole number from {least:,} to {most:,}, not {number:,.15g}."
+        )
+    return int(number)
+
+
+def study_to_append(append_to: object, study: object) -> str:
+    name = "" if study is None else " ".join(str(study).split())
+    if append_to is not None and not name:
+        raise CredoError("--append-to needs --study, the name of this experiment in the history.")
+    return name

@@ -1,0 +1,145 @@
+"""What data say about an effect, with no prior in it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credo.core import scales
+from credo.core.errors import CredoError, finite, listed, positive, whole
+from credo.core.numerics import Values
+from credo.core.scales import Scale
+
+MOST_UNITS = 10**11
+_COUNT = r"\s*(-?\d{1,3}(?:[,_]\d{3})+|-?\d+)\s*"
+
+
+class Counts(NamedTuple):
+    """Two arms' events and units; each may be an array, for many experiments at once."""
+
+    control_events: Values
+    control_n: Values
+    treatment_events: Values
+    treatment_n: Values
+
+    def smoothed(self, added: Values = 0.5) -> "Means":
+        """The rates and their standard errors, with `added` events and non-events an arm."""
+        sides = []
+        for events, n in (self[:2], self[2:]):
+            rate = (events + added) / (n + 2 * added)
+            sides += [rate, np.sqrt(rate * (1 - rate) / (n + 2 * added))]
+        return Means(*sides)
+
+
+class Means(NamedTuple):
+    """Two arms' estimated values, each with its standard error."""
+
+    control: Values
+    control_se: Values
+    treatment: Values
+    treatment_se: Values
+
+    def effect(self, scale: Scale) -> tuple[Values, Values]:
+        """The effect and its standard error, by the delta method."""
+        by_control, by_treatment = scales.slopes(self.control, self.treatment, scale)
+        se = np.hypot(by_control * self.control_se, by_treatment * self.treatment_se)
+        return scales.effect_of(self.control, self.treatment, scale), se
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An estimate with its standard error on a named scale, and the arms behind it where known."""
+
+    estimate: float
+    se: float
+    scale: Scale = "difference"
+    counts: Counts | None = None
+    means: Means | None = None
+
+    def __post_init__(self) -> None:
+        finite("estimate", self.estimate)
+        positive("se", self.se)
+        scales.scale_in_use(self.scale)
+
+    @classmethod
+    def from_counts(
+        cls, control: tuple[int, int], treatment: tuple[int, int], scale: Scale = "log_odds"
+    ) -> "Evidence":
+        """From each arm's (events, units). With an empty cell, the estimate adds a half to all."""
+        counts = Counts(*arm_counts("control", control), *arm_counts("treatment", treatment))
+        empty = any(events in (0, n) for events, n in (counts[:2], counts[2:]))
+        estimate, se = counts.smoothed(0.5 * empty).effect(scales.scale_in_use(scale))
+        return cls(float(estimate), float(se), scale, counts)
+
+    @classmethod
+    def from_means(cls, means: Means, scale: Scale = "difference") -> "Evidence":
+        usable = scales.allows(scale, means.control)
+        if scale == "log_odds" or not usable or (scale == "log_ratio" and means.treatment <= 0):
+            raise CredoError(
+                f"Means of {means.control:g} and {means.treatment:g} have no effect on the "
+                f"{scale} scale. Use the difference scale, for the priors too."
+            )
+        estimate, se = means.effect(scale)
+        return cls(float(estimate), float(se), scale, means=Means(*map(float, means)))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Evidence":
+        counts, means = stored.get("counts"), stored.get("means")
+        return cls(
+            stored["estimate"],
+            stored["se"],
+            stored["scale"],
+            Counts(**counts) if counts else None,
+            Means(**means) if means else None,
+        )
+
+    @property
+    def baseline(self) -> float | None:
+        """The control's value, where the evidence holds it."""
+        arms = self.counts.smoothed() if self.counts else self.means
+        return None if arms is None else float(arms.control)
+
+    def on(self, scale: Scale, baseline: float | None = None) -> "Evidence":
+        """The same evidence on another scale."""
+        if scale == self.scale:
+            return self
+        if self.counts:
+            return Evidence.from_counts(self.counts[:2], self.counts[2:], scale)
+        if self.means:
+            return Evidence.from_means(self.means, scale)
+        at = scales.baseline_for("The estimate", self.scale, scale, baseline)
+        near = self.estimate + self.se * np.array([-1e-3, 0, 1e-3])
+        low, estimate, high = scales.convert(near, self.scale, scale, at)
+        return replace(self, estimate=float(estimate), se=float(high - low) / 2e-3, scale=scale)
+
+
+def arm_counts(label: str, pair: object) -> tuple[int, int]:
+    """One arm's (events, units), from a pair or from text such as 100/1000."""
+    if isinstance(pair, str) and (match := re.fullmatch(f"{_COUNT}/{_COUNT}", pair)):
+        pair = [int(part.replace(",", "")) for part in match.groups()]
+    if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        raise CredoError(f"Write the counts of {label!r} as events/units, such as 100/1000.")
+    events = whole(f"The events of {label!r}", pair[0], 0, MOST_UNITS)
+    n = whole(f"The units of {label!r}", pair[1], 1, MOST_UNITS)
+    if events > n:
+        raise CredoError(f"{label!r} has {events} events in {n} units. Write events/units.")
+    return events, n
+
+
+def read_counts(given: object) -> dict[str, tuple[int, int]]:
+    """Arms' counts from a dict of pairs, or from items such as control=100/1000."""
+    if isinstance(given, Mapping):
+        pairs = [(str(label), pair) for label, pair in given.items()]
+    else:
+        items = given.split() if isinstance(given, str) else given
+        if not isinstance(items, list | tuple) or not all("=" in str(item) for item in items):
+            raise CredoError("Write counts as control=100/1000 treatment=120/1000.")
+        pairs = [(str(i).rpartition("=")[0].strip(), str(i).rpartition("=")[2]) for i in items]
+    counts = {label: arm_counts(label, pair) for label, pair in pairs}
+    if len(counts) < max(2, len(pairs)):
+        raise CredoError(
+            f"Counts need two or more arms, each named once; got {listed(p[0] for p in pairs)}."
+        )
+    return counts

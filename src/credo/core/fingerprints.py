@@ -1,0 +1,26 @@
+"""Hashes of the files behind a result, so that a reader can tell that they are the same."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from credo.core.result import several
+from credo.core.storage import is_json_name
+
+_FILE_OPTIONS = ("file", "data", "history", "result", "plan")
+_LARGEST = 2 * 1024**3  # hashing more would take longer than the analysis
+
+
+def fingerprints(options: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The SHA-256 of each file that these verbs' options read."""
+    found = {}
+    for key, value in (item for each in options for item in each.items()):
+        for name in (name for name in several(value) if isinstance(name, str)):
+            if key in _FILE_OPTIONS or (is_json_name(name) and key != "save_prior"):
+                with suppress(OSError, ValueError):
+                    if (path := Path(name)).is_file() and path.stat().st_size <= _LARGEST:
+                        with path.open("rb") as file:
+                            found[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found

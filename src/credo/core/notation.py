@@ -1,0 +1,132 @@
+"""Read a distribution from the way people write it. The text is parsed, never evaluated."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from credo.core.distributions import (
+    Beta,
+    BetaMixture,
+    Distribution,
+    Flat,
+    HalfNormal,
+    Normal,
+    NormalMixture,
+    StudentT,
+)
+from credo.core.errors import CredoError, listed, suggestion
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*%?"
+_TERM = re.compile(
+    rf"\s*(?:(?P<weight>{_NUMBER})\s*\*\s*)?"
+    rf"(?:(?P<family>[a-z_][a-z_-]*)\s*(?:\((?P<arguments>[^()]*)\))?|(?P<value>{_NUMBER}))"
+    r"\s*(?P<end>\+|$)"
+)
+_ARGUMENT = re.compile(rf"\s*(?:(\w+)\s*=\s*)?({_NUMBER})\s*")
+_SHAPES = ("df", "a", "b", "n")  # arguments that are not in the quantity's own units
+_MOST_TERMS = 50
+
+
+def between(low: float, high: float) -> Normal:
+    """The normal with 90% of its mass between two bounds."""
+    if low >= high:
+        raise CredoError(f"between(low, high) needs low under high, not {low:g} and {high:g}.")
+    return Normal((low + high) / 2, (high - low) / 2 / float(ndtri(0.95)))
+
+
+_FAMILIES: dict[str, tuple[Callable[..., Distribution], tuple[str, ...]]] = {
+    "normal": (Normal, ("mean", "sd")),
+    "t": (StudentT, ("df", "location", "scale")),
+    "beta": (Beta, ("a", "b")),
+    "halfnormal": (HalfNormal, ("scale",)),
+    "between": (between, ("low", "high")),
+    "flat": (Flat, ()),
+}
+
+
+def _plain(text: str) -> str:
+    return text.strip().lower().replace("\N{MINUS SIGN}", "-")
+
+
+def _value(text: str) -> float:
+    return float(text.rstrip("% ")) / (100 if text.strip().endswith("%") else 1)
+
+
+def parse_number(name: str, text: str) -> tuple[float, bool]:
+    """A number, and whether it had a percent sign."""
+    if not re.fullmatch(_NUMBER, _plain(text)):
+        raise CredoError(f"{name} must be a number such as 0.02 or 2%, not {text!r}.")
+    return _value(_plain(text)), "%" in text
+
+
+def _component(family: str, arguments: str) -> tuple[Distribution, list[str]]:
+    """One family with its arguments, and those arguments that are in the quantity's units."""
+    if family not in _FAMILIES:
+        raise CredoError(
+            f"{family!r} is no distribution.{suggestion(family, _FAMILIES)} "
+            f"Use {listed(_FAMILIES)}, a number, or the path of a saved prior."
+        )
+    build, names = _FAMILIES[family]
+    usage = CredoError(f"Write it as {family}({', '.join(names)}), with a point for decimals.")
+    given: dict[str, str] = {}
+    for position, argument in enumerate(arguments.split(",") if arguments.strip() else []):
+        match = _ARGUMENT.fullmatch(argument)
+        if match is None or position >= len(names):
+            raise usage
+        given[match[1] or names[position]] = match[2]
+    if set(given) != set(names) and (family, set(given)) != ("beta", {"mean", "n"}):
+        raise usage
+    built = build(**{key: _value(text) for key, text in given.items()})
+    return built, [text for key, text in given.items() if key not in _SHAPES]
+
+
+def mix(weights: Sequence[float], parts: Sequence[Distribution]) -> Distribution:
+    """A weighted mixture of normals (with t's and single values), or of betas."""
+    if min(weights) < 0 or abs(sum(weights) - 1) > 0.0101:
+        raise CredoError(
+            f"A mixture's weights must be 0 or more and sum to 1; these sum to {sum(weights):g}."
+        )
+    kept = [(w / sum(weights), part) for w, part in zip(weights, parts, strict=True) if w > 0]
+    if len(kept) == 1:
+        return kept[0][1]
+    bells = [
+        (w * p.weights, p.means, p.sds)
+        for w, p in kept
+        if isinstance(p, NormalMixture) and not p.is_flat
+    ]
+    betas = [(w * p.weights, p.a, p.b) for w, p in kept if isinstance(p, BetaMixture)]
+    for family, arrays in ((NormalMixture, bells), (BetaMixture, betas)):
+        if len(arrays) == len(kept):
+            return family(*map(np.concatenate, zip(*arrays, strict=True)))
+    raise CredoError("A mixture holds normal, t, between and numbers, or else betas alone.")
+
+
+def parse_distribution(text: str) -> Distribution:
+    """The distribution that the text names; percent signs put it on the relative scale."""
+    source, position = _plain(text), 0
+    weights, parts, sizes = [], [], []
+    for _ in range(_MOST_TERMS):
+        term = _TERM.match(source, position)
+        if term is None:
+            raise CredoError(
+                "Write a number, normal(0, 1), t(3, 0, 1), beta(2, 8), between(1%, 3%), flat, "
+                "a mixture such as 0.8*normal(0, 1) + 0.2*normal(0, 5), or a saved prior's path."
+            )
+        if term["value"]:
+            part, in_units = _component("normal", f"{term['value']}, 0")
+        else:
+            part, in_units = _component(term["family"], term["arguments"] or "")
+        weights.append(_value(term["weight"] or "1"))
+        parts.append(part)
+        sizes += in_units
+        position = term.end()
+        if not term["end"]:
+            break
+    else:
+        raise CredoError(f"A mixture may have at most {_MOST_TERMS} components.")
+    percent = "%" in "".join(sizes)
+    if percent and any("%" not in size and _value(size) != 0 for size in sizes):
+        raise CredoError("It mixes percentages with plain numbers. Write all of them one way.")
+    return mix(weights, parts).labelled(text.strip(), "relative" if percent else None)

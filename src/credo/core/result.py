@@ -1,0 +1,155 @@
+"""What every result can do: become JSON, a table, a plot or text."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.rule import Rule
+from credo.core.storage import PathLike, stamp, to_record
+from credo.core.words import without_password
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    import polars as pl
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test of the experiment itself. A failed one voids the verdict."""
+
+    status: Literal["pass", "warn", "fail"]
+    message: str
+    p_value: float | None = None
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON data: null for what is not finite. Fields that start with _ are left out."""
+    if isinstance(value, Rule):
+        return value.to_dict()
+    if isinstance(value, NormalMixture | BetaMixture):
+        return to_record(value)
+    if isinstance(value, Distribution):
+        return {"text": str(value)}
+    if is_dataclass(value):
+        names = [field.name for field in fields(value) if not field.name.startswith("_")]
+        return {n: plain(getattr(value, n)) for n in (*names, *getattr(value, "ON_DEMAND", ()))}
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _is_small(value: object) -> bool:
+    return isinstance(value, str) or not isinstance(value, Sized) or len(value) <= 2
+
+
+def stated(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a verb was given, as plain data; tables and draws are only named."""
+
+    def shown(value: Any) -> Any:
+        if isinstance(value, os.PathLike | Distribution | str):
+            return without_password(str(value))
+        if isinstance(value, Mapping) and all(_is_small(item) for item in value.values()):
+            return {str(key): shown(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | range | np.ndarray) and len(value) < 100:
+            return [shown(item) for item in value]
+        if isinstance(value, int | float | np.generic | Rule):
+            return plain(value)
+        return f"<{type(value).__name__}>"
+
+    return {k: shown(v) for k, v in options.items() if v is not None and v is not False}
+
+
+def several(given: Any) -> list[Any]:
+    """An option that takes one value or many, as a list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
+def sources_in(arguments: Iterable[object]) -> list[object]:
+    """A list of files or tables is several sources; a list of records is one table."""
+    found: list[object] = []
+    for given in arguments:
+        is_list = isinstance(given, list | tuple)
+        records = is_list and any(isinstance(x, dict) and "format" not in x for x in several(given))
+        found += [given] if records else several(given)
+    return found
+
+
+@cache
+def _versions() -> dict[str, str]:
+    from importlib.metadata import version
+
+    return {name: version(name) for name in ("credo", "numpy", "scipy")}
+
+
+def _report() -> "ModuleType":
+    from credo import report
+
+    return report
+
+
+class Result:
+    """The answer of one verb."""
+
+    FORMAT: ClassVar[str]
+    ON_DEMAND: ClassVar[tuple[str, ...]] = ()  # fields that are computed when first asked for
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return dict(_versions())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return stamp(self.FORMAT) | dict(plain(self)) | {"versions": self.versions}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The main table, as records."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The main table, in Polars."""
+        import polars as pl
+
+        return pl.DataFrame(plain(self.rows()), infer_schema_length=None)
+
+    def to_csv(self) -> str:
+        """The main table, with no label that a spreadsheet would run as a formula."""
+        return str(_report().as_csv(self))
+
+    def to_markdown(self) -> str:
+        """A summary for a ticket."""
+        return str(_report().as_markdown(self))
+
+    def save_report(self, path: PathLike) -> None:
+        """Write the report, one HTML file that works offline."""
+        _report().save_report(self, path)
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        """A matplotlib figure: the main charts, or the one named by `kind`."""
+        figure: Figure = _report().plot(self, kind)
+        return figure
+
+    def __repr__(self) -> str:
+        return str(_report().as_text(self))
+
+    def _repr_html_(self) -> str:
+        return str(_report().as_html(self))

@@ -1,0 +1,172 @@
+"""The decision rule that plan forecasts, analyze applies and stress attacks."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy.special import ndtri
+
+from credo.core import scales
+from credo.core.distributions import NormalMixture
+from credo.core.errors import CredoError, finite, fraction, one_of
+from credo.core.notation import parse_number
+from credo.core.numerics import Values, probit, solve
+from credo.core.scales import Scale
+
+Direction = Literal["higher", "lower"]
+DEFAULT_THRESHOLD = 0.95
+HIGHEST_THRESHOLD = 1 - 1e-8  # the quadrature leaves out about a hundredth of this tail
+
+
+@dataclass(frozen=True, init=False)
+class Rule:
+    """Success means P(effect beyond `margin`, in the good `direction`) > `threshold`.
+
+    Without a threshold the rule uses 0.95, raised for several treatments or looks. A margin such
+    as "-3%" is a relative lift; a plain number is on `scale`, or on the scale in use.
+    """
+
+    threshold: float
+    margin: float
+    direction: Direction
+    scale: Scale | None
+    adjustable: bool
+
+    def __init__(
+        self,
+        threshold: float | None = None,
+        margin: float | str = 0.0,
+        direction: Direction = "higher",
+        scale: Scale | None = None,
+        adjustable: bool = False,
+    ) -> None:
+        chance = DEFAULT_THRESHOLD if threshold is None else fraction("threshold", threshold)
+        if not 0.5 <= chance <= HIGHEST_THRESHOLD:
+            raise CredoError(
+                f"threshold is the certainty needed for success, from 0.5 to "
+                f"{HIGHEST_THRESHOLD:.8f}, not {chance:.12g}. For 5% false wins, write 0.95."
+            )
+        if isinstance(margin, str):
+            margin, percent = parse_number("margin", margin)
+            scale = "relative" if percent else scale
+        fields = {
+            "threshold": chance,
+            "margin": finite("margin", margin),
+            "direction": one_of("direction", direction, get_args(Direction)),
+            "scale": None if scale is None else scales.scale_in_use(scale),
+            "adjustable": adjustable or threshold is None,
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "higher" else -1
+
+    @property
+    def score(self) -> float:
+        """The threshold in standard deviations."""
+        return float(ndtri(self.threshold))
+
+    @property
+    def margin_scale(self) -> Scale:
+        return self.scale or "difference"
+
+    def level(self, given: float | None = None) -> float:
+        """The intervals' mass: by default, that at which interval and verdict agree."""
+        if given is not None:
+            return fraction("level", given)
+        return round(2 * self.threshold - 1, 12) if self.threshold >= 0.75 else 0.9
+
+    def settled(self, scale: Scale, treatments: int = 1) -> "Rule":
+        """The rule with its margin's scale pinned, and its false wins shared among treatments."""
+        shared = 1 - (1 - self.threshold) / treatments if self.adjustable else self.threshold
+        return replace(self, threshold=shared, scale=self.scale or scale, adjustable=False)
+
+    def on(self, scale: Scale, baseline: float | None) -> "Rule":
+        """The same rule with its margin told on another scale."""
+        if self.margin == 0:
+            return replace(self, scale=scale)
+        at = scales.baseline_for("The margin", self.margin_scale, scale, baseline)
+        margin = float(scales.convert(self.margin, self.margin_scale, scale, at))
+        return replace(self, margin=margin, scale=scale)
+
+    def reversed(self) -> "Rule":
+        return replace(self, direction="lower" if self.sign > 0 else "higher")
+
+    def cut(self, scale: Scale, baseline: Values) -> Values:
+        """The margin on another scale, at each of several baselines."""
+        return scales.convert(self.margin, self.margin_scale, scale, baseline)
+
+    def chance(self, effect: NormalMixture) -> Values:
+        """P(success side) under a belief on the margin's scale."""
+        return effect.prob_beyond(self.margin, self.sign)
+
+    def passes(self, chance: Values) -> Values:
+        return chance > self.threshold
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "threshold": self.threshold,
+            "margin": self.margin,
+            "direction": self.direction,
+            "scale": self.scale,
+        }
+
+    @property
+    def claim(self) -> str:
+        """What success asserts, in symbols."""
+        relative = self.scale == "relative" and self.margin != 0
+        margin = f"{100 * self.margin:g}%" if relative else f"{self.margin:g}"
+        logs = {"log_ratio": "log ratio", "log_odds": "log odds ratio"}
+        name = logs.get(self.scale or "", "effect") if self.margin else "effect"
+        return f"{name} {'>' if self.sign > 0 else '<'} {margin}"
+
+    def __str__(self) -> str:
+        return f"P({self.claim}) > {self.threshold:.6g}"
+
+
+def rule_from(
+    rule: Rule | None,
+    threshold: float | None,
+    margin: float | str | None,
+    direction: Direction | None,
+    inherited: Rule | None = None,
+) -> Rule:
+    """The rule that a verb's keywords state, over any that it inherits from a stored result."""
+    if rule is not None:
+        if not isinstance(rule, Rule):
+            raise CredoError(f"rule must be a credo.Rule, not {rule!r}.")
+        if (threshold, margin, direction) != (None, None, None):
+            raise CredoError("Give rule, or threshold, margin and direction, but not both.")
+        return rule
+    base = inherited or Rule()
+    return Rule(
+        base.threshold if threshold is None else threshold,
+        base.margin if margin is None else margin,
+        base.direction if direction is None else direction,
+        base.scale if margin is None else None,
+        base.adjustable and threshold is None,
+    )
+
+
+def critical_estimate(
+    prior: NormalMixture, error: NormalMixture, margin: Values, score: Values
+) -> Values:
+    """The estimate above which P(effect > margin) passes a threshold, given as a normal `score`.
+
+    With a normal `error` that chance rises with the estimate under any prior, so there is one.
+    """
+    se = error.sd
+    precision = 1 / se**2 + 1 / prior.sd**2
+    needed = margin + score / np.sqrt(precision)
+    guess = error.mean + needed + (needed - prior.mean) * (se / prior.sd) ** 2
+    if prior.weights.size == 1:
+        return guess
+    return solve(
+        lambda estimate: probit(prior.update(estimate, error).prob_beyond(margin)) - score,
+        guess,
+        se * np.sqrt(precision) * se,
+        guess - 1e9 * se * (1 + se / prior.sd),
+        guess + 1e9 * se * (1 + se / prior.sd),
+    )

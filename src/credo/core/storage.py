@@ -1,0 +1,136 @@
+"""Files that credo writes and later reads: versioned JSON, written whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from credo.core.distributions import Beta, BetaMixture, Distribution, Flat, Normal, NormalMixture
+from credo.core.errors import CredoError, one_of
+from credo.core.notation import mix
+from credo.core.scales import SCALES
+
+FORMAT_VERSION = 1
+PathLike = str | os.PathLike[str]
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the old one as it was."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise CredoError(f"Cannot write {path}: it is not a regular file. Name a file.")
+        with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise CredoError(
+            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and is writable."
+        ) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def stamp(kind: str) -> dict[str, Any]:
+    """The fields that say what a stored file is."""
+    return {"format": f"credo.{kind}", "format_version": FORMAT_VERSION}
+
+
+def read_stored(source: object, *kinds: str) -> Mapping[str, Any]:
+    """What credo stored, of one of the `kinds`: from a path, a result object or its dict."""
+    name = str(source) if isinstance(source, str | os.PathLike) else "The result"
+    wanted = " or ".join(
+        "a prior from `credo pool --save-prior`" if kind == "prior" else f"`credo {kind} --json`"
+        for kind in kinds
+    )
+    stored = (
+        source.to_dict() if hasattr(source, "FORMAT") and hasattr(source, "to_dict") else source
+    )
+    if isinstance(source, str | os.PathLike):
+        try:
+            stored = json.loads(Path(source).expanduser().read_bytes())
+        except OSError as error:
+            raise CredoError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+        except (ValueError, RecursionError):
+            raise CredoError(f"{name} is not whole JSON. It should hold {wanted}.") from None
+    if not isinstance(stored, Mapping) or stored.get("format") not in [f"credo.{k}" for k in kinds]:
+        raise CredoError(f"{name} is not what is needed here, which is {wanted}.")
+    if stored.get("format_version") != FORMAT_VERSION:
+        raise CredoError(
+            f"{name} has format version {stored.get('format_version')!r}, and this credo reads "
+            f"{FORMAT_VERSION}. Upgrade credo."
+        )
+    return stored
+
+
+@contextmanager
+def intact(source: object) -> Iterator[None]:
+    """Turn a missing or mistyped field of a stored file into a plain error."""
+    try:
+        yield
+    except CredoError:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        name = source if isinstance(source, str | os.PathLike) else "The result"
+        raise CredoError(f"{name} is damaged ({error!r}). Make it again with credo.") from None
+
+
+def to_record(belief: NormalMixture | BetaMixture) -> dict[str, Any]:
+    """A mixture as plain data."""
+    if isinstance(belief, BetaMixture):
+        family, names, arrays = "beta", ("weight", "a", "b"), (belief.a, belief.b)
+    elif belief.is_flat:
+        return {"family": "flat", "text": "flat", "scale": None, "components": []}
+    else:
+        family, names, arrays = "normal", ("weight", "mean", "sd"), (belief.means, belief.sds)
+    rows = np.column_stack([belief.weights, *arrays]).tolist()
+    components = [dict(zip(names, row, strict=True)) for row in rows]
+    return {"family": family, "text": str(belief), "scale": belief.scale, "components": components}
+
+
+def from_record(record: Mapping[str, Any]) -> Distribution:
+    family = one_of("A stored prior's family", record["family"], ("normal", "beta", "flat"))
+    if family == "flat":
+        return Flat()
+    rows = record["components"]
+    parts = [Beta(r["a"], r["b"]) if family == "beta" else Normal(r["mean"], r["sd"]) for r in rows]
+    return mix([row["weight"] for row in rows], parts).labelled(record.get("text"), record["scale"])
+
+
+def save_prior(path: PathLike, prior: NormalMixture | BetaMixture, **about: object) -> None:
+    if Path(path).expanduser().is_file() and Path(path).expanduser().stat().st_size:
+        try:
+            read_stored(path, "prior")
+        except CredoError:
+            raise CredoError(
+                f"{path} exists and is not a saved prior. Choose another name, or delete it."
+            ) from None
+    record = stamp("prior") | to_record(prior) | about
+    write_atomically(path, json.dumps(record, indent=2, allow_nan=False) + "\n")
+
+
+def load_prior(path: PathLike) -> Distribution:
+    record = read_stored(path, "prior")
+    with intact(path):
+        scale = one_of(f"The scale in {path}", record["scale"], (*SCALES, "rate"))
+        return from_record(record).labelled(str(path), scale, saved=True)
+
+
+def is_json_name(name: str) -> bool:
+    return name.lower().endswith(".json")
+
+
+def check_report_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise CredoError(f"A report's file name must end in .html, and {path} does not.")

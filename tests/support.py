@@ -1,0 +1,38 @@
+"""Helpers that several test files share."""
+
+import numpy as np
+import polars as pl
+
+from credo.core.distributions import BetaMixture
+from credo.core.notation import parse_distribution
+
+# Rubin (1981)
+EIGHT_SCHOOLS = {
+    "study": list("ABCDEFGH"),
+    "estimate": [28, 8, -3, 7, -1, 1, 18, 12],
+    "se": [15, 10, 16, 11, 9, 11, 10, 18],
+}
+# Baeten and others (2013)
+PLACEBO_ARMS = {
+    "study": list("ABCDEFGH"),
+    "events": [23, 12, 19, 9, 39, 6, 9, 10],
+    "n": [107, 44, 51, 39, 139, 20, 78, 35],
+}
+
+
+def sample(text, size, rng):
+    belief = parse_distribution(text)
+    part = rng.choice(belief.weights.size, size, p=belief.weights)
+    if isinstance(belief, BetaMixture):
+        return rng.beta(belief.a[part], belief.b[part])
+    return rng.normal(belief.means[part], belief.sds[part])
+
+
+def rows(control, treatment, **columns):
+    """Two arms' values as a table with the columns arm and y."""
+    arms = ["control"] * len(control) + ["treatment"] * len(treatment)
+    return pl.DataFrame({"arm": arms, "y": np.append(control, treatment), **columns})
+
+
+def versus(result, metric=None, arm="treatment"):
+    return (result.metrics[metric] if metric else result.deciding[1]).comparisons[arm]
