@@ -1,0 +1,80 @@
+"""Date columns become Date. A timestamp keeps the day that it is written with."""
+
+import contextlib
+import re
+from datetime import date, timedelta
+
+import polars as pl
+
+from credo.data.reading.grid import MISSING_MARKERS, Grid, cell, text
+from credo.data.reading.request import Dialect
+
+_MONTHS = "january february march april may june july august september october november december"
+_CLOCK = r"(?:t|,?\s+(?:at\s+)?)\d{1,2}:\d\d.*$"
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
+_UNIX_TIME = r"^(\d{10})(?:\d{3}){0,3}(?:\.\d+)?$"  # in seconds, down to nanoseconds
+_SERIAL_ZERO = date(1899, 12, 30)
+_SERIALS = range(20_000, 80_000)  # 1954 to 2119, so that a day count is not taken for a date
+
+
+def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
+    if isinstance(grid.dtype(at), pl.Date | pl.Datetime):
+        return cell(at).dt.date()
+    day = _without_time(text(at).str.to_lowercase())
+    spellings = [each for each in grid.distinct(day) if each not in MISSING_MARKERS]
+    readings = {
+        order: {each: _parse(each, order) for each in spellings} for order in ("dmy", "mdy")
+    }
+    unread = {order: [s for s in spellings if days[s] is None] for order, days in readings.items()}
+
+    def refuse(faulty: list[str], reason: str) -> None:
+        if faulty:
+            grid.refuse_any(at, day.is_in(faulty), reason)
+
+    neither = list(set(unread["dmy"]) & set(unread["mdy"]))
+    refuse(neither, "is not a date. Write it like 2024-01-31.")
+    order = min(readings, key=lambda each: (len(unread[each]), each != dialect.date_order))
+    refuse(unread[order], "has day and month in another order than other cells. Use one order.")
+    if not dialect.date_order and not any(unread.values()):
+        refuse(
+            [each for each in spellings if readings["dmy"][each] != readings["mdy"][each]],
+            "may have the day or the month first. Give --date-order dmy or --date-order mdy.",
+        )
+    days = pl.Series(list(readings[order].values()), dtype=pl.Date)
+    return day.replace_strict(pl.Series(spellings, dtype=pl.String), days, default=None)
+
+
+def _without_time(stamp: pl.Expr) -> pl.Expr:
+    """Leaves few distinct values, so that each can be parsed in Python."""
+    seconds = stamp.str.extract(_UNIX_TIME).cast(pl.Int64)
+    written = stamp.str.replace(_CLOCK, "").str.replace(r"^(\d{5}|\d{8})(?:[.,]\d+|t\d+z?)$", "$1")
+    return pl.coalesce((seconds // 86_400).cast(pl.Date).cast(pl.String), written)
+
+
+def _parse(spelling: str, order: str) -> date | None:
+    if spelling.isdecimal() and len(spelling) == 5 and int(spelling) in _SERIALS:
+        return _SERIAL_ZERO + timedelta(int(spelling))
+    bare = re.sub(rf"{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b", "", spelling)
+    match re.findall(r"\d+|[^\W\d]+", bare.translate(dict.fromkeys(map(ord, "年月日"), " "))):
+        case [digits] if len(digits) == 8:
+            year, month, day = digits[:4], digits[4:6], digits[6:]
+        case [year, month, day] if len(year) == 4 and year.isdecimal():
+            pass
+        case [month, day, year] if month.isalpha() or (order == "mdy" and day.isdecimal()):
+            pass
+        case [day, month, year]:
+            pass
+        case _:
+            return None
+    with contextlib.suppress(ValueError, OverflowError):
+        century = {2: 2000 if int(year) < 70 else 1900, 4: 0}.get(len(year))
+        if century is not None:
+            return date(century + int(year), _month(month), int(day))
+    return None
+
+
+def _month(word: str) -> int:
+    for number, name in enumerate(_MONTHS.split(), 1):
+        if len(word) >= 3 and name.startswith(word):
+            return number
+    return int(word)

@@ -1,0 +1,114 @@
+"""A path, or standard input, goes to the reader that its first bytes call for."""
+
+import codecs
+import csv
+import functools
+import gzip
+import math
+import re
+import sys
+import zipfile
+import zlib
+from pathlib import Path
+from typing import TextIO
+
+import charset_normalizer
+import fastexcel
+import polars as pl
+
+from credo.core.errors import CredoError, suggestion
+from credo.core.words import is_url
+from credo.data.reading.delimited import read_delimited
+from credo.data.reading.folders import PARQUET
+from credo.data.reading.frames import read_polars
+from credo.data.reading.grid import Grid
+from credo.data.reading.records import JSON_START, read_json
+from credo.data.reading.request import Request
+from credo.data.reading.workbook import read_workbook
+
+STDIN = "-"
+DAMAGE = (
+    EOFError,
+    OSError,
+    csv.Error,
+    fastexcel.FastExcelError,
+    pl.exceptions.PanicException,
+    pl.exceptions.PolarsError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+_GZIP = b"\x1f\x8b"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+BINARY = (PARQUET, _GZIP, *_WORKBOOKS)
+
+
+def read_file(name: str, request: Request) -> Grid:
+    if name == STDIN:
+        return _read_bytes("standard input", _drain(sys.stdin), request)
+    if is_url(name):
+        raise CredoError(
+            f"{name} is a URL, and only analyze reads one, of a database. Give a file."
+        )
+    path = Path(name).absolute()
+    try:
+        with path.open("rb", buffering=0) as file:
+            is_parquet = file.seekable() and (file.read(4), file.seek(0))[0] == PARQUET
+            data = b"" if is_parquet else file.read()
+    except (OSError, ValueError) as error:
+        raise CredoError(_why_closed(name, error)) from None
+    if is_parquet:
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return read_polars(name, scan, request)
+    return _read_bytes(name, data, request)
+
+
+@functools.lru_cache(maxsize=1)
+def _drain(stream: TextIO | None) -> bytes:
+    """Remembered, since a stream can be read only once."""
+    if stream is None or stream.isatty():
+        return b""
+    return stream.buffer.read() if hasattr(stream, "buffer") else stream.read().encode()
+
+
+def _why_closed(name: str, error: Exception) -> str:
+    path = Path(name)
+    if isinstance(error, FileNotFoundError):
+        hint = suggestion(path.name, (each.name for each in path.parent.glob("*")))
+        return f"There is no file {name}.{hint or ' Check the path.'}"
+    cause = getattr(error, "strerror", error)
+    return f"Cannot open {name[:200]} ({cause}). Check the path and its permissions."
+
+
+def _read_bytes(source: str, data: bytes, request: Request) -> Grid:
+    if data.startswith(_GZIP):
+        data = gzip.decompress(data)
+    if data.startswith(PARQUET):
+        return read_polars(source, pl.scan_parquet(data), request)
+    if data.startswith(_WORKBOOKS):
+        return read_workbook(source, data, request)
+    utf8, _ = decoded(source, data)
+    if not re.search(rb"\S", utf8):
+        raise CredoError(f"{source} is empty. Give a table with a header and rows.")
+    reader = read_json if JSON_START.match(utf8) else read_delimited
+    return reader(source, utf8, request)
+
+
+def decoded(source: str, data: bytes) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    # Judged as prose, a table in UTF-8 with a € or a minus sign looks better as Windows text.
+    # With next to nothing sampled, the first encoding that decodes the whole file wins.
+    best = charset_normalizer.from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if best is None:
+        raise CredoError(
+            f"{source} is not text, Excel or Parquet that can be read. Save it as CSV in UTF-8."
+        )
+    utf8 = data.removeprefix(codecs.BOM_UTF8) if best.encoding == "utf_8" else str(best).encode()
+    return utf8, best.encoding

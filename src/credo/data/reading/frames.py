@@ -1,0 +1,105 @@
+"""Tables that already have types: Parquet, Polars, pandas, Arrow and dicts of columns."""
+
+import contextlib
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from credo.core.errors import CredoError
+from credo.data.reading.grid import ROW, SURVEY_ROWS, Grid, collect
+from credo.data.reading.objects import column_of
+from credo.data.reading.records import read_records
+from credo.data.reading.request import Match, Request
+
+IN_MEMORY = "table"
+
+
+def read_memory(table: Any, request: Request) -> Grid:
+    table = nw.to_native(table, pass_through=True)
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return read_polars(IN_MEMORY, table.lazy(), request)
+    if nw.dependencies.is_pandas_like_dataframe(table):
+        return _read_columns(_pandas_columns(table), request)
+    if isinstance(table, Mapping):
+        return _read_columns(list(table.items()), request)
+    if isinstance(table, list):
+        return read_records(IN_MEMORY, list(enumerate(table, 1)), request)
+    if hasattr(table, "__arrow_c_stream__"):
+        return read_polars(IN_MEMORY, pl.DataFrame(table).lazy(), request)
+    raise CredoError(
+        f"Cannot read a table from a value of type {type(table).__name__}. "
+        "Give a path, a dataframe or a dict of columns."
+    )
+
+
+def read_polars(source: str, frame: pl.LazyFrame, request: Request) -> Grid:
+    header = frame.collect_schema().names()
+    match = request.match(header, source)
+    cells = frame.select(pl.nth(at).alias(str(at)) for at in range(len(header)))
+    return _grid(source, header, match, cells)
+
+
+def _read_columns(columns: Sequence[tuple[object, Any]], request: Request) -> Grid:
+    header = [str(name) for name, _ in columns]
+    match = request.match(header, IN_MEMORY)
+    lengths = {_length(values) for _, values in columns}
+    if len(lengths) != 1 or (height := lengths.pop()) is None:
+        raise CredoError("The table's columns must be lists or arrays, all of one length.")
+    kept = range(len(header)) if height <= SURVEY_ROWS else match.positions()
+    series = {str(at): _series(columns[at][1], as_number=at in match.only_numbers) for at in kept}
+    return _grid(IN_MEMORY, header, match, pl.LazyFrame(series))
+
+
+def _pandas_columns(table: Any) -> list[tuple[object, Any]]:
+    """The columns, then the index: pandas keeps both keys and the word 'Total' there."""
+    index = [
+        ("" if name is None else name, table.index.get_level_values(level))
+        for level, name in enumerate(table.index.names)
+        if name not in table.columns and (name is not None or table.index.dtype.kind == "O")
+    ]
+    return [*table.items(), *index]
+
+
+def _series(values: Any, *, as_number: bool) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and values.ndim == 1:
+        return pl.Series(np.asarray(values), nan_to_null=True)
+    if hasattr(values, "isna"):  # pandas, whose own conversion needs pyarrow
+        if hasattr(values.array, "tz_localize"):
+            return pl.Series(values.array.tz_localize(None).to_numpy().astype("datetime64[us]"))
+        if values.dtype.kind == "O":
+            with contextlib.suppress(TypeError):  # cells such as lists cannot be hashed
+                codes, distinct = values.factorize()
+                cells = column_of([*distinct.tolist(), None], as_number=as_number)
+                return cells.gather(codes)  # an empty cell's code is -1
+        objects = values.to_numpy(dtype=object, na_value=None, copy=True).tolist()
+        if values.dtype.kind in "iu":
+            return pl.Series(objects, dtype=pl.UInt64 if values.dtype.kind == "u" else pl.Int64)
+        return column_of(objects, as_number=as_number)
+    if hasattr(values, "to_pylist"):
+        return pl.Series(values)
+    return column_of(list(values), as_number=as_number)
+
+
+def _grid(source: str, header: Sequence[str], match: Match, frame: pl.LazyFrame) -> Grid:
+    cells = frame.with_row_index(ROW, 1)
+    if not match.places:
+        return Grid(source, header, match, cells, cells)
+    start = max(0, collect(frame.select(pl.len())).item() - SURVEY_ROWS)
+    survey = collect(frame.slice(start)).with_row_index(ROW, start + 1)
+    # A table read from a spreadsheet keeps its blank rows as rows of nulls.
+    filled = pl.any_horizontal(pl.exclude(ROW).is_not_null())
+    if blank := survey.filter(~filled)[ROW].to_list():
+        cells = cells.filter(~pl.col(ROW).is_in(blank))
+    return Grid(source, header, match, cells, survey.lazy().filter(filled))
+
+
+def _length(values: object) -> int | None:
+    return (
+        len(values) if isinstance(values, Sized) and not isinstance(values, str | Mapping) else None
+    )

@@ -1,0 +1,130 @@
+"""What the caller asks for, and how a header answers it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.data.reading.spelling import fold
+
+Kind = Literal["label", "id", "number", "date"]
+
+HEADER_SEARCH_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Column:
+    """A wanted column. An optional one that is absent is absent from the frame."""
+
+    name: str
+    kind: Kind
+    required: bool = True
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Settles what a file leaves ambiguous."""
+
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            one_of("--decimal", self.decimal, [".", ","])
+        if self.date_order is not None:
+            one_of("--date-order", self.date_order, ["dmy", "mdy"])
+
+
+Layout = Mapping[str, Column]
+
+
+@dataclass(frozen=True)
+class Match:
+    """Where a header holds a layout. Columns go by position, since names may repeat."""
+
+    layout: int
+    places: dict[str, tuple[int, Kind]]
+
+    def positions(self, *kinds: Kind) -> list[int]:
+        """The positions wanted as any of these kinds, or as any kind at all."""
+        return sorted({at for at, kind in self.places.values() if kind in kinds or not kinds})
+
+    @property
+    def only_numbers(self) -> set[int]:
+        return set(self.positions("number")) - set(self.positions("label", "id", "date"))
+
+
+@dataclass(frozen=True)
+class Request:
+    """Alternative layouts, of which the first that fits wins. With none, any header will do."""
+
+    layouts: Sequence[Layout]
+    dialect: Dialect
+
+    def fits(self, header: Sequence[str]) -> bool:
+        return any(not _missing(layout, header) for layout in self.layouts)
+
+    def find_header(self, rows: Sequence[Sequence[str]]) -> int:
+        """The first row that holds a layout, else the one that looks most like a header."""
+        fitting = next((at for at, row in enumerate(rows) if self.fits(row)), None)
+        if fitting is not None:
+            return fitting
+        widths = [_filled(row) for row in rows]
+        counts = Counter(width for width in widths if width > 1)
+        usual = max(counts, key=lambda width: counts[width] * width, default=1)
+        return max(range(len(rows)), key=lambda at: (self._found(rows[at]), widths[at] >= usual))
+
+    def merit(self, header: Sequence[str]) -> tuple[bool, int, int]:
+        """Ranks the headers that other separators, or other sheets, give."""
+        return self.fits(header), self._found(header), _filled(header)
+
+    def match(self, header: Sequence[str], source: str) -> Match:
+        if not self.layouts:
+            return Match(0, {})
+        for index, layout in enumerate(self.layouts):
+            if not _missing(layout, header):
+                found = {key: _position(column, header, source) for key, column in layout.items()}
+                places = {k: (at, layout[k].kind) for k, at in found.items() if at is not None}
+                return Match(index, places)
+        nearest = max(
+            self.layouts, key=lambda each: (_present(each, header), -len(_missing(each, header)))
+        )
+        missing = _missing(nearest, header)
+        names = [name for name in header if name]
+        taken = {fold(column.name) for column in nearest.values()}
+        spare = [name for name in names if fold(name) not in taken]
+        hint = next(filter(None, (suggestion(name, spare) for name in missing)), "")
+        raise CredoError(
+            f"{source} has no column {listed(missing)}.{hint} "
+            f"Its columns are {listed(names, most=40) or 'unnamed'}."
+        )
+
+    def _found(self, header: Sequence[str]) -> int:
+        return max((_present(layout, header) for layout in self.layouts), default=0)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _missing(layout: Layout, header: Sequence[str]) -> list[str]:
+    known = set(map(fold, header))
+    required = dict.fromkeys(column.name for column in layout.values() if column.required)
+    return [name for name in required if fold(name) not in known]
+
+
+def _present(layout: Layout, header: Sequence[str]) -> int:
+    return len({fold(column.name) for column in layout.values()} & set(map(fold, header)))
+
+
+def _position(column: Column, header: Sequence[str], source: str) -> int | None:
+    exact = [at for at, name in enumerate(header) if name == column.name]
+    found = exact or [at for at, name in enumerate(header) if fold(name) == fold(column.name)]
+    if len(found) > 1:
+        raise CredoError(
+            f"{source} has {len(found)} columns that could be {column.name!r}: "
+            f"{listed(header[at] for at in found)}. Give one's exact name, or rename the others."
+        )
+    return found[0] if found else None

@@ -1,0 +1,193 @@
+import datetime
+import socket
+
+import numpy as np
+import polars as pl
+import pytest
+
+import credo
+from credo.cli import main
+from credo.data import queries
+
+pytestmark = pytest.mark.engines
+SPEND, ARM = 'net.spend "€"', "the `arm`; --"
+
+
+def _table(n=6000):
+    rng = np.random.default_rng(0)
+    user = rng.integers(0, n // 2, n)
+    before = rng.lognormal(2, 0.5, n // 2)[user]
+    spend = before * rng.lognormal(0, 1, n) * (rng.random(n) < 0.4)
+    arms = np.array(["control", "it's new", "B"])[user % 3].astype(object)
+    arms[np.flatnonzero(arms == "control")[:9]] = " Control"
+    columns = {
+        "user": user,
+        ARM: list(arms),
+        "bought": spend > 0,
+        "Agreed": rng.choice(["yes", "No", ""], n),
+        SPEND: np.where(np.arange(n) % 97, spend, np.nan),
+        "views": rng.integers(1, 9, n).astype(np.int16),
+        "before": before,
+        "got": (user % 3 > 0) & (user % 5 > 0),
+        "zone": (user % 4).astype(float),
+        "day": [datetime.date(2026, 3, 1 + int(u) % 7) for u in user],
+    }
+    return pl.DataFrame(columns)
+
+
+ANALYSES = {
+    "metrics": {
+        "metric": ["bought", SPEND, f"{SPEND}/views", f"p90({SPEND})", "Agreed"],
+        "missing": "drop",
+    },
+    "units": {
+        "metric": [SPEND, "bought"],
+        "unit": "user",
+        "cap": 0.99,
+        "by": "zone",
+        "date": "day",
+        "missing": "zero",
+    },
+    "adjusted": {
+        "metric": [SPEND, "bought"],
+        "covariate": "before",
+        "received": "got",
+        "missing": "drop",
+    },
+}
+
+
+def _leaves(value, path=()):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {k: v for key, item in items for k, v in _leaves(item, (*path, key)).items()}
+    return {} if path[0] == "inputs" else {path: value}
+
+
+@pytest.mark.parametrize("options", ANALYSES.values(), ids=ANALYSES)
+def test_every_engine_gives_the_same_answer(load, options):
+    expected, found = (
+        _leaves(credo.analyze(t, arm=ARM, **options).to_dict()) for t in (_table(), load(_table()))
+    )
+    close = {
+        k: pytest.approx(v, 1e-6, 1e-9) if type(v) is float else v for k, v in expected.items()
+    }
+    assert found == close
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"views": pl.lit(float("inf"))}, "infinite"),
+        ({"views": pl.lit("many")}, "'many'"),
+        ({ARM: pl.col("user")}, "over 100 arms"),
+        ({"views": pl.when(pl.col("user") > 9).then("views")}, "--missing"),
+    ],
+)
+def test_every_engine_refuses_bad_data(load, change, words):
+    with pytest.raises(credo.CredoError, match=words):
+        credo.analyze(load(_table().with_columns(**change)), arm=ARM, metric="views")
+
+
+def test_only_summaries_come_back_in_as_many_queries_for_any_number_of_metrics(monkeypatch):
+    import duckdb
+
+    sizes, collect = [], queries.nw.LazyFrame.collect
+
+    def counted(*arguments, **options):
+        sizes.append(len(found := collect(*arguments, **options)))
+        return found
+
+    monkeypatch.setattr(queries.nw.LazyFrame, "collect", counted)
+    columns = ", ".join(f"random() * {i + 1} AS m{i}" for i in range(8))
+    table = (
+        duckdb.connect()
+        .sql(f"SELECT i % 2 AS arm, {columns} FROM range(200000) t(i)")
+        .to_arrow_table()
+    )
+    counts = []
+    for metrics in (1, 8):
+        sizes.clear()
+        credo.analyze(
+            duckdb.from_arrow(table), control="0", metric=[f"m{i}" for i in range(metrics)]
+        )
+        counts.append(len(sizes))
+        assert 0 < sum(sizes) < 100 * metrics
+    assert counts[0] == counts[1] <= 5
+
+
+@pytest.mark.parametrize("load", ["postgres"], indirect=True)
+def test_a_url_is_analysed_and_its_password_stays_out(load, postgres_url, tmp_path, capsys):
+    load(_table())
+    password, report = postgres_url.split(":")[2].split("@")[0], tmp_path / "r.html"
+    main(
+        [
+            "analyze",
+            postgres_url,
+            "--table",
+            "public.rows",
+            "--arm",
+            ARM,
+            "--metric",
+            "bought",
+            "--json",
+            "--report",
+            str(report),
+        ]
+    )
+    shown = capsys.readouterr().out + report.read_text("utf-8")
+    (tmp_path / "e.toml").write_text(
+        f'[analyze]\nfile = "{postgres_url}"\ntable = "rows"\narm = "{ARM}"\nmetric = "bought"'
+    )
+    shown += credo.run(tmp_path / "e.toml", report=report).to_json() + report.read_text("utf-8")
+    assert '"prob_win"' in shown and "credo:***@" in shown
+    for line in (
+        ["analyze", postgres_url, "--table", "rose"],
+        ["pool", postgres_url],
+        ["plan", postgres_url],
+    ):
+        with pytest.raises(SystemExit):
+            main(line)
+    shown += capsys.readouterr().err
+    assert "Did you mean 'rows'" in shown and password not in shown
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hunt%40er2", "hunt/er2"])
+def test_a_dead_server_gives_a_plain_error(password):
+    with socket.socket() as reserved:  # bound, and not listening
+        reserved.bind(("127.0.0.1", 0))
+        url = f"postgresql://me:{password}@127.0.0.1:{reserved.getsockname()[1]}/db"
+        with pytest.raises(credo.CredoError, match=r"server is up|%2F") as caught:
+            credo.analyze(url, table="rows", metric="y")
+    assert "hunt" not in str(caught.value) and caught.value.__context__ is None
+
+
+def test_a_duckdb_file_is_read_and_never_made(tmp_path):
+    import duckdb
+
+    with pytest.raises(credo.CredoError, match="Cannot connect"):
+        credo.analyze(f"duckdb://{tmp_path}/a.db", table="t")
+    assert not list(tmp_path.iterdir())
+    with duckdb.connect(tmp_path / "a.db") as connection:
+        connection.sql("CREATE TABLE t AS SELECT i % 2 AS arm, i % 3 = 0 AS y FROM range(600) r(i)")
+    result = credo.analyze(f"duckdb://{tmp_path}/a.db", table="t", control="0", metric="y")
+    assert result.metrics["y"].arms["1"].mean == pytest.approx(1 / 3)
+
+
+def test_dates_as_text_are_read_or_refused_and_never_guessed(load):
+    table, options = _table(), {"arm": ARM, "metric": "bought", "date": "day"}
+    expected = credo.analyze(table, **options).checks
+    table = table.with_columns(
+        pl.col("day").cast(pl.String), local=pl.col("day").dt.strftime("%d/%m/%Y")
+    )
+    loaded = load(table)
+    assert credo.analyze(loaded, **options).checks == expected
+    with pytest.raises(credo.CredoError, match=r"Cast it to a date|--date-order"):
+        credo.analyze(loaded, **options | {"date": "local"})
+
+
+def test_a_join_with_repeated_names_and_a_star():
+    import duckdb
+
+    joined = duckdb.sql('SELECT i % 2 AS arm, i AS id, i AS id, i % 4 AS "*" FROM range(400) r(i)')
+    assert credo.analyze(joined, control="0", metric="*").metrics["*"].arms["1"].mean == 2
