@@ -1,0 +1,122 @@
+"""How often analyze ships nothing, and finds something, on simulated experiments.
+
+python scripts/calibration.py [EXPERIMENTS] prints the table of docs/calibration.md.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+import credo
+
+Rng = np.random.Generator
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`draw` makes one arm's columns from its size and its lift; the metric's column is y."""
+
+    name: str
+    sizes: tuple[int, ...]
+    draw: Callable[[Rng, int, float], Columns]
+    lift: float
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def rate(base: float) -> Callable[[Rng, int, float], Columns]:
+    return lambda rng, n, lift: {"y": rng.random(n) < base * (1 + lift)}
+
+
+def revenue(rng: Rng, n: int, lift: float) -> Columns:
+    return {"y": (rng.random(n) < 0.01 * (1 + lift)) * rng.lognormal(3, 1.5, n)}
+
+
+def normal(rng: Rng, n: int, lift: float) -> Columns:
+    return {"y": rng.normal(10 * (1 + lift), 1, n)}
+
+
+def ratio(rng: Rng, n: int, lift: float) -> Columns:
+    views = rng.geometric(0.1, n)
+    return {"y": rng.binomial(views, rng.beta(2 * (1 + lift), 18, n)), "x": views}
+
+
+def skewed(rng: Rng, n: int, lift: float) -> Columns:
+    return {"y": rng.lognormal(0, 1, n) * (1 + lift)}
+
+
+def with_past(rng: Rng, n: int, lift: float) -> Columns:
+    habit = rng.gamma(2, 5, n)
+    return {"y": rng.poisson(habit * (1 + lift)), "past": rng.poisson(habit)}
+
+
+def visits(rng: Rng, n: int, lift: float) -> Columns:
+    user = np.repeat(np.arange(n), rng.geometric(0.3, n))
+    return {"y": rng.exponential(rng.gamma(2, 1 + lift, n)[user]), "user": user}
+
+
+SCENARIOS = [
+    Scenario("10% rate", (2000, 2000), rate(0.1), 0.2),
+    Scenario("0.2% rate", (47_500, 2500), rate(0.002), 1.0),
+    Scenario("0.2% rate", (2500, 47_500), rate(0.002), 1.0),
+    *(
+        Scenario("Revenue" + ", capped" * bool(cap), sizes, revenue, 2.0, {"cap": cap})
+        for cap in (None, 0.99)
+        for sizes in ((2000, 2000), (2000, 18_000), (18_000, 2000))
+    ),
+    Scenario("Normal", (10, 10), normal, 0.1),
+    Scenario("Ratio", (2000, 2000), ratio, 0.1, {"metric": "y/x"}),
+    Scenario("Median", (2000, 2000), skewed, 0.08, {"metric": "p50(y)"}),
+    Scenario("CUPED", (2000, 2000), with_past, 0.03, {"covariate": "past"}),
+    Scenario("Many rows a unit", (2000, 2000), visits, 0.1, {"unit": "user"}),
+    Scenario("Five arms", (2000,) * 5, skewed, 0.1),
+]
+
+
+def _by_unit(arm: Columns) -> np.ndarray:
+    if "user" in arm:
+        return np.bincount(arm["user"], arm["y"])
+    return arm["y"] / arm.get("x", 1.0)
+
+
+def experiment(scenario: Scenario, lift: float, seed: int) -> tuple[bool, float, bool]:
+    """Whether it ships, the share of its 90% intervals that hold zero, and Welch's verdict."""
+    rng, tables, arms = np.random.default_rng([seed, lift > 0]), [], []
+    for index, n in enumerate(scenario.sizes):
+        arms.append(scenario.draw(rng, n, lift * (index == 1)))
+        table = pl.DataFrame(arms[-1]).with_columns(arm=pl.lit(f"v{index}"))
+        tables.append(table.with_columns(pl.col("^user$") + index * 10**6))
+    options = {"metric": "y", "control": "v0", "split": scenario.sizes} | scenario.options
+    result = credo.analyze(pl.concat(tables), level=0.9, **options)
+    uplifts = [each.abs_uplift for each in result.deciding[1].comparisons.values()]
+    control, *others = map(_by_unit, arms)
+    welch = min(
+        stats.ttest_ind(other, control, equal_var=False, alternative="greater").pvalue
+        for other in others
+    )
+    covered = np.mean([each.lower <= 0 <= each.upper for each in uplifts])
+    return result.verdict.decision == "ship", covered, welch < 0.05 / len(others)
+
+
+def shares(scenario: Scenario, lift: float, experiments: int) -> np.ndarray:
+    return np.mean([experiment(scenario, lift, seed) for seed in range(experiments)], axis=0)
+
+
+if __name__ == "__main__":
+    count = int(sys.argv[1]) if sys.argv[1:] else 2000
+    print("| Metric | Units | False ships | Welch | Coverage | Lift | Found | Welch |")
+    print("|---|---" + "|--:" * 6 + "|")
+    for each in SCENARIOS:
+        false, covered, welch_false = shares(each, 0.0, count)
+        found, _, welch_found = shares(each, each.lift, count // 4)
+        units = " : ".join(f"{n:,}" for n in each.sizes[:2])
+        print(
+            f"| {each.name} | {units} | {false:.1%} | {welch_false:.1%} | {covered:.1%} "
+            f"| {each.lift:.0%} | {found:.0%} | {welch_found:.0%} |",
+            flush=True,
+        )

@@ -1,0 +1,1 @@
+"""`analyze`: what an experiment says."""

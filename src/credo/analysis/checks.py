@@ -1,0 +1,202 @@
+"""Checks on the experiment itself, made before any verdict."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import chdtrc
+
+from credo.analysis.fits import Contrast, Settings
+from credo.core.beliefs import scale_of
+from credo.core.distributions import BetaMixture, NormalMixture, normals
+from credo.core.errors import CredoError, listed, positive
+from credo.core.hierarchy import heterogeneity
+from credo.core.notation import parse_number
+from credo.core.numerics import Array
+from credo.core.result import Check, several
+from credo.data.arms import find_label
+from credo.data.summaries import ArmSummary, Experiment, MetricSummary
+
+FAIL_UNDER = 0.001
+WARN_UNDER = 0.01
+_SMALL_EXPECTED = 5  # chi-square is unreliable on fewer units than this
+
+
+def planned_shares(split: object, labels: Sequence[str]) -> Array:
+    """From weights in the arms' order, or by name as a dict or as label=weight."""
+    items = [f"{k}={v}" for k, v in split.items()] if isinstance(split, Mapping) else several(split)
+    if not items:
+        return np.full(len(labels), 1 / len(labels))
+    named = [str(item).rpartition("=") for item in items]
+    order = [find_label(name, labels) if sign else None for name, sign, _ in named]
+    weights = [positive("split", parse_number("split", weight)[0]) for _, _, weight in named]
+    by_name = any(sign for _, sign, _ in named)
+    if len(items) != len(labels) or (by_name and set(order) != set(labels)):
+        raise CredoError(
+            f"--split gives {listed(items)}, but the arms with units are {listed(labels)}. "
+            "Give one share for each of those, in that order; an arm with no units is a fault "
+            "in the export."
+        )
+    if by_name:
+        weights = [weights[order.index(label)] for label in labels]
+    return np.array([weight / sum(weights) for weight in weights])
+
+
+def _chi_squares(table: Array, shares: Array) -> Array:
+    expected = table.sum(axis=-1, keepdims=True) * shares
+    return np.asarray(((table - expected) ** 2 / expected).sum(axis=-1))
+
+
+def _shares_text(labels: Sequence[str], counts: Array) -> str:
+    return ", ".join(
+        f"{k} {100 * v / counts.sum():.3g}%" for k, v in zip(labels, counts, strict=True)
+    )
+
+
+def _sample_ratio(units: Mapping[str, int], shares: Array) -> Check:
+    counts = np.array(list(units.values()), dtype=float)
+    p_value = float(chdtrc(counts.size - 1, _chi_squares(counts, shares)))
+    seen, planned = _shares_text(list(units), counts), _shares_text(list(units), shares)
+    if p_value >= FAIL_UNDER:
+        return Check("pass", f"The arms' sizes fit the planned split ({planned}).", p_value)
+    return Check(
+        "fail",
+        f"The arms' sizes ({seen}) do not fit the planned split ({planned}). If another split "
+        "was planned, give it with --split; if not, find where units were lost or misassigned.",
+        p_value,
+    )
+
+
+def _sample_ratio_within(
+    table: Mapping[str, Mapping[str, int]], labels: Sequence[str], shares: Array, what: str
+) -> Check:
+    counts = np.array([[row.get(label, 0) for label in labels] for row in table.values()], float)
+    names = np.array(list(table))
+    small = counts.sum(axis=1) * shares.min() < _SMALL_EXPECTED
+    if small.any():
+        counts = np.vstack([counts[~small], counts[small].sum(axis=0)])
+        names = np.append(names[~small], f"the smallest {what}s together")
+    squares = _chi_squares(counts, shares)
+    p_value = float(chdtrc(counts.size - len(counts), squares.sum()))
+    if p_value >= FAIL_UNDER:
+        return Check("pass", f"The split holds within each {what}.", p_value)
+    worst = int(np.argmax(squares))
+    return Check(
+        "fail",
+        f"The split does not hold within each {what}; it is worst for {names[worst]} "
+        f"({_shares_text(labels, counts[worst])}). Arms that differ in their mix of {what}s cannot "
+        f"be compared: analyse only {what}s with one split, or mend the assignment.",
+        p_value,
+    )
+
+
+def _units_in_two_arms(count: int) -> Check:
+    if not count:
+        return Check("pass", "No unit is in two arms.")
+    return Check(
+        "fail",
+        f"{count:,} {'unit is' if count == 1 else 'units are'} in more than one arm, and counted "
+        "in each. Find why assignment changed, then remove those units or run the test again.",
+    )
+
+
+def _top_share(arm: ArmSummary) -> float:
+    """The share of the arm's variance that its most extreme unit makes."""
+    if arm.bins is None or not arm.variance or arm.n < 20 or arm.unusual < 5:
+        return 0.0
+    squares = arm.bins.means**2
+    return float(squares.max() / (arm.bins.counts @ (squares + arm.bins.variances)))
+
+
+def _dominant_unit(metrics: Sequence[MetricSummary]) -> Check:
+    shares = [(_top_share(arm), m.name, k, arm) for m in metrics for k, arm in m.arms.items()]
+    share, name, label, arm = max(shares, key=lambda entry: entry[0])
+    if share <= 0.5:
+        return Check("pass", "No single unit dominates a metric.")
+    value = max(arm.lowest or 0.0, arm.highest or 0.0, key=lambda end: abs(end - arm.observed))
+    return Check(
+        "warn",
+        f"One unit makes {share:.0%} of the variance of {name!r} in {label!r}, whose most extreme "
+        f"value is {value:,.6g}. Check that it is real, and compare with --cap 0.99.",
+    )
+
+
+def _covariate_balance(arms: Mapping[str, ArmSummary]) -> Check:
+    sizes, means, variances = np.array([(a.n, a.observed, a.variance) for a in arms.values()]).T
+    pooled = max(sizes @ variances / sizes.sum(), (1e-12 * np.abs(means).max()) ** 2, 1e-100)
+    p_value = heterogeneity(means, np.sqrt(pooled / sizes)).p_value or 0.0
+    if p_value >= WARN_UNDER:
+        return Check("pass", "The covariate is balanced between the arms.", p_value)
+    return Check(
+        "warn",
+        "The covariate differs between the arms by more than chance would give. Check that it was "
+        "measured before the experiment; if not, adjusting for it hides the effect.",
+        p_value,
+    )
+
+
+def _dropped_balance(metrics: Sequence[MetricSummary]) -> Check:
+    p_values = {}
+    for metric in metrics:
+        table = np.array([(metric.empty[k], arm.n) for k, arm in metric.arms.items()], float)
+        squares = _chi_squares(table, table.sum(axis=0) / table.sum())
+        p_values[metric.name] = float(chdtrc(len(table) - 1, squares.sum()))
+    name, p_value = min(p_values.items(), key=lambda item: item[1])
+    if p_value >= WARN_UNDER:
+        return Check("pass", "The arms lost like shares of their values to empty cells.", p_value)
+    return Check(
+        "warn",
+        f"The arms lost different shares of {name!r} to empty cells, so the units that remain may "
+        "not be comparable. Find why, or see how much bias the result survives with stress.",
+        p_value,
+    )
+
+
+def design_checks(experiment: Experiment, shares: Array, dropped: bool) -> dict[str, Check]:
+    labels, metrics = list(experiment.units), list(experiment.metrics.values())
+    checks = {"sample_ratio": _sample_ratio(experiment.units, shares)}
+    for what, table in (
+        ("date", experiment.units_by_date),
+        ("segment", experiment.units_by_segment),
+    ):
+        if table:
+            checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(table, labels, shares, what)
+    if experiment.units_in_two_arms is not None:
+        checks["units_in_two_arms"] = _units_in_two_arms(experiment.units_in_two_arms)
+    if any(arm.bins for metric in metrics for arm in metric.arms.values()):
+        checks["dominant_unit"] = _dominant_unit(metrics)
+    if experiment.covariate:
+        checks["covariate_balance"] = _covariate_balance(experiment.covariate)
+    if dropped and (gappy := [metric for metric in metrics if any(metric.empty.values())]):
+        checks["missing_balance"] = _dropped_balance(gappy)
+    return checks
+
+
+def _surprise(prior: NormalMixture | BetaMixture, estimate: float, se: float) -> float:
+    """The two-sided chance, under the prior, of an estimate this far out."""
+    if isinstance(prior, NormalMixture):
+        below = 0.5 if prior.is_flat else prior.plus(normals(0.0, se)).cdf(estimate)
+    else:
+        nodes, weights = prior.nodes(estimate + se * np.arange(-5, 6))
+        below = weights @ normals(nodes, se).cdf(estimate)
+    return float(np.clip(2 * min(below, 1 - below), 0, 1))
+
+
+def prior_conflict(settings: Settings, contrasts: Mapping[str, Contrast]) -> Check:
+    p_values = []
+    for contrast in contrasts.values():
+        evidence = contrast.evidence
+        assert evidence is not None
+        if settings.arm_priors is None:
+            seen = evidence.on(scale_of(settings.prior))
+            p_values.append(_surprise(settings.prior, seen.estimate, seen.se))
+        elif arms := evidence.counts.smoothed() if evidence.counts else evidence.means:
+            control, treatment = settings.arm_priors
+            p_values += [_surprise(control, *arms[:2]), _surprise(treatment, *arms[2:])]
+    if min(p_values) >= WARN_UNDER:
+        return Check("pass", "The data are in line with the prior.", min(p_values))
+    return Check(
+        "warn",
+        "The prior and the data conflict: the prior made data like these very unlikely. Compare "
+        "the raw estimate with the shrunk one, and consider a prior with heavier tails.",
+        min(p_values),
+    )

@@ -1,0 +1,61 @@
+"""Metrics that must not suffer, written NAME, NAME:lower or NAME:lower:5%."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from credo.core.errors import CredoError
+from credo.core.notation import parse_number
+from credo.core.result import several
+from credo.core.rule import Direction, Rule
+
+Status = Literal["holds", "unproven", "breached"]
+
+
+@dataclass(frozen=True)
+class Guardrail:
+    """How one guardrail stands for one treatment."""
+
+    status: Status
+    prob_holds: float
+
+
+def _parse(text: str, threshold: float) -> tuple[str, Rule]:
+    name, *rest = text.split(":")
+    direction: Direction = "higher"
+    margin, percent = 0.0, False
+    for part in (part.strip().lower() for part in rest):
+        if part in ("higher", "lower"):
+            direction = "higher" if part == "higher" else "lower"
+            continue
+        try:
+            margin, percent = parse_number("margin", part)
+        except CredoError:
+            raise CredoError(
+                f"Cannot read the guardrail {text!r}. Write the metric, which way is better and "
+                "how much worse it may get, such as latency:lower:5% or retention:higher:0.01."
+            ) from None
+    tolerated = abs(margin) if direction == "lower" else -abs(margin)
+    return name.strip(), Rule(
+        threshold, tolerated + 0.0, direction, "relative" if percent else "difference"
+    )
+
+
+def read_guardrails(given: object, threshold: float) -> dict[str, Rule]:
+    """Each guardrail's rule. In Python, a dict of metric names to rules also does."""
+    if not isinstance(given, Mapping):
+        return dict(_parse(str(text), threshold) for text in several(given))
+    if not all(isinstance(rule, Rule) for rule in given.values()):
+        raise CredoError("Give guardrail as text, or as a dict of metric names to credo.Rule.")
+    return {
+        str(name): (replace(r, threshold=threshold) if r.adjustable else r).settled("difference")
+        for name, r in given.items()
+    }
+
+
+def judge(rule: Rule, short: float, past: float, scarce: bool) -> Guardrail:
+    """With a margin, safety must be shown; without one, only clear harm blocks."""
+    if rule.passes(short) and not scarce:
+        return Guardrail("breached", past)
+    shown = not rule.passes(short) if rule.margin == 0 else rule.passes(past) and not scarce
+    return Guardrail("holds" if shown else "unproven", past)

@@ -1,0 +1,102 @@
+"""Each segment's effect, partially pooled so that a lucky segment does not read as a finding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.analysis import thin
+from credo.core import scales
+from credo.core.distributions import Flat, HalfNormal, interval_points
+from credo.core.errors import CredoError
+from credo.core.evidence import Evidence, Means
+from credo.core.hierarchy import NormalHierarchy, heterogeneity
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+from credo.data.summaries import MetricSummary
+
+_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`estimate` and `se` are raw; the rest are pooled. All are None where data are too few."""
+
+    n: int
+    estimate: float | None = None
+    se: float | None = None
+    mean: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    prob_win: float | None = None
+
+
+@dataclass(frozen=True)
+class Segments:
+    """One treatment's effect on the deciding metric, by segment."""
+
+    column: str
+    scale: Scale
+    differ: bool
+    p_value: float | None
+    tau: float | None
+    effects: dict[str, Segment]
+
+
+def _evidence(
+    segment: MetricSummary, whole: MetricSummary, labels: tuple[str, str], scale: Scale
+) -> Evidence | None:
+    if any(label not in segment.arms or segment.arms[label].n < 2 for label in labels):
+        return None
+    control, treatment = (segment.arms[label] for label in labels)
+    ses = thin.careful_ses(control, treatment, [control, treatment])
+    if min(control.unusual, treatment.unusual) < 30:
+        # So few values may hide the segment's variance: borrow the whole experiment's.
+        overall = np.array([whole.arms[k].variance / segment.arms[k].n for k in labels])
+        ses = np.sqrt(overall) if overall.sum() > ses @ ses else ses
+    try:
+        if control.events is not None and treatment.events is not None and scale != "difference":
+            pairs = (control.events, control.n), (treatment.events, treatment.n)
+            return Evidence.from_counts(*pairs, scale)
+        return Evidence.from_means(
+            Means(control.estimate, ses[0], treatment.estimate, ses[1]), scale
+        )
+    except CredoError:  # no spread, or no effect on this scale
+        return None
+
+
+def pool_segments(
+    column: str,
+    segments: Mapping[str, MetricSummary],
+    whole: MetricSummary,
+    treatment: str,
+    scale: Scale,
+    rule: Rule,
+    level: float,
+) -> Segments:
+    labels = next(iter(whole.arms)), treatment
+    sizes = {k: sum(s.arms[a].n for a in labels if a in s.arms) for k, s in segments.items()}
+    effects = {name: Segment(n) for name, n in sizes.items()}
+    # A lift's standard error grows with its estimate, which would drag the pool down.
+    arms = [arm for each in segments.values() for arm in each.arms.values()]
+    on_logs = scale == "relative" and all(arm.estimate >= 0 for arm in arms)
+    fitted: Scale = "log_ratio" if on_logs else scale
+    found = {k: e for k, s in segments.items() if (e := _evidence(s, whole, labels, fitted))}
+    if not found:
+        return Segments(column, scale, False, None, None, effects)
+    estimates, ses = np.array([(each.estimate, each.se) for each in found.values()]).T
+    # As wide as the best-measured segments' noise, or as the spread that the data show beyond it.
+    classical = heterogeneity(estimates, ses)
+    width = np.sqrt(ses.min() ** 2 + classical.tau2_dl)
+    population = NormalHierarchy(estimates, ses, Flat(), HalfNormal(width)).population()
+    shrunk = population.studies
+    _, lower, upper = shrunk.quantile(interval_points(level)[:, None])
+    raw, *pooled = (
+        scales.convert(x, fitted, scale) for x in (estimates, shrunk.mean, lower, upper)
+    )
+    columns = raw, ses * (1 + raw * on_logs), *pooled, shrunk.prob_beyond(0.0, rule.sign)
+    for name, numbers in zip(found, np.transpose(columns).tolist(), strict=True):
+        effects[name] = Segment(sizes[name], *numbers)
+    p_value = classical.p_value
+    differ = p_value is not None and p_value < _FALSE_ALARMS / (len(whole.arms) - 1)
+    return Segments(column, scale, differ, p_value, float(population.tau.mean), effects)

@@ -1,0 +1,83 @@
+"""Checks, guardrails and segments."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+import credo
+from tests.support import rows
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_the_sample_ratio_is_pearsons_test():
+    counts = {"control": (50, 5100), "a": (30, 2400), "b": (30, 2500)}
+    check = credo.analyze(counts=counts, split=[2, 1, 1]).checks["sample_ratio"]
+    assert check.p_value == approx(stats.chisquare([5100, 2400, 2500], [5000, 2500, 2500]).pvalue)
+
+
+@pytest.mark.parametrize(("option", "name"), [("date", "date"), ("by", "segment")])
+def test_a_split_can_hold_overall_and_fail_within(option, name, rng):
+    days = np.repeat(["2026-01-01", "2026-01-02"] * 2, [700, 300, 300, 700])
+    result = credo.analyze(rows(*rng.random((2, 1000)), day=days), metric="y", **{option: "day"})
+    assert result.checks["sample_ratio"].status == "pass"
+    assert result.checks[f"sample_ratio_by_{name}"].p_value == approx(stats.chi2.sf(320, 2))
+    assert result.verdict.decision == "invalid"
+
+
+def test_a_unit_in_two_arms_voids_the_verdict(rng):
+    table = rows(*rng.random((2, 100)), user=[*range(199), 0])
+    result = credo.analyze(table, metric="y", unit="user")
+    assert result.verdict.decision == "invalid"
+    assert result.verdict.reason.startswith("1 unit is in more than one arm")
+
+
+def test_a_whale_and_an_unbalanced_covariate_only_warn(rng):
+    first, second = rng.random((2, 500))
+    table = rows(np.append(first[1:], 900), second, c=rng.normal(np.repeat([0, 1], 500)))
+    result = credo.analyze(table, metric="y", covariate="c")
+    assert [result.checks[k].status for k in ("dominant_unit", "covariate_balance")] == ["warn"] * 2
+    assert result.verdict.decision != "invalid"
+
+
+@pytest.mark.parametrize(
+    ("slower", "guardrail", "decision"),
+    [
+        (0, "wait:lower", "ship"),
+        (0, "wait:lower:5%", "ship"),
+        (0, "wait:lower:0.1%", "undecided"),
+        (3, "wait:lower", "reject"),
+        (3, "wait:lower:5%", "ship"),
+        (3, "wait:lower:1", "reject"),
+        (3, "wait", "ship"),
+    ],
+)
+def test_guardrails(slower, guardrail, decision, rng):
+    wait = rng.normal(100, 10, 1000)
+    table = rows(*rng.normal([[0], [1]], 1, (2, 1000)), wait=np.append(wait, wait + slower))
+    assert credo.analyze(table, metric="y", guardrail=guardrail).verdict.decision == decision
+
+
+def segments(rng, effects, n=400):
+    places = np.repeat(np.arange(len(effects)), n)
+    treated = rng.normal(np.asarray(effects)[places])
+    table = rows(rng.normal(size=places.size), treated, place=np.tile(places, 2))
+    return credo.analyze(table, metric="y", by="place").segments["treatment"]
+
+
+def test_lucky_segments_do_not_read_as_findings(rng):
+    runs = [segments(rng, np.zeros(20)) for _ in range(20)]
+    lucky = sum(s.estimate > 1.645 * s.se for run in runs for s in run.effects.values())
+    found = sum(s.lower > 0 for run in runs for s in run.effects.values())
+    assert lucky >= 12 and found <= lucky / 3
+    assert sum(run.differ for run in runs) <= 3
+
+
+def test_real_differences_between_segments_survive(rng):
+    found = segments(rng, [0, 0.5, 1])
+    assert found.differ
+    assert [each.mean for each in found.effects.values()] == approx([0, 0.5, 1], abs=0.2)
