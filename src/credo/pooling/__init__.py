@@ -1,0 +1,1 @@
+"""`pool`: past experiments become the next prior."""
