@@ -1,0 +1,1 @@
+"""`plan`: the chance that an experiment succeeds, before it runs."""

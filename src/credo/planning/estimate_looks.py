@@ -1,0 +1,102 @@
+"""Interim looks at one normal estimate, by recursive integration.
+
+Given the estimate at a look, the path before it is a Brownian bridge, whatever the true effect. So
+the chance of having got that far is tabulated once, and then serves every design prior.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.core.distributions import PANEL_SCORES, NormalMixture, meet, normals, pair_up
+from credo.core.numerics import Array, Piecewise, Values, panels, side_by_side, trailing
+from credo.planning.design import Chances, Design
+from credo.planning.estimate_trials import EstimateTrials, normal_nodes
+
+
+def _inside(edges: Array, estimates: Array) -> Values:
+    return np.searchsorted(edges, estimates) % 2 == 1
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """The estimates of trials that reach one look, as weighted nodes."""
+
+    estimates: Array
+    weights: Array
+    success: Array
+    futile: Array
+    truth: NormalMixture  # the true effect behind each estimate
+    error: NormalMixture
+
+
+class _Paths:
+    """One size. Each look has edges where success begins and ends, and where hope does."""
+
+    def __init__(self, ses: Array, success: Array, hope: Array) -> None:
+        self.ses, self.success, self.hope = ses, success, hope
+        self.cuts = [each[np.isfinite(each)] for each in side_by_side(success, hope)]
+        self.reached = [Piecewise(np.array([0.0, ses[0]]), np.ones(2))]
+        for look in range(1, ses.size):
+            widths = np.sqrt(ses[:look] ** 2 - ses[look] ** 2)
+            # Powers of two, so that the panels about different looks' edges nest.
+            steps = 2 ** np.floor(np.log2(2 * widths / ses[-1]))
+            marks = [
+                (trailing(np.round(cuts / ses[-1] / step)) + np.arange(-7, 8)).ravel() * step
+                for cuts, step in zip(self.cuts, steps, strict=False)
+            ]
+            breaks = np.unique(np.concatenate([[0.0, 1.0], *marks]) * ses[-1])
+            before, weights = normal_nodes(panels(breaks)[0], widths[-1], self.cuts[look - 1])
+            going = _inside(hope[look - 1], before) & ~_inside(success[look - 1], before)
+            self.reached.append(
+                Piecewise(breaks, (weights * going * self.reached[-1](before)).sum(-1))
+            )
+
+
+class EstimateLooks(EstimateTrials):
+    def __init__(self, design: Design, n: Array, scores: Array) -> None:
+        super().__init__(design, n, scores)
+        bar = design.schedule.hope_bar
+        hope = np.full((*self.ses.shape, 1), -np.inf) if bar is None else self._edges([bar])
+        self.paths = [_Paths(*each) for each in zip(self.ses, self.edges, hope, strict=True)]
+        self.methods = ["recursive integration"] * n.size
+
+    def arrivals(self, effect: NormalMixture, size: int, cuts: Values = ()) -> Iterator[Arrivals]:
+        """At each look, for a turned `effect`. `cuts` are further panel ends, by look."""
+        paths = self.paths[size]
+        for look, reached in enumerate(paths.reached):
+            error = self.error(paths.ses[look])
+            (weight, mean, sd), (error_weight, shift, noise) = pair_up(effect, error)
+            total = np.hypot(sd, noise)
+            trust = np.maximum((sd / total) ** 2, 1e-100)
+            # Where the true effect turns from unlikely to likely past the margin.
+            gaps = trailing(self.margin - mean) + trailing(sd * noise / total) * PANEL_SCORES
+            turning = trailing(mean + shift) + gaps / trailing(trust)
+            marks = side_by_side(reached.breaks, paths.cuts[look], turning, *cuts[look : look + 1])
+            estimates, masses = normal_nodes(mean + shift, total, marks)
+            _, centre, spread = meet(
+                trailing(mean), trailing(sd), estimates - trailing(shift), trailing(noise)
+            )
+            live = masses > 0
+            estimates, centre = estimates[live], centre[live]
+            weights = (trailing(weight * error_weight) * masses)[live] * reached(estimates)
+            success = _inside(paths.success[look], estimates)
+            futile = ~success & ~_inside(paths.hope[look], estimates)
+            truth = normals(centre, np.broadcast_to(spread, live.shape)[live])
+            yield Arrivals(estimates, weights, success, futile, truth, error)
+
+    def _chances(self, effect: NormalMixture, size: int) -> Chances:
+        sums = []
+        for each in self.arrivals(effect, size):
+            won, real = each.weights * each.success, each.truth.prob_beyond(self.margin)
+            sums.append([won.sum(), each.weights @ each.futile, won @ real, won @ each.truth.mean])
+        success, futility, real, gain = np.transpose(sums)
+        return Chances(success, futility, real.sum(), self.sign * gain.sum())
+
+    def chances(self, effect: NormalMixture) -> Chances:
+        turned = self.turned(effect)
+        return Chances.stack([self._chances(turned, size) for size in range(len(self.paths))])
+
+    def assurance(self, effect: NormalMixture) -> Array:
+        return self.chances(effect).assurance

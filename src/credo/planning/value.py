@@ -1,0 +1,73 @@
+"""What running the experiment is worth, against deciding now on the design prior."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.core.beliefs import scale_of
+from credo.core.errors import CredoError, finite, positive
+from credo.core.numerics import Array, Values, trailing
+from credo.planning.design import Design
+from credo.planning.sample_size import MOST_N
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """`payoff` is the value of one unit of difference, in the good direction, to the population."""
+
+    payoff: float
+    unit_cost: float
+    without: float  # the value of the better choice with no experiment
+    perfect: float  # what knowing the effect exactly would add to that
+
+    def net(self, gain: Values, units: Values) -> Values:
+        return self.payoff * gain - self.unit_cost * units - self.without
+
+
+@dataclass(frozen=True)
+class Value:
+    """`best_n` is 0 where no size is worth its cost."""
+
+    best_n: int
+    net_value: float
+    without_experiment: float
+    perfect_information: float
+
+
+def read_stakes(design: Design, value: object, population: object, cost: object) -> Stakes | None:
+    if (value, population, cost) == (None, None, None):
+        return None
+    if None in (value, population, cost):
+        raise CredoError("Give --value, --population and --unit-cost together.")
+    if finite("unit_cost", cost) <= 0:
+        raise CredoError("unit_cost must be above 0: if units are free, more are always better.")
+    payoff = positive("value", value) * positive("population", population)
+    (baselines, shares), (effects, weights) = design.baselines, design.effect.nodes(0.0)
+    treated = design.truths(trailing(baselines), effects, scale_of(design.effect))
+    gains = design.rule.sign * shares @ (treated - trailing(baselines)) * weights
+    if design.sd is not None and np.abs(gains[weights < 1e-6]).sum() > 0.15 * np.abs(gains).sum():
+        raise CredoError(
+            "The design prior's tails are so heavy that its mean, and so the experiment's value, "
+            "rests on one-in-a-million effects. Give an --effect with lighter tails."
+        )
+    without = payoff * max(float(gains.sum()), 0.0)
+    perfect = payoff * float(np.maximum(gains, 0).sum()) - without
+    return Stakes(payoff, finite("unit_cost", cost), without, perfect)
+
+
+def best_size(
+    net: Callable[[Array], Array], stakes: Stakes, fewest: int, units_per_n: float
+) -> Value:
+    """No size that costs more than perfect information is worth can be the best."""
+    low, high = fewest, np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N)
+    known: dict[float, float] = {}
+    for count in (24, 7, 7, 7, 7):
+        sizes = np.setdiff1d(np.round(np.geomspace(low, high, count)), list(known))
+        if sizes.size:
+            known.update(zip(sizes.tolist(), net(sizes).tolist(), strict=True))
+        tried = sorted(known)
+        at = int(np.argmax([known[n] for n in tried]))
+        low, best, high = (tried[np.clip(at + step, 0, len(tried) - 1)] for step in (-1, 0, 1))
+    worthwhile = known[best] > 0
+    return Value(int(best) * worthwhile, max(known[best], 0.0), stakes.without, stakes.perfect)
