@@ -1,0 +1,1 @@
+"""`stress`: how much hidden bias a result survives."""

@@ -1,0 +1,143 @@
+"""The data measure effect + bias, and only the priors can split that sum."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from credo.core.distributions import NormalMixture, Summary, interval_points, normals
+from credo.core.evidence import Evidence
+from credo.core.fitting import MOST_COMPONENTS, fit_normals
+from credo.core.likelihood import Likelihood
+from credo.core.numerics import Array, Values, crossings, probit, solve
+from credo.core.rule import Rule
+from credo.sensitivity.likelihoods import Likelihoods
+
+_PAIRS_AT_ONCE = 20_000  # bounds memory
+
+
+@dataclass(frozen=True)
+class Tipping:
+    """Where the decision changes."""
+
+    bias_sd: list[float]
+    bias_mean: float | None
+
+
+def _compact(belief: NormalMixture) -> NormalMixture:
+    """Few enough components for quadrature over every pair of them."""
+    if belief.weights.size <= MOST_COMPONENTS or belief.points[0].size:
+        return belief
+    return fit_normals(belief.quantile)
+
+
+@dataclass(frozen=True)
+class BiasModel:
+    """Evidence, both priors and the rule, all on one scale."""
+
+    evidence: Evidence
+    likelihood: Likelihood
+    prior: NormalMixture
+    bias: NormalMixture
+    rule: Rule
+    likelihoods: Likelihoods
+
+    def under(
+        self, prior: NormalMixture | None = None, bias: NormalMixture | None = None
+    ) -> "BiasModel":
+        """With another prior on the effect, or on the bias."""
+        likelihood = self.likelihood if prior is None else self.likelihoods.meeting(prior)
+        prior, bias = prior or self.prior, bias or self.bias
+        if self.evidence.counts and prior.weights.size * bias.weights.size > 100:
+            prior, bias = _compact(prior), _compact(bias)
+        return replace(self, likelihood=likelihood, prior=prior, bias=bias)
+
+    @cached_property
+    def has_sd(self) -> bool:
+        """Whether the bias prior's tails are light enough for its sd to describe it."""
+        return not self.bias.sd > 50 * self.bias.spread > 0
+
+    @property
+    def lift_is_boundless(self) -> bool:
+        """A lift over a control with next to no events has no mean or sd under a flat prior."""
+        counts = self.evidence.counts
+        few = counts is not None and counts.control_events < 2
+        return few and self.evidence.scale == "relative" and self.prior.is_flat
+
+    @property
+    def bias_size(self) -> float:
+        return float(self.bias.sd) if self.has_sd else self.bias.spread
+
+    def bias_like(self, mean: Values, sd: Values) -> NormalMixture:
+        """Bias priors of the user's shape, moved and stretched."""
+        if self.bias.sd == 0:
+            return normals(mean, sd)
+        centred = self.bias.plus(normals(-self.bias.mean, 0.0))
+        return centred.times(np.asarray(sd) / self.bias_size).plus(normals(mean, 0.0))
+
+    def effect(self, bias: NormalMixture) -> NormalMixture:
+        return self.likelihood.split(self.prior, bias, self.rule.margin)
+
+    def across(self, mean: Values, sd: Values) -> Array:
+        """The effect's mean, sd and chance of success (first axis) under each moved bias prior."""
+        mean, sd = np.broadcast_arrays(mean, sd)
+        pairs = mean.size * self.prior.weights.size * self.bias.weights.size
+        found = []
+        for part in np.array_split(
+            np.arange(mean.size), min(mean.size, 1 + pairs // _PAIRS_AT_ONCE)
+        ):
+            effect = self.effect(self.bias_like(mean.ravel()[part], sd.ravel()[part]))
+            found.append([effect.mean, effect.sd, self.rule.chance(effect)])
+        return np.concatenate(found, axis=1).reshape(3, *mean.shape)
+
+    def _slack(self, mean: Values, sd: Values) -> Values:
+        return probit(self.across(mean, sd)[2]) - self.rule.score
+
+    def tipping(self) -> Tipping:
+        se, prior = self.evidence.se, self.prior
+        gap = abs(self.evidence.estimate - self.rule.margin)
+        widths = np.empty(0) if prior.is_flat else np.append(prior.sds, np.abs(prior.means))
+        reach = gap + se + abs(self.bias.mean) + widths.max(initial=0.0)
+        decades = np.log10(1e4 * reach / se)
+        sds = np.append(0.0, se * np.logspace(-2, decades, int(8 * decades) + 16))
+        # Past the prior's own scale the chance has settled, and rounding must not make a root.
+        roots = crossings(lambda sd: self._slack(self.bias.mean, sd) - 1e-11, sds)
+        alone, sign = replace(self, bias=normals(0.0, 0.0)), self.rule.sign
+        far = 1e3 * (
+            gap + se + (0 if prior.is_flat else (se + reach) * (se / prior.sds.max()) ** 2)
+        )
+        guess = self.evidence.estimate - self.rule.margin - sign * self.rule.score * se
+        known = solve(lambda mean: -sign * alone._slack(mean, 0.0), guess, se, -far, far, 1e-9)
+        return Tipping(roots.tolist(), float(known) if abs(known) < far else None)
+
+    def opposite(self) -> Tipping | None:
+        """Where the data show the reverse of success as surely as the rule asks: when that tips."""
+        reverse = replace(self, rule=self.rule.reversed())
+        shown = reverse.rule.passes(reverse.across([0.0, self.bias.mean], 0.0)[2]).all()
+        return reverse.tipping() if shown else None
+
+    def cdf(self, of_bias: bool, x: Values) -> Values:
+        """The posterior distribution function of the effect, or of the bias."""
+        part, rest = (self.bias, self.prior) if of_bias else (self.prior, self.bias)
+        return self.likelihood.split(part, rest, x).cdf(x)
+
+    def summary(self, of_bias: bool, level: float) -> Summary:
+        part, rest = (self.bias, self.prior) if of_bias else (self.prior, self.bias)
+        posterior = self.likelihood.split(part, rest, 0.0)
+        points = interval_points(level)
+        quantiles = posterior.quantile(points)
+        if part.sd > 0:
+            step = posterior.spread or float(posterior.sd)
+            scores = ndtri(points)
+            quantiles = solve(
+                lambda x: probit(self.cdf(of_bias, x)) - scores, quantiles, step, tolerance=1e-7
+            )
+        median, lower, upper = map(float, quantiles)
+        # An unbounded bias prior that the data cannot pin down leaves no finite variance.
+        sd = float(posterior.sd) * (part.sd > 0) if self.has_sd or not self.prior.is_flat else None
+        if self.lift_is_boundless and not of_bias:
+            sd = None
+        return Summary(
+            float(posterior.mean), sd, median, lower, upper, float(posterior.prob_beyond(0.0))
+        )

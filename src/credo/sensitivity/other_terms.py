@@ -1,0 +1,69 @@
+"""Which of the field's other measures of robustness apply to the evidence, and their values."""
+
+from collections.abc import Sequence
+
+from credo.core.errors import CredoError, positive, whole
+from credo.core.result import several
+from credo.core.rule import Rule
+from credo.sensitivity import e_values, omitted
+from credo.sensitivity.e_values import EValue, Measure
+from credo.sensitivity.omitted import Robustness
+from credo.sensitivity.sources import Source
+
+
+def e_value(
+    source: Source,
+    rule: Rule,
+    baseline: float | None,
+    measure: Measure | None,
+    rare: bool,
+    sd: float | None,
+) -> EValue | None:
+    evidence = source.evidence
+    on_logs = evidence.scale in ("log_ratio", "log_odds") and not evidence.means
+    if sd is not None:
+        if evidence.counts or on_logs:
+            raise CredoError(
+                "--sd standardises a difference of means. Leave it out for rates and ratios."
+            )
+        margin = rule.on("difference", baseline).margin
+        return e_values.of_difference(
+            evidence.on("difference", baseline), margin, positive("sd", sd)
+        )
+    if evidence.counts:
+        if not (evidence.counts.control_events and evidence.counts.treatment_events):
+            return None
+        return e_values.of_ratio(evidence.on("log_ratio"), rule, "risk", baseline=baseline)
+    if not on_logs:
+        if measure or rare:
+            raise CredoError("--measure and --rare describe a ratio. Give --ratio and --interval.")
+        return None
+    named: Measure = measure or ("odds" if evidence.scale == "log_odds" else "risk")
+    return e_values.of_ratio(evidence, rule, named, source.interval, rare, baseline)
+
+
+def robustness(
+    source: Source,
+    rule: Rule,
+    baseline: float | None,
+    dof: int | None,
+    benchmark: object,
+    multiples: float | Sequence[float] | None,
+) -> Robustness | None:
+    evidence, fit = source.evidence, source.regression
+    times = [positive("multiples", k) for k in several(multiples)] or [1.0, 2.0, 3.0]
+    if fit and (dof is not None or benchmark is not None):
+        raise CredoError("Rows give their own degrees of freedom and benchmarks. Leave those out.")
+    if not fit and dof is None:
+        if benchmark is not None or multiples is not None:
+            raise CredoError(
+                "--benchmark and --multiples need --dof, the regression's degrees of freedom."
+            )
+        return None
+    if evidence.counts or source.interval:
+        raise CredoError("--dof is for a least-squares estimate. Give --estimate and --se with it.")
+    margin = rule.on(evidence.scale, baseline).margin
+    if fit:
+        return omitted.robustness(fit.estimate, fit.se, fit.dof, margin, fit.covariates, times)
+    covariates, free = omitted.read_benchmarks(benchmark), whole("dof", dof, 2)
+    return omitted.robustness(evidence.estimate, evidence.se, free, margin, covariates, times)

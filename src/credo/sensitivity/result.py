@@ -1,0 +1,115 @@
+"""What `stress` returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from credo.core.distributions import Distribution, NormalMixture, Summary
+from credo.core.evidence import Evidence
+from credo.core.result import Check, Result
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+from credo.sensitivity import stances
+from credo.sensitivity.e_values import EValue
+from credo.sensitivity.model import BiasModel, Tipping
+from credo.sensitivity.omitted import Robustness
+from credo.sensitivity.stances import PriorSensitivity, Stance
+
+_STEPS = 40
+
+
+@dataclass(frozen=True)
+class EffectSummary(Summary):
+    prob_success: float
+
+
+@dataclass(frozen=True)
+class SweepPoint:
+    bias_sd: float
+    effect_mean: float
+    effect_sd: float | None
+    prob_success: float
+
+
+@dataclass(frozen=True)
+class Surface:
+    """P(success) with a row for each bias sd and a column for each bias mean."""
+
+    bias_mean: list[float]
+    bias_sd: list[float]
+    prob_success: list[list[float]]
+
+
+@dataclass(frozen=True, repr=False)
+class Stress(Result):
+    FORMAT: ClassVar[str] = "stress"
+    ON_DEMAND: ClassVar[tuple[str, ...]] = ("positions", "prior_sensitivity", "sweep", "surface")
+
+    passes: bool
+    prob_success_unbiased: float
+    effect: EffectSummary
+    bias: Summary
+    tipping: Tipping
+    opposite: Tipping | None  # of a sure finding against the rule
+    e_value: EValue | None
+    robustness_value: float | None
+    robustness: Robustness | None
+    checks: dict[str, Check]
+    evidence: Evidence
+    metric: str | None
+    treatment: str | None
+    scale: Scale
+    rule: Rule
+    level: float
+    priors: dict[str, Distribution]
+    method: str
+    warnings: list[str]
+    inputs: dict[str, Any]
+    _model: BiasModel = field(compare=False)
+    _named: dict[str, NormalMixture] = field(compare=False)
+    history: str | None = None  # what --append-to did
+
+    @cached_property
+    def positions(self) -> list[Stance]:
+        """The verdict under each view of the bias."""
+        return stances.positions(self._model, self._named)
+
+    @cached_property
+    def prior_sensitivity(self) -> PriorSensitivity:
+        own = None if self._model.prior.is_flat else str(self.priors["prior"])
+        return stances.prior_sensitivity(
+            self._model, "on the arms" if "arm_prior" in self.priors else own
+        )
+
+    @cached_property
+    def _reach(self) -> tuple[float, float]:
+        """How far the sweep and surface go in the bias's mean and sd: past all that matters."""
+        model = self._model
+        size = abs(self.evidence.estimate - model.rule.margin) + 2 * self.evidence.se
+        sds = [0.5 * size, model.bias_size, *(sd for sd in self.tipping.bias_sd if sd < 20 * size)]
+        means = [0.8 * size, abs(model.bias.mean), min(abs(self.tipping.bias_mean or 0), 3 * size)]
+        sds += [0.8 * min(position.sd or 0, 20 * size) for position in self.positions]
+        means += [min(abs(position.mean), 20 * size) for position in self.positions]
+        return float(f"{1.3 * max(means):.2g}"), float(f"{1.5 * max(sds):.2g}")
+
+    @cached_property
+    def sweep(self) -> list[SweepPoint]:
+        """The effect as the bias prior's sd grows, at its own mean."""
+        sds = np.linspace(0, self._reach[1], _STEPS + 1)
+        columns = self._model.across(self._model.bias.mean, sds).tolist()
+        return [
+            SweepPoint(sd, mean, None if self.effect.sd is None else spread, chance)
+            for sd, mean, spread, chance in zip(sds.tolist(), *columns, strict=True)
+        ]
+
+    @cached_property
+    def surface(self) -> Surface:
+        means = np.linspace(-1, 1, _STEPS + 1) * self._reach[0]
+        sds = np.linspace(0, self._reach[1], _STEPS + 1)
+        chances = self._model.across(means, sds[:, None])[2]
+        return Surface(means.tolist(), sds.tolist(), chances.tolist())
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [vars(point) for point in self.sweep]

@@ -1,0 +1,106 @@
+"""The evidence to stress, with whatever it brings along from the analysis behind it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from credo.core.distributions import Distribution
+from credo.core.errors import CredoError, one_of, positive
+from credo.core.evidence import Evidence, read_counts
+from credo.core.result import Check, several
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+from credo.core.storage import from_record, intact, read_stored
+from credo.data.arms import chosen_treatment
+from credo.data.summaries import Regression
+from credo.sensitivity.e_values import SCORE_95, Measure
+
+
+@dataclass(frozen=True)
+class Source:
+    evidence: Evidence
+    rule: Rule | None = None
+    priors: Mapping[str, Distribution] = field(default_factory=dict)
+    checks: dict[str, Check] = field(default_factory=dict)
+    decision: str | None = None
+    metric: str | None = None
+    treatment: str | None = None
+    treatments: int = 1  # that share the false wins
+    interval: tuple[float, float] | None = None  # of a published ratio
+    regression: Regression | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
+    stored = read_stored(result, "analyze")
+    with intact(result):
+        name = one_of("metric", metric or next(iter(stored["metrics"])), list(stored["metrics"]))
+        found = stored["metrics"][name]
+        label = one_of(
+            "treatment", treatment or stored["best_treatment"], list(found["comparisons"])
+        )
+        evidence = found["comparisons"][label]["evidence"]
+        if evidence is None:
+            raise CredoError(
+                f"{name!r} does not vary within the arms, so it has no standard error."
+            )
+        deciding = name == next(iter(stored["metrics"])) and label == stored["best_treatment"]
+        return Source(
+            Evidence.from_dict(evidence),
+            Rule(**found["rule"]),
+            {key: from_record(record) for key, record in found["priors"].items()},
+            {
+                k: Check(**check)
+                for k, check in stored["checks"].items()
+                if check["status"] == "fail"
+            },
+            stored["verdict"]["decision"] if deciding else None,
+            name,
+            label,
+        )
+
+
+def from_counts(counts: object, control: str, treatment: str | None) -> Source:
+    arms = read_counts(counts)
+    reference = one_of("control", control, list(arms))
+    others = [label for label in arms if label != reference]
+    label = chosen_treatment(treatment, others)
+    return Source(
+        Evidence.from_counts(arms[reference], arms[label]), treatment=label, treatments=len(others)
+    )
+
+
+def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Source:
+    ends = [positive("Each end of --interval", end) for end in several(interval)]
+    if ratio is None or len(ends) != 2 or not ends[0] < positive("ratio", ratio) < ends[1]:
+        raise CredoError(
+            "Give --ratio with its 95% interval around it, such as --ratio 1.5 --interval 1.1 2.0."
+        )
+    below, above = math.log(ratio / ends[0]), math.log(ends[1] / ratio)
+    scale: Scale = "log_odds" if measure == "odds" else "log_ratio"
+    warnings = []
+    if max(below, above) > 1.5 * min(below, above):
+        warnings.append(
+            "The interval is lopsided on the log scale, so the standard error taken from it is "
+            "rough. Check the numbers, or give --counts."
+        )
+    evidence = Evidence(math.log(ratio), (below + above) / 2 / SCORE_95, scale)
+    return Source(evidence, interval=(ends[0], ends[1]), warnings=warnings)
+
+
+def from_rows(rows: object, formula: Mapping[str, Any], dialect: Mapping[str, Any]) -> Source:
+    from credo.data.reading import Dialect  # Polars is slow to import
+    from credo.data.regression import Formula, regress
+
+    if rows is None or hasattr(rows, "FORMAT") or formula["outcome"] is None:
+        raise CredoError("Covariates need a file with a row for each unit, and --metric.")
+    fit = regress(rows, Formula(**formula), Dialect(**dialect))
+    evidence = Evidence(fit.estimate, max(fit.se, fit.robust_se))
+    return Source(
+        evidence,
+        metric=formula["outcome"],
+        treatment=fit.treatment,
+        treatments=fit.treatments,
+        regression=fit,
+    )

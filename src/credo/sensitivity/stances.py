@@ -1,0 +1,85 @@
+"""The verdict as different people would reach it: by their view of the bias, or of the effect."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from credo.core.distributions import Flat, Normal, NormalMixture, normals
+from credo.core.numerics import Values, crossings, probit
+from credo.sensitivity.model import BiasModel
+
+_POSITIONS = {"dismissive": 0.1, "moderate": 1 / 3, "sceptical": 1.0}  # bias sds, in estimates
+
+
+@dataclass(frozen=True)
+class Stance:
+    """One belief, its own mean and sd, and the effect as its holder sees it."""
+
+    name: str
+    belief: str
+    mean: float
+    sd: float | None
+    effect_mean: float | None
+    prob_success: float
+    passes: bool
+
+
+@dataclass(frozen=True)
+class PriorSensitivity:
+    """`tightest_sd` is the least sd of a zero-centred prior from which the result always passes."""
+
+    priors: list[Stance]
+    tightest_sd: float | None
+
+
+def _around_zero(size: float, model: BiasModel) -> NormalMixture:
+    sd = float(f"{size:.2g}")
+    text = f"normal(0%, {100 * sd:g}%)" if model.evidence.scale == "relative" else None
+    return Normal(0, sd).labelled(text, None)
+
+
+def _stance(name: str, belief: str, mean: float, sd: float | None, model: BiasModel) -> Stance:
+    effect = model.effect(model.bias)
+    chance = float(model.rule.chance(effect))
+    centre = None if model.lift_is_boundless else float(effect.mean)
+    return Stance(name, belief, mean, sd, centre, chance, model.rule.passes(chance))
+
+
+def positions(model: BiasModel, named: Mapping[str, NormalMixture]) -> list[Stance]:
+    """The users' views of the bias; without any, three that are scaled to the estimate."""
+    size = max(abs(model.evidence.estimate - model.rule.margin), model.evidence.se)
+    views = named or {name: _around_zero(k * size, model) for name, k in _POSITIONS.items()}
+    found = []
+    for name, bias in views.items():
+        own = model.under(bias=bias)
+        found.append(_stance(name, str(bias), float(bias.mean), own.bias_size, own))
+    return found
+
+
+def prior_sensitivity(model: BiasModel, users: str | None) -> PriorSensitivity:
+    """Under the bias prior in use. `users` names the model's own prior, where it has one."""
+    se = model.evidence.se
+    size = max(abs(model.evidence.estimate), se)
+    # After Spiegelhalter, Freedman and Parmar (1994): 5% belief in an effect as large as that seen.
+    doubter = _around_zero(size / ndtri(0.95), model)
+    flat, sceptical = model.under(prior=Flat()), model.under(prior=doubter)
+    stances = [
+        _stance("flat", "flat", 0.0, None, flat),
+        _stance("sceptical", str(doubter), 0.0, float(doubter.sd), sceptical),
+    ]
+    if users:
+        spread = None if model.prior.is_flat else model.prior.spread
+        stances.append(_stance("yours", users, float(model.prior.mean), spread, model))
+    if not stances[0].passes:
+        return PriorSensitivity(stances, None)
+
+    def slack(sd: Values) -> Values:
+        effect = replace(sceptical, prior=normals(0.0, sd)).effect(sceptical.bias)
+        return probit(model.rule.chance(effect)) - model.rule.score
+
+    sds = np.geomspace(1e-4 * se * min(se / size, 1), 1e4 * (size + model.bias_size), 60)
+    roots = crossings(slack, sds)
+    tightest = float(roots[-1]) if roots.size else 0.0
+    return PriorSensitivity(stances, tightest if slack(sds[-1]) > 0 else None)

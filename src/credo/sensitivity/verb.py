@@ -1,0 +1,243 @@
+"""The `stress` verb."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, get_args
+
+from credo.core import beliefs, scales
+from credo.core.beliefs import Belief, on_scale, pinned
+from credo.core.distributions import NO_BIAS
+from credo.core.errors import CredoError, one_of, study_to_append
+from credo.core.evidence import Evidence
+from credo.core.result import several, stated
+from credo.core.rule import Direction, Rule, rule_from
+from credo.core.scales import Scale
+from credo.core.storage import PathLike
+from credo.sensitivity import other_terms, sources
+from credo.sensitivity.e_values import Measure
+from credo.sensitivity.likelihoods import Likelihoods
+from credo.sensitivity.model import BiasModel
+from credo.sensitivity.result import EffectSummary, Stress
+from credo.sensitivity.sources import Source
+
+
+def stress(
+    result: object = None,
+    *,
+    estimate: float | None = None,
+    se: float | None = None,
+    counts: Mapping[str, tuple[int, int]] | Sequence[str] | None = None,
+    ratio: float | None = None,
+    interval: Sequence[float] | None = None,
+    measure: Measure | None = None,
+    rare: bool = False,
+    sd: float | None = None,
+    dof: int | None = None,
+    benchmark: str | Sequence[str] | Mapping[str, tuple[float, float]] | None = None,
+    multiples: float | Sequence[float] | None = None,
+    covariate: str | Sequence[str] | None = None,
+    category: str | Sequence[str] | None = None,
+    arm: str = "arm",
+    control: str = "control",
+    metric: str | None = None,
+    treatment: str | None = None,
+    bias: Belief | None = None,
+    position: str | Sequence[str] | Mapping[str, Belief] | None = None,
+    prior: Belief | None = None,
+    control_logit_prior: Belief | None = None,
+    baseline: float | None = None,
+    scale: Scale | None = None,
+    threshold: float | None = None,
+    margin: float | str | None = None,
+    direction: Direction | None = None,
+    rule: Rule | None = None,
+    level: float | None = None,
+    append_to: PathLike | None = None,
+    study: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Stress:
+    """Find how much hidden bias a result survives.
+
+    Parameters
+    ----------
+    result
+        What analyze gave: its JSON file or, in Python, its result or an Evidence. With
+        --covariate or --category, rows of units.
+    estimate
+        An estimate of the effect, in place of a result.
+    se
+        That estimate's standard error.
+    counts
+        Two arms' events and units, such as control=100/1000 treatment=125/1000.
+    ratio
+        A published risk, odds or hazard ratio, in place of a result.
+    interval
+        That ratio's 95% interval: its two ends.
+    measure
+        Which kind of ratio it is: risk.
+    rare
+        The outcome is under 15%, so an odds or hazard ratio may stand for the risk ratio.
+    sd
+        The outcome's standard deviation, for the E-value of a difference of means.
+    dof
+        A regression's residual degrees of freedom, for the robustness value.
+    benchmark
+        Measured covariates, each with its partial R2 with treatment and outcome: "age: 0.01, 0.1".
+    multiples
+        How many times as strong as a measured covariate a confounder may be: 1 2 3.
+    covariate
+        Numeric columns from before the experiment, to adjust for and to measure the bias by.
+    category
+        Such columns that hold labels, such as a country.
+    arm
+        In rows, the column that names each unit's arm.
+    control
+        The control's label among the counts or rows.
+    metric
+        Which of a result's metrics: the deciding one. In rows, the outcome's column.
+    treatment
+        Which treatment: a result's best one, or the only one.
+    bias
+        The prior on the bias (0), such as "normal(0, 0.3)", or a prior saved by pool.
+    position
+        Named views of the bias, such as "the sceptic: normal(0, 0.7)"; else three are shown.
+    prior
+        The prior on the effect: the result's, else flat.
+    control_logit_prior
+        For counts, the prior on the control's log odds; else its rate has beta(0.5, 0.5).
+    baseline
+        The control's rate or mean, where an estimate must change scale.
+    scale
+        The scale of the effect and the bias: a saved prior's or the result's; log_odds for counts.
+    threshold
+        The certainty needed for success: the result's, else 0.95.
+    margin
+        What the effect must pass: the result's, else 0. A percent sign means relative lift.
+    direction
+        Whether higher or lower is better: the result's, else higher.
+    rule
+        A Rule, in place of threshold, margin and direction.
+    level
+        The mass of intervals: twice the threshold, less one.
+    append_to
+        Add the evidence, with the bias allowed for, to this history CSV for pool.
+    study
+        This experiment's name in a history.
+    sheet
+        The workbook's sheet, where several would do.
+    decimal
+        The decimal mark, where a file leaves it in doubt.
+    """
+    inputs = stated(locals())
+    shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
+    belief = beliefs.analysis_prior(prior)
+    said = beliefs.saved_scales(belief, shift)
+    study = study_to_append(append_to, study)
+    if measure is not None:
+        one_of("measure", measure, get_args(Measure))
+    forms = [result], [counts], [estimate, se], [ratio, interval]
+    if sum(any(part is not None for part in form) for form in forms) != 1:
+        raise CredoError(
+            "Give one piece of evidence: analyze's JSON file, --estimate with --se, --counts, "
+            "--ratio with --interval, or rows with --covariate."
+        )
+    if covariate or category:
+        formula = {"outcome": metric, "arm": arm, "control": control, "treatment": treatment}
+        adjusted = {"numbers": several(covariate), "categories": several(category)}
+        source = sources.from_rows(result, formula | adjusted, {"sheet": sheet, "decimal": decimal})
+    elif ratio is not None or interval is not None:
+        source = sources.from_ratio(ratio, interval, measure or "risk")
+    elif isinstance(result, Evidence):
+        source = Source(result)
+    elif result is not None:
+        source = sources.from_analysis(result, metric, treatment)
+    elif counts is not None:
+        source = sources.from_counts(counts, control, treatment)
+    elif estimate is None or se is None:
+        raise CredoError("Give --estimate and its standard error, --se, together.")
+    else:
+        source = Source(Evidence(estimate, se, scales.scale_in_use(scale, *said)))
+    in_use = scales.scale_in_use(scale, *said, source.evidence.scale)
+    evidence = source.evidence.on(in_use, baseline)
+    at = (source.regression or evidence).baseline if baseline is None else baseline
+    if source.regression and in_use != "difference":
+        raise CredoError("A regression's estimate is a difference. Add --scale difference.")
+    inherited = dict(source.priors) if prior is None else {}
+    belief = beliefs.analysis_prior(inherited.pop("prior", belief))
+    settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
+        in_use, source.treatments
+    )
+    priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
+    named = beliefs.named_beliefs("position", position, in_use)
+    used = {in_use, settled.scale, *(each.scale for each in (*priors.values(), *named.values()))}
+    if measure == "hazard" and not used <= set(scales.RATIOS):
+        raise CredoError(
+            "A hazard ratio has only the log_ratio and relative scales. State all on those."
+        )
+    effect_prior, bias_prior = (on_scale(name, p, in_use, at) for name, p in priors.items())
+    inherited = inherited if control_logit_prior is None else {}
+    likelihoods = Likelihoods(
+        evidence, beliefs.logit_prior(control_logit_prior), source.evidence, at
+    )
+    likelihood, method = likelihoods.chosen(effect_prior, inherited)
+    model = BiasModel(
+        evidence, likelihood, effect_prior, NO_BIAS, settled.on(in_use, at), likelihoods
+    )
+    model = model.under(bias=bias_prior)
+    chance, unbiased = (float(model.rule.chance(model.effect(b))) for b in (model.bias, NO_BIAS))
+    mass = settled.level(level)
+    robustness = other_terms.robustness(source, settled, at, dof, benchmark, multiples)
+    found = Stress(
+        passes=settled.passes(chance) and not source.checks,
+        prob_success_unbiased=unbiased,
+        effect=EffectSummary(**vars(model.summary(False, mass)), prob_success=chance),
+        bias=model.summary(True, mass),
+        tipping=model.tipping(),
+        opposite=model.opposite(),
+        e_value=other_terms.e_value(source, settled, at, measure, rare, sd),
+        robustness_value=robustness.value if robustness else None,
+        robustness=robustness,
+        checks=source.checks,
+        evidence=evidence,
+        metric=source.metric,
+        treatment=source.treatment,
+        scale=in_use,
+        rule=settled,
+        level=mass,
+        priors={**priors, **inherited},
+        method=method,
+        warnings=_warnings(
+            source, model, settled.passes(unbiased), settled == source.rule and prior is None
+        ),
+        inputs=inputs,
+        _model=model,
+        _named={name: on_scale(name, view, in_use, at) for name, view in named.items()},
+    )
+    if append_to is None:
+        return found
+    from credo.data.reading import Dialect
+    from credo.sensitivity.recording import record
+
+    scale_given = scale is not None or bool(said)
+    done = record(found, append_to, study, scale_given, at, Dialect(decimal=decimal))
+    return replace(found, history=done)
+
+
+def _warnings(source: Source, model: BiasModel, passes: bool, same_terms: bool) -> list[str]:
+    warnings = list(source.warnings)
+    if (
+        same_terms
+        and source.decision not in (None, "invalid")
+        and passes != (source.decision == "ship")
+    ):
+        warnings.append(
+            f"The analysis's verdict was {source.decision!r}, and it stands: it also weighs "
+            "guardrails, skew and scarce data, while stress sees only the evidence for the effect."
+        )
+    if not model.has_sd:
+        warnings.append(
+            "The bias prior's tails are too heavy for an sd, so 'bias sd' here is half the width "
+            "of its middle 68%."
+        )
+    return warnings
