@@ -1,0 +1,26 @@
+"""A yes/no outcome, adjusted for a covariate. The effect is a log odds ratio; n is units an arm."""
+
+import numpy as np
+import pymc as pm
+
+import credo
+
+
+def model(n: int, effect: tuple[float, float]) -> pm.Model:
+    with pm.Model() as built:
+        treated = np.repeat([0, 1], n)
+        risk = pm.Normal("risk", shape=2 * n)
+        logits = pm.Normal("intercept", -1, 0.5) + pm.Normal("slope", 0.8, 0.3) * risk
+        pm.Bernoulli("outcome", logit_p=logits + pm.Normal("effect", *effect) * treated)
+    return built
+
+
+STUDY = {
+    "design": lambda n: model(n, (0.4, 0.2)),
+    "analysis": lambda n: model(n, (0, 2)),
+    "observed": ["risk", "outcome"],
+    "effect": "effect",
+}
+
+if __name__ == "__main__":
+    print(credo.simulate(**STUDY, n=[100, 200, 400]))

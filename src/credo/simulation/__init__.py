@@ -1,0 +1,1 @@
+"""`simulate`: assurance for any PyMC model."""
