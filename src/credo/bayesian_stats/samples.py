@@ -1,0 +1,148 @@
+"""Draws in, pandas summaries out. A Series is one quantity; a DataFrame has one in each column."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from credo.core import draws
+from credo.core.errors import CredoError, listed, whole
+from credo.core.numerics import Array
+
+DEFAULT_QUANTILES = (0.005, 0.025, 0.5, 0.975, 0.995)
+
+
+class _Batch(NamedTuple):
+    values: Array  # a row of draws for each quantity
+    columns: "pd.Index[Any] | None"
+
+    def laid_out(self, numbers: Array, labels: "pd.Index[Any]") -> Any:
+        if self.columns is None:
+            return pd.Series(numbers[0], index=labels)
+        return pd.DataFrame(numbers, index=self.columns, columns=labels)
+
+
+def _from_trace(variable: Any) -> Any:
+    """A variable of a PyMC trace, its chains end to end, and a column for each of its elements."""
+    others = [dim for dim in variable.dims if dim not in ("chain", "draw")]
+    series = variable.transpose("chain", "draw", *others).to_series()
+    return series.unstack(others, sort=False) if others else series
+
+
+def _batch(samples: Any, name: str) -> _Batch:
+    if {"chain", "draw"} <= set(getattr(samples, "dims", ())):
+        samples = _from_trace(samples)
+    try:
+        values = np.asarray(samples, dtype=float)
+    except (TypeError, ValueError):
+        raise CredoError(f"{name} must be numbers, with none missing.") from None
+    if values.ndim not in (1, 2) or not values.size:
+        raise CredoError(f"{name} must be a Series or a DataFrame that holds draws.")
+    if bad := values.size - np.count_nonzero(np.isfinite(values)):
+        raise CredoError(f"{name} holds {bad:,} NaN or infinite draws. Mend what made them.")
+    if values.ndim == 1:
+        return _Batch(values[None], None)
+    columns = pd.Index(getattr(samples, "columns", range(values.shape[1])))
+    return _Batch(np.ascontiguousarray(values.T), columns)
+
+
+def _labels(quantiles: Sequence[float]) -> list[str]:
+    if not all(0 <= q <= 1 for q in quantiles):
+        raise CredoError(f"Quantiles must lie from 0 to 1, and these are {listed(quantiles)}.")
+    return [str(q) for q in quantiles]
+
+
+def one_branch_labels(quantiles: Sequence[float]) -> "pd.Index[str]":
+    return pd.Index([*_labels(quantiles), "mean"])
+
+
+def sample_count(num_samples: int) -> int:
+    return whole("num_samples", num_samples, 1, 10**7)
+
+
+def _describe(values: Array, quantiles: Sequence[float]) -> Array:
+    with np.errstate(invalid="ignore"):  # lifts from a reference of zero
+        return np.column_stack([draws.quantiles(values, quantiles), values.mean(axis=-1)])
+
+
+def _one_branch(batch: _Batch, quantiles: Sequence[float]) -> Any:
+    labels = one_branch_labels(quantiles)
+    return batch.laid_out(_describe(batch.values, quantiles), labels)
+
+
+def _paired(focus: _Batch, reference: _Batch) -> Array:
+    """The reference's draws, with its columns in the focus's order."""
+    lengths = focus.values.shape[1], reference.values.shape[1]
+    if lengths[0] != lengths[1]:
+        raise CredoError(
+            f"Draws pair by position, so their lengths must be equal, not {lengths[0]:,} and "
+            f"{lengths[1]:,}. Take the same number from each branch."
+        )
+    ours, theirs = focus.columns, reference.columns
+    if ours is None or theirs is None:
+        if ours is theirs:
+            return reference.values
+    elif ours.equals(theirs):
+        return reference.values
+    elif ours.is_unique and theirs.is_unique and set(ours) == set(theirs):
+        return reference.values[theirs.get_indexer(ours)]
+    raise CredoError("Give every branch as a Series, or as a DataFrame with the same columns.")
+
+
+def _joint(focus: _Batch, reference: _Batch, quantiles: Sequence[float]) -> Any:
+    names = [*_labels(quantiles), "exp"]
+    base = _paired(focus, reference)
+    difference = focus.values - base
+    numbers = [
+        _describe(draws.relative(difference, base), quantiles),
+        _describe(difference, quantiles),
+        draws.quantiles(np.abs(difference), [draws.BOUND_LEVEL]),
+        draws.share_above(difference),
+    ]
+    labels: list[tuple[str, str | None]] = [
+        (kind, name) for kind in ("rel_uplift", "abs_uplift") for name in names
+    ]
+    labels += [("max_abs_diff", str(draws.BOUND_LEVEL)), ("prob_win", None)]
+    return focus.laid_out(np.column_stack(numbers), pd.MultiIndex.from_tuples(labels))
+
+
+def summarize_one_branch_samples(
+    samples: Any, quantiles: Sequence[float] = DEFAULT_QUANTILES
+) -> Any:
+    """The quantiles and the mean of one branch's draws."""
+    return _one_branch(_batch(samples, "samples"), quantiles)
+
+
+def summarize_joint_samples(
+    focus: Any, reference: Any, quantiles: Sequence[float] = DEFAULT_QUANTILES
+) -> Any:
+    """The uplift of `focus` over `reference`, the 95% bound on their gap, and P(win)."""
+    return _joint(_batch(focus, "focus"), _batch(reference, "reference"), quantiles)
+
+
+def check_branch(label: Hashable, branches: Sequence[Hashable]) -> None:
+    if label not in branches:
+        raise CredoError(f"There is no branch {label!r}. Choose one of {listed(branches)}.")
+
+
+def compare_samples(
+    samples: Mapping[Any, Any],
+    ref_branch_label: Hashable,
+    individual_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
+    comparative_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
+) -> dict[str, dict[Any, Any]]:
+    """Each branch alone ("individual") and against the reference ("comparative")."""
+    check_branch(ref_branch_label, list(samples.keys()))
+    batches = {label: _batch(each, f"Branch {label!r}") for label, each in samples.items()}
+    return {
+        "individual": {
+            label: _one_branch(batch, individual_summary_quantiles)
+            for label, batch in batches.items()
+        },
+        "comparative": {
+            label: _joint(batch, batches[ref_branch_label], comparative_summary_quantiles)
+            for label, batch in batches.items()
+            if label != ref_branch_label
+        },
+    }
