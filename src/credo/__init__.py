@@ -1,0 +1,82 @@
+"""Plan, analyze, stress and pool Bayesian experiments."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from credo.analysis.result import Analysis as Analysis
+    from credo.analysis.verb import analyze as analyze
+    from credo.core.distributions import Beta as Beta
+    from credo.core.distributions import BetaMixture as BetaMixture
+    from credo.core.distributions import Flat as Flat
+    from credo.core.distributions import HalfNormal as HalfNormal
+    from credo.core.distributions import Normal as Normal
+    from credo.core.distributions import NormalMixture as NormalMixture
+    from credo.core.distributions import StudentT as StudentT
+    from credo.core.errors import CredoError as CredoError
+    from credo.core.evidence import Evidence as Evidence
+    from credo.core.rule import Rule as Rule
+    from credo.core.storage import load_prior as load_prior
+    from credo.lifecycle.result import Run as Run
+    from credo.lifecycle.starter import demo as demo
+    from credo.lifecycle.starter import init as init
+    from credo.lifecycle.verb import run as run
+    from credo.planning.result import Plan as Plan
+    from credo.planning.verb import plan as plan
+    from credo.pooling.result import Pooling as Pooling
+    from credo.pooling.verb import pool as pool
+    from credo.report import compare_plans as compare_plans
+    from credo.sensitivity.result import Stress as Stress
+    from credo.sensitivity.verb import stress as stress
+    from credo.simulation import models as models
+    from credo.simulation.result import Simulation as Simulation
+    from credo.simulation.verb import simulate as simulate
+
+# Names load on first use, so that one command does not pay for the others' imports.
+_HOMES = {
+    "analysis.result": ["Analysis"],
+    "analysis.verb": ["analyze"],
+    "core.distributions": [
+        "Beta",
+        "BetaMixture",
+        "Flat",
+        "HalfNormal",
+        "Normal",
+        "NormalMixture",
+        "StudentT",
+    ],
+    "core.errors": ["CredoError"],
+    "core.evidence": ["Evidence"],
+    "core.rule": ["Rule"],
+    "core.storage": ["load_prior"],
+    "lifecycle.result": ["Run"],
+    "lifecycle.starter": ["demo", "init"],
+    "lifecycle.verb": ["run"],
+    "planning.result": ["Plan"],
+    "planning.verb": ["plan"],
+    "pooling.result": ["Pooling"],
+    "pooling.verb": ["pool"],
+    "report": ["compare_plans"],
+    "sensitivity.result": ["Stress"],
+    "sensitivity.verb": ["stress"],
+    "simulation.result": ["Simulation"],
+    "simulation.verb": ["simulate"],
+}
+
+if not TYPE_CHECKING:
+    __all__ = [name for names in _HOMES.values() for name in names]
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("credo")
+        if name == "bayesian_stats":
+            return import_module("credo.bayesian_stats")
+        if name == "models":
+            return import_module("credo.simulation.models")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"credo.{home}"), name)
+        raise AttributeError(f"module 'credo' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,5 @@
+"""The `credo` command."""
+
+from credo.cli.app import main
+
+__all__ = ["main"]

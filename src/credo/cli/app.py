@@ -1,0 +1,59 @@
+"""Start the command line, and turn any bad input into one plain message."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+import credo
+from credo.cli.commands import EXAMPLES, command
+from credo.core.errors import CredoError
+from credo.core.words import without_password
+from credo.report.document import printable
+
+
+def build(wanted: Sequence[str]) -> App:
+    """The app, with only the command that is asked for, since each has imports to pay for."""
+    app = App(
+        name="credo",
+        help="Plan, analyze, stress and pool Bayesian experiments. Each command has its --help.",
+        version=lambda: str(getattr(credo, "__version__", "")),
+        help_format="plaintext",
+        result_action="return_none",
+    )
+    for name in [name for name in EXAMPLES if name in wanted[:1]] or EXAMPLES:
+        examples = "\n\n".join(f"  credo {name} {example}" for example in EXAMPLES[name])
+        app.command(command(name), name=name, help_epilogue=f"Examples:\n\n{examples}")
+    return app
+
+
+def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
+    """The parser would take the -3% of `--margin -3%` for a flag."""
+    tokens: list[str] = []
+    for token in arguments:
+        if re.match(r"-[\d.]+\s*%", token) and tokens and re.fullmatch(r"--[\w-]+", tokens[-1]):
+            tokens[-1] += f"={token}"
+        else:
+            tokens.append(token)
+    return tokens
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    tokens = _with_negatives_attached(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a plain terminal
+    try:
+        build(tokens)(tokens, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (CredoError, CycloptsError) as error:
+        lines = getattr(error, "lines", None) or [str(error)]
+        print("credo:", without_password("\n".join(map(printable, lines))), file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
+        raise SystemExit(1) from None

@@ -1,0 +1,68 @@
+"""Where a command's result goes."""
+
+from dataclasses import dataclass
+
+from credo.core.errors import CredoError
+from credo.core.result import Result
+from credo.core.storage import check_report_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """The output flags that all commands share.
+
+    Parameters
+    ----------
+    json
+        Print the whole result as JSON, and nothing else.
+    markdown
+        Print a summary in Markdown, for a ticket.
+    csv
+        Print the main table as CSV.
+    report
+        Write a report to this HTML file.
+    plot
+        Write the charts to this PNG, SVG or PDF file.
+    chart
+        Which chart to write, by name, or all; else the main ones.
+    """
+
+    json: bool = False
+    markdown: bool = False
+    csv: bool = False
+    report: str | None = None
+    plot: str | None = None
+    chart: str | None = None
+
+    def check(self) -> None:
+        """Refuse before the work, not after it."""
+        if self.json + self.markdown + self.csv > 1:
+            raise CredoError("Choose one of --json, --markdown and --csv.")
+        if self.chart and not self.plot:
+            raise CredoError("--chart chooses what --plot writes. Add --plot FILE.")
+        if self.report:
+            check_report_name(self.report)
+        if self.plot:
+            from credo.report.figures import image_kind
+
+            image_kind(self.plot)
+
+    def write_files(self, result: Result) -> None:
+        if self.plot:
+            from credo.report.figures import save
+
+            save(result.plot(self.chart), self.plot)
+        if self.report:
+            result.save_report(self.report)
+
+    def show(self, result: Result) -> None:
+        if self.json:
+            print(result.to_json())
+        elif self.markdown or self.csv:
+            print(result.to_markdown() if self.markdown else result.to_csv(), end="")
+        else:
+            from rich.console import Console
+
+            from credo.report import describe, terminal
+
+            terminal.show(describe(result), Console())

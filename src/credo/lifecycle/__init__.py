@@ -1,0 +1,1 @@
+"""The four verbs from one experiment file."""

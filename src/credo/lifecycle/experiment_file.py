@@ -1,0 +1,213 @@
+"""Read an experiment file, and report all that is wrong with it at once."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from credo.analysis.verb import analyze
+from credo.core import beliefs
+from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.core.options import Option, options_of
+from credo.core.result import several
+from credo.core.rule import Rule
+from credo.core.storage import FORMAT_VERSION, PathLike, is_json_name
+from credo.core.words import is_url
+from credo.data.reading.files import STDIN, decoded
+from credo.data.reading.folders import exists
+from credo.planning.verb import plan
+from credo.pooling.verb import pool
+from credo.sensitivity.verb import stress
+
+VERBS: dict[str, Callable[..., Any]] = {
+    "pool": pool,
+    "plan": plan,
+    "analyze": analyze,
+    "stress": stress,
+}
+RULE_KEYS = ("threshold", "margin", "direction")
+SHARED_KEYS = (*RULE_KEYS, *beliefs.ANALYSIS_PRIORS, "scale", "level")
+POOLED = "pool"  # as a belief: what [pool] learns
+_PATH_KEYS = ("file", "save_prior", "append_to", "plan")
+_MOST_BYTES = 1_000_000
+_KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
+    bool: ((bool,), "true or false"),
+    int: ((int, float), "a whole number, without quotes"),
+    float: ((int, float), "a number, without quotes"),
+    str: ((str, int, float), "text in quotes"),
+}
+
+
+@dataclass
+class ExperimentFile:
+    """Each table holds a verb's keywords, with its files under `file`."""
+
+    path: Path
+    text: str
+    title: str
+    shared: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def _options(verb: str) -> dict[str, Option]:
+    return {o.name if o.place == "flag" else "file": o for o in options_of(VERBS[verb])}
+
+
+def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise CredoError(
+            f"Cannot read {path}: {error.strerror}. `credo init` writes a starter file."
+        ) from None
+    if len(data) > _MOST_BYTES:
+        raise CredoError(
+            f"{path} is too large to be an experiment file. For data, use `credo init {path}`."
+        )
+    text = decoded(str(path), data)[0].decode()
+    try:
+        return text, tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise CredoError(
+            f"{path} is not valid TOML: {error}. Text, priors and percentages go in straight "
+            'quotes, as in margin = "2%"; decimals take a point; paths take / between folders.'
+        ) from None
+
+
+class _Checker:
+    """Settles each value, and keeps a list of problems in place of raising the first."""
+
+    def __init__(self, folder: Path, has_pool: bool) -> None:
+        self.folder, self.has_pool = folder, has_pool
+        self.problems: list[str] = []
+
+    def table(
+        self, where: str, given: Mapping[str, Any], options: Mapping[str, Option]
+    ) -> dict[str, Any]:
+        spellings = {option.name: key for key, option in options.items()} | {k: k for k in options}
+        settled: dict[str, Any] = {}
+        for name, value in given.items():
+            key = spellings.get(name.replace("-", "_"))
+            try:
+                if key is None:
+                    raise CredoError(f"There is no such key.{self._hint(name, options)}")
+                if key in settled:
+                    raise CredoError(f"{key} is given twice. Keep one.")
+                settled[key] = self._value(key, value, options[key])
+            except CredoError as error:
+                self.problems.append(f"{where}{name}: {error}")
+        return settled
+
+    @staticmethod
+    def _hint(name: str, options: Mapping[str, Option]) -> str:
+        if name == "title":
+            return " It belongs at the top, above the first table."
+        if homes := [f"[{verb}]" for verb in VERBS if name in _options(verb)]:
+            return f" It belongs under {' or '.join(homes)}."
+        return (
+            suggestion(name, [*options, *VERBS, "title"]) or f" The keys are {listed(options, 40)}."
+        )
+
+    def _value(self, key: str, value: Any, option: Option) -> Any:
+        if isinstance(value, dict) and option.by_name:
+            return {
+                k: self._belief(key, v, option) if option.belief else v for k, v in value.items()
+            }
+        if isinstance(value, list) and option.many:
+            return [self._single(key, item, option) for item in value]
+        return self._single(key, value, option)
+
+    def _single(self, key: str, value: Any, option: Option) -> Any:
+        if option.kind not in _KINDS:
+            return one_of(key, value, get_args(option.kind))
+        types, wanted = ((str,), "a path in quotes") if key in _PATH_KEYS else _KINDS[option.kind]
+        if type(value) not in types:
+            raise CredoError(f"It must be {wanted}, not {value!r}.")
+        if key in _PATH_KEYS:
+            return self._path(value)
+        if key in RULE_KEYS:
+            Rule(**{key: value})
+        if option.belief and option.by_name:
+            name, belief = beliefs.name_and_belief(value)
+            return f"{name}: {self._belief(key, belief, option, may_pool=False)}"
+        if option.belief:
+            return self._belief(key, value, option)
+        return str(value) if option.kind is str and not option.numeric else value
+
+    def _path(self, text: str) -> str:
+        return text if is_url(text) or text == STDIN else str(self.folder / Path(text).expanduser())
+
+    def _belief(self, key: str, value: Any, option: Option, may_pool: bool = True) -> Any:
+        if value == POOLED and may_pool and not option.by_name:
+            if not self.has_pool:
+                raise CredoError(f'"{POOLED}" stands for what [pool] learns. Add that table.')
+        elif isinstance(value, str) and is_json_name(value):
+            return self._path(value)  # read later, since [pool] may be about to save it
+        elif (key, value) != ("prior", "design"):
+            beliefs.distribution(key, value)
+        return value
+
+
+def _share(found: ExperimentFile, problems: list[str]) -> None:
+    """What is planned and what is analysed must be one rule, wherever it is written."""
+    for verb in ("plan", "analyze"):
+        table = found.tables.get(verb, {})
+        for key in [key for key in table if key in SHARED_KEYS]:
+            value = table.pop(key)
+            if found.shared.setdefault(key, value) != value:
+                problems.append(
+                    f"[{verb}] {key}: It is {value!r} here and {found.shared[key]!r} above. "
+                    "State it once, at the top."
+                )
+
+
+def _gaps(found: ExperimentFile, written: Mapping[str, Any]) -> list[str]:
+    tables, problems = found.tables, []
+    if not tables:
+        problems.append("There is nothing to run. Add [pool], [plan], [analyze] or [stress].")
+    if "pool" in tables and not {"file", "history"} & set(written["pool"]):
+        problems.append('[pool] needs the past experiments, as file = "history.csv".')
+    if "plan" in tables and "effect" not in written["plan"] and "pool" not in tables:
+        problems.append(
+            '[plan] needs what you believe of the effect, as effect = "between(0%, 5%)".'
+        )
+    for name in several(tables.get("pool", {}).get("file")):
+        if not exists(name):
+            problems.append(
+                f"[pool] file: There is no {name}. Paths start from {found.path.name}'s folder."
+            )
+    return problems
+
+
+def read_experiment_file(source: PathLike) -> ExperimentFile:
+    path = Path(source).expanduser()
+    text, written = _parsed(path)
+    if (version := written.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise CredoError(
+            f"{path} has format version {version!r}, and this credo reads {FORMAT_VERSION}. "
+            "Upgrade credo."
+        )
+    found = ExperimentFile(path, text, str(written.pop("title", path.stem)))
+    checker = _Checker(path.parent, "pool" in written)
+    tables = {
+        verb: table for verb, table in written.items() if verb in VERBS and isinstance(table, dict)
+    }
+    top = {key: value for key, value in written.items() if key not in tables}
+    for name in [name for name, value in top.items() if isinstance(value, dict) or name in VERBS]:
+        del top[name]
+        hint = "" if name in VERBS else suggestion(name, VERBS)
+        checker.problems.append(
+            f"[{name}]:{hint} The tables are [pool], [plan], [analyze] and [stress], each once; "
+            "the rule and priors go above them."
+        )
+    found.shared = checker.table(
+        "", top, {k: o for k, o in _options("plan").items() if k in SHARED_KEYS}
+    )
+    for verb, table in tables.items():
+        found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
+    _share(found, checker.problems)
+    if problems := checker.problems + _gaps(found, tables):
+        raise CredoError.of_many(f"{path} cannot be run:", problems)
+    return found

@@ -1,0 +1,242 @@
+"""The `run` verb."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from credo.analysis.result import Analysis
+from credo.core.beliefs import ANALYSIS_PRIORS
+from credo.core.errors import CredoError
+from credo.core.fingerprints import fingerprints
+from credo.core.result import several, stated
+from credo.core.rule import Rule
+from credo.core.storage import PathLike, check_report_name, is_json_name
+from credo.core.words import as_cell, is_url, without_password
+from credo.data.reading import column_names, fold
+from credo.data.reading.files import STDIN
+from credo.data.reading.folders import exists
+from credo.lifecycle.experiment_file import (
+    POOLED,
+    RULE_KEYS,
+    VERBS,
+    ExperimentFile,
+    read_experiment_file,
+)
+from credo.lifecycle.result import Run
+from credo.planning.result import CurvePoint, Plan
+from credo.pooling.result import Pooling
+from credo.sensitivity.result import Stress
+
+_OWN_EVIDENCE = {"file", "estimate", "counts", "ratio", "covariate", "category"}
+
+
+def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
+    """Run all that an experiment file holds: pool, plan, analyze, stress.
+
+    Parameters
+    ----------
+    experiment
+        The TOML file. `credo init` writes one to start from.
+    report
+        Write the report to this HTML file.
+    """
+    inputs = stated(locals())
+    if report is not None:
+        check_report_name(report)
+    file = read_experiment_file(experiment)
+    hashes = fingerprints([{"file": str(file.path)}, file.shared, *file.tables.values()])
+    notes: list[str] = []
+    pooled = _pool(file, notes) if "pool" in file.tables else None
+    try:
+        planned = _plan(file, pooled) if "plan" in file.tables else None
+    except CredoError as error:
+        raise CredoError.of_many(
+            f"{file.path} cannot be run:", [str(error), *_data_problems(file)]
+        ) from None
+    analysis = None
+    if waiting := _awaited(file):
+        if not (pooled or planned):
+            raise CredoError(
+                f"[analyze] {waiting}, and there is no [plan] to run meanwhile. Check the path."
+            )
+        notes.append(f"{waiting}, so nothing was analysed.")
+    elif "analyze" in file.tables:
+        analysis = _analyze(file, pooled, planned)
+    wanted = "stress" in file.tables or bool(analysis and planned and "bias" in planned.priors)
+    stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
+    if not (pooled or planned or analysis or stressed):
+        raise CredoError("[stress] has no evidence. Add [analyze], or give estimate and se.")
+    forecast = _forecast(planned, analysis, notes) if planned and analysis else None
+    text = without_password(file.text)
+    result = Run(
+        file.title, pooled, planned, analysis, stressed, forecast, notes, hashes, inputs, text
+    )
+    if report is not None:
+        result.save_report(report)
+    return result
+
+
+def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:
+    """A verb, whose errors then name the table and speak of keys."""
+    given = dict(options)
+    for key in {"effect", "baseline", "bias", *ANALYSIS_PRIORS} & set(given):
+        given[key] = pooled if given[key] == POOLED else given[key]
+    try:
+        return VERBS[verb](*several(given.pop("file", None)), **given)
+    except CredoError as error:
+        message = re.sub(
+            r"(?<![\w'])--([a-z][a-z-]*)", lambda m: f"`{m[1].replace('-', '_')}`", str(error)
+        )
+        raise CredoError(f"[{verb}] {message}") from None
+
+
+def _analysis_prior(file: ExperimentFile) -> object:
+    prior = file.shared.get("prior")
+    return file.tables.get("plan", {}).get("effect", POOLED) if prior == "design" else prior
+
+
+def _scale(file: ExperimentFile) -> Any:
+    """Of plain numbers: as analyze alone takes them, so that adding a [plan] changes nothing."""
+    prior = str(_analysis_prior(file))
+    is_saved = prior == POOLED or is_json_name(prior)
+    return file.shared.get("scale", None if is_saved else "difference")
+
+
+def _data_problems(file: ExperimentFile) -> list[str]:
+    """What [analyze] would refuse, to be told along with the plan's error."""
+    table = file.tables.get("analyze")
+    if table is not None and not _awaited(file):
+        try:
+            _call("analyze", {k: v for k, v in table.items() if k not in ("append_to", "look")})
+        except CredoError as error:
+            return [str(error)]
+    return []
+
+
+def _pool(file: ExperimentFile, notes: list[str]) -> Pooling:
+    options, shared = dict(file.tables["pool"]), file.shared
+    if options.get("backtest") and not set(RULE_KEYS) & set(options):
+        scale = _scale(file)
+        options["rule"] = Rule(
+            **{key: shared[key] for key in RULE_KEYS if key in shared}, scale=scale
+        )
+    pooled: Pooling = _call("pool", options)
+    # Once appended to its own history, an experiment would be its own prior.
+    names = {
+        as_cell(" ".join(t["study"].split())).casefold()
+        for t in file.tables.values()
+        if "study" in t
+    }
+    own = [
+        s.study
+        for s in pooled.studies
+        if names & {s.study.casefold(), s.study.rpartition(": ")[0].casefold()}
+    ]
+    if own:
+        notes.append("The history already holds this experiment, which was left out of the pool.")
+        pooled = _call("pool", options | {"exclude": [*several(options.get("exclude")), *own]})
+    return pooled
+
+
+def _plan(file: ExperimentFile, pooled: Pooling | None, **changes: Any) -> Plan:
+    learnt = {"baseline" if pooled.one_arm else "effect": POOLED} if pooled else {}
+    options = learnt | {"scale": _scale(file)} | file.shared | file.tables["plan"] | changes
+    if "effect" not in options:
+        raise CredoError(
+            '[plan] needs an effect, such as effect = "between(0%, 5%)": the history has one arm.'
+        )
+    planned: Plan = _call("plan", options, pooled)
+    return planned
+
+
+def _awaited(file: ExperimentFile) -> str | None:
+    """Why the analysis must wait, where none of its data exist yet."""
+    table = file.tables.get("analyze")
+    if table is None or "counts" in table:
+        return None
+    names = several(table.get("file"))
+    if any(is_url(name) or name == STDIN or exists(name) for name in names):
+        return None
+    return f"There are no data yet at {', '.join(names)}" if names else "No data are named yet"
+
+
+def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None) -> Analysis:
+    options = file.shared | file.tables["analyze"]
+    if planned is not None:
+        if "plan" in options:
+            raise CredoError("[analyze] plan names another plan than [plan]. Keep one of them.")
+        # The bias is allowed for by stress.
+        options["plan"] = _plan(file, pooled, bias=None) if "bias" in planned.priors else planned
+        options = {k: v for k, v in options.items() if k not in (*RULE_KEYS, *ANALYSIS_PRIORS)}
+    history = file.tables.get("pool", {})
+    own = options.get("scale", history.get("scale") if _analysis_prior(file) == POOLED else None)
+    if "append_to" in options and history.get("scale") not in (None, own):
+        _refuse_unnamed_scale(options["append_to"], history)
+    analysis: Analysis = _call("analyze", options, pooled)
+    priors = {_analysis_prior(file), file.tables.get("stress", {}).get("prior")}
+    if pooled and priors & {POOLED, history.get("save_prior", POOLED)}:
+        _refuse_own_prior(pooled, analysis)
+    return analysis
+
+
+def _refuse_unnamed_scale(target: str, history: Mapping[str, Any]) -> None:
+    columns = set(map(fold, column_names(target))) if target in several(history["file"]) else set()
+    if "estimate" in columns and "scale" not in columns:
+        raise CredoError(
+            f"[analyze] append_to: {target} must say its scale, which is not the analysis's. Add a "
+            f"column named scale, with {history['scale']} in each row."
+        )
+
+
+def _refuse_own_prior(pooled: Pooling, analysis: Analysis) -> None:
+    if analysis.evidence is None or pooled.one_arm or pooled.scale is None:
+        return
+    own = analysis.evidence.on(pooled.scale)
+    for study in pooled.studies:
+        if math.isclose(study.estimate, own.estimate, rel_tol=1e-6) and math.isclose(
+            study.se, own.se, rel_tol=1e-6
+        ):
+            raise CredoError(
+                f"The history's {study.study!r} has this experiment's very numbers, which would "
+                f'count twice. Under [pool], add exclude = "{study.study}".'
+            )
+
+
+def _stress(
+    file: ExperimentFile,
+    pooled: Pooling | None,
+    planned: Plan | None,
+    analysis: Analysis | None,
+    notes: list[str],
+) -> Stress | None:
+    options = file.tables.get("stress", {})
+    if planned and "bias" in planned.priors:
+        options = {"bias": planned.priors["bias"]} | options
+    if _OWN_EVIDENCE & set(options):
+        shared = {k: v for k, v in file.shared.items() if k not in ANALYSIS_PRIORS}
+        if earlier := analysis or planned:
+            shared["threshold"] = earlier.rule.threshold
+        options = shared | {"prior": _analysis_prior(file)} | options
+    elif analysis is None or analysis.evidence is None:
+        notes.append("There is no estimate with a standard error to stress.")
+        return None
+    else:
+        options = {"file": analysis, "level": file.shared.get("level")} | options
+    stressed: Stress = _call("stress", options, pooled)
+    return stressed
+
+
+def _forecast(planned: Plan, analysis: Analysis, notes: list[str]) -> CurvePoint | None:
+    name, metric = analysis.deciding
+    if planned.outcome == "binary" and metric.kind != "rate":
+        notes.append(
+            f"The plan is for a yes/no outcome, which {name!r} is not. Give [plan] its sd."
+        )
+        return None
+    if planned._forecast is None or len(planned.featured.looks) > 1:
+        return None
+    n = metric.arms[analysis.best_treatment].n
+    return planned._forecast.points(np.array([float(n)]))[0]

@@ -1,0 +1,68 @@
+"""Results for people: text, HTML and plots. Everything here is imported on first use."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from credo.core.result import Result, plain
+from credo.core.storage import PathLike
+from credo.report.document import Document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from credo.planning.result import Plan
+    from credo.report.figures import Chart
+
+
+def describe(result: Result) -> Document:
+    document: Document = import_module(f"credo.report.text.{result.FORMAT}").describe(result)
+    return document
+
+
+def charts_of(result: Result) -> "list[Chart]":
+    return list(import_module(f"credo.report.charts.{result.FORMAT}").charts(result))
+
+
+def as_text(result: Result) -> str:
+    from credo.report import terminal
+
+    return terminal.as_text(describe(result))
+
+
+def as_html(result: Result) -> str:
+    from credo.report import markup
+
+    return markup.as_html(describe(result))
+
+
+def as_markdown(result: Result) -> str:
+    from credo.report import markup
+
+    return markup.as_markdown(describe(result))
+
+
+def as_csv(result: Result) -> str:
+    from credo.report import markup
+
+    return markup.as_csv(plain(result.rows()))
+
+
+def save_report(result: Result, path: PathLike) -> None:
+    from credo.report.page import build
+
+    build.save(result, path)
+
+
+def plot(result: Result, kind: str | None = None) -> "Figure":
+    from credo.report import figures
+
+    return figures.figure(figures.chosen(charts_of(result), kind))
+
+
+def compare_plans(plans: "Mapping[str, Plan] | Sequence[Plan]") -> "Figure":
+    """Several plans' assurance on one chart, by name, to compare priors or designs."""
+    from credo.report import figures
+    from credo.report.charts.plan import overlay
+
+    return figures.figure([overlay(plans)])

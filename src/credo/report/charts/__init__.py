@@ -1,0 +1,1 @@
+"""Each result's charts. A title states the finding."""

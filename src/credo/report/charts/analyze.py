@@ -1,0 +1,144 @@
+"""Charts of an analysis."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import ndtr
+
+from credo.analysis.posteriors import Posterior
+from credo.analysis.result import Analysis, MetricResult
+from credo.analysis.segments import Segments
+from credo.core.numerics import Array
+from credo.core.words import chance
+from credo.report import figures as style
+from credo.report.figures import Chart
+from credo.report.phrases import SCALE_NAMES, interval_name
+from credo.report.text.analyze import difference_scale, segments_finding
+
+_MOST_CURVES = 6
+_MOST_ROWS = 40
+
+
+def _density(posterior: Posterior) -> tuple[Array, Array]:
+    """From the quantiles, lightly smoothed, so that draws and exact posteriors look alike."""
+    probabilities = ndtr(np.linspace(-3.4, 3.4, 69))
+    values = posterior.quantile(probabilities, "difference")
+    step = np.ptp(values) / 160
+    edges = values[0] + step * np.arange(-12, 173)
+    masses = np.diff(np.interp(edges, values, probabilities))
+    kernel = np.exp(-0.5 * np.linspace(-3, 3, 19) ** 2)
+    return edges[1:] - step / 2, np.convolve(masses, kernel / kernel.sum(), "same") / (step or 1)
+
+
+def _difference(result: Analysis, name: str, metric: MetricResult) -> Chart:
+    best, rule, scale = result.best_treatment, metric.rule, difference_scale(metric)
+    labels = sorted(metric.comparisons, key=lambda label: label != best)[:_MOST_CURVES]
+
+    def draw(axes: Axes) -> None:
+        for label, colour, dash in zip(labels, cycle(style.SERIES), cycle(style.DASHES)):
+            versus = metric.comparisons[label]
+            x, density = _density(versus._posterior)
+            if not np.ptp(x):
+                axes.axvline(x[0], color=colour, ls=dash, label=style.label(label))
+                continue
+            axes.plot(x, density, dash, color=colour, label=style.label(label))
+            if label == best:
+                inside = (x >= versus.abs_uplift.lower) & (x <= versus.abs_uplift.upper)
+                axes.fill_between(
+                    x[inside],
+                    density[inside],
+                    color=colour,
+                    alpha=0.18,
+                    lw=0,
+                    label=interval_name(result.level),
+                )
+        axes.axvline(0, color=style.INK, lw=1, label="no change")
+        if rule.margin:
+            margin = rule.cut("difference", next(iter(metric.arms.values())).mean)
+            axes.axvline(margin, color=style.INK, ls=":", lw=1.2, label="margin")
+        style.tick_units(axes.xaxis, scale)
+        unit = ", percentage points" if scale else ""
+        axes.set_xlabel(
+            f"Change in {style.label(name)} from {style.label(result.control, 18)}{unit}"
+        )
+        style.density_axis(axes)
+        style.legend(axes, 3 if max(map(len, labels)) < 20 else 2)
+
+    odds = chance(metric.comparisons[best].prob_win)
+    title = f"{style.label(best)} has a {odds} chance of being better on {style.label(name)}"
+    alt = f"The posterior of each treatment's change in {name}, beside a line at no change."
+    return Chart("posterior", title, alt, draw, 3.0)
+
+
+def _arms(result: Analysis, name: str, metric: MetricResult) -> Chart:
+    def draw(axes: Axes) -> None:
+        places = style.row_axis(axes, list(metric.arms))
+        median, lower, upper = np.array(
+            [(a.median, a.lower, a.upper) for a in metric.arms.values()]
+        ).T
+        colours = [style.GREY] + [style.BLUE] * (len(places) - 1)
+        axes.hlines(places, lower, upper, colours, lw=2.5)
+        axes.scatter(median, places, c=colours, zorder=3)
+        style.tick_units(axes.xaxis, "rate" if metric.kind == "rate" else None)
+        axes.set_xlabel(f"{style.label(name)}, with its {interval_name(result.level)}")
+
+    leader = max(metric.arms, key=lambda label: metric.arms[label].prob_best)
+    title = (
+        f"{style.label(leader)} leads on {style.label(name)}, with a "
+        f"{chance(metric.arms[leader].prob_best)} chance of being best"
+    )
+    height = 0.9 + 0.3 * len(metric.arms)
+    return Chart(
+        "arms",
+        title,
+        f"Each arm's {name} with its interval.",
+        draw,
+        height,
+        metric.role == "deciding",
+    )
+
+
+def _segments(result: Analysis, label: str, segments: Segments) -> Chart:
+    known = [(name, each) for name, each in segments.effects.items() if each.mean is not None]
+    largest = {name for name, _ in sorted(known, key=lambda item: -item[1].n)[:_MOST_ROWS]}
+    shown = {name: each for name, each in known if name in largest}
+    scale = (
+        difference_scale(result.deciding[1]) if segments.scale == "difference" else segments.scale
+    )
+
+    def draw(axes: Axes) -> None:
+        places = style.row_axis(axes, list(shown))
+        raw, mean, lower, upper = np.array(
+            [(s.estimate, s.mean, s.lower, s.upper) for s in shown.values()], float
+        ).T
+        axes.axvline(0, color=style.INK, lw=1)
+        axes.plot(raw, places, "x", color=style.GREY, label="raw")
+        axes.hlines(places, lower, upper, style.BLUE, lw=2.5)
+        axes.plot(
+            mean,
+            places,
+            "o",
+            color=style.BLUE,
+            label=f"pooled, with its {interval_name(result.level)}",
+        )
+        style.tick_units(axes.xaxis, scale)
+        unit = "percentage points" if scale == "points" else SCALE_NAMES[segments.scale]
+        axes.set_xlabel(f"Effect on {style.label(result.deciding[0])} ({unit})")
+        style.legend(axes)
+
+    title = segments_finding(style.label(label), segments).removesuffix(".")
+    alt = f"The raw and the pooled effect in each segment of {segments.column}."
+    return Chart(
+        "segments", title, alt, draw, 1.4 + 0.28 * len(shown), label == result.best_treatment
+    )
+
+
+def charts(result: Analysis) -> Iterator[Chart]:
+    for name, metric in list(result.metrics.items())[:_MOST_CURVES]:
+        yield _difference(result, name, metric)
+        yield _arms(result, name, metric)
+    for label, segments in list((result.segments or {}).items())[:_MOST_CURVES]:
+        if segments.tau is not None:
+            yield _segments(result, label, segments)

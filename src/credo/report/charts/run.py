@@ -1,0 +1,34 @@
+"""Charts of a whole experiment: the first of each step, and where it sits among past ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from credo.core.errors import CredoError
+from credo.lifecycle.result import Run
+from credo.report import charts_of
+from credo.report.charts.pool import prior_chart
+from credo.report.figures import Chart
+
+
+def among_past(run: Run) -> Chart | None:
+    past, analysis = run.pool, run.analyze
+    if not (past and past.scale and analysis and analysis.evidence) or past.one_arm:
+        return None
+    try:
+        estimate = analysis.evidence.on(past.scale).estimate
+    except CredoError:  # the metric has no effect on the history's scale
+        return None
+    below = int(np.sum([study.estimate < estimate for study in past.studies]))
+    title = f"This estimate is higher than {below} of the {len(past.studies)} past ones"
+    return replace(prior_chart(past, ("this experiment, raw", estimate)), title=title)
+
+
+def charts(run: Run) -> Iterator[Chart]:
+    placed = among_past(run)
+    for step in run.steps:
+        for at, chart in enumerate(charts_of(step)):
+            yield replace(chart, main=at == 0 and not (placed and step is run.pool))
+    if placed:
+        yield placed

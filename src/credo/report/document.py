@@ -1,0 +1,39 @@
+"""What a result says, before it is laid out for a terminal, a page or a ticket."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+Tone = Literal["good", "bad", "unsure", "plain"]
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Users' text without the characters that a terminal or a page would take as commands."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+    labels: int = 1  # leading columns that hold text and not numbers
+    note: str = ""
+
+    def compact(self) -> "Table":
+        """Without the columns that are empty in every row."""
+        used = [i for i in range(len(self.columns)) if any(row[i] for row in self.rows)]
+        rows = [[row[i] for i in used] for row in self.rows]
+        labels = sum(i < self.labels for i in used)
+        return Table(self.title, [self.columns[i] for i in used], rows, labels, self.note)
+
+
+@dataclass(frozen=True)
+class Document:
+    headline: str
+    answer: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+    tone: Tone = "plain"

@@ -1,0 +1,74 @@
+"""A document as HTML or Markdown, and records as CSV, in which users' text stays text."""
+
+import csv
+import html
+import io
+import re
+from typing import Any
+
+from credo.core.words import as_cell
+from credo.report.document import Document, Table, printable
+
+
+def _html(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def table_html(table: Table) -> str:
+    table = table.compact()
+
+    def row(cells: list[str], tag: str) -> str:
+        sides = ("left" if at < table.labels else "right" for at in range(len(cells)))
+        parts = (
+            f'<{tag} style="text-align:{s}">{_html(c)}</{tag}>'
+            for c, s in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    body = "".join(row(cells, "td") for cells in table.rows)
+    return (
+        f"<table><caption>{_html(table.title)}</caption>"
+        f"<thead>{row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"
+    )
+
+
+def as_html(document: Document) -> str:
+    """For a notebook; the classes stop its MathJax from reading $5 off$ as a formula."""
+    parts = [f"<p><strong>{_html(document.headline)}</strong></p>"]
+    parts += [f"<p>{_html(sentence)}</p>" for sentence in document.answer]
+    parts += [f"<p><strong>Warning:</strong> {_html(text)}</p>" for text in document.warnings]
+    for table in document.tables:
+        parts += [table_html(table), f"<p><small>{_html(table.note)}</small></p>"]
+    items = "".join(f"<li>{_html(text)}</li>" for text in document.assumptions)
+    parts.append(f"<details><summary>Assumptions</summary><ul>{items}</ul></details>")
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _markdown(text: str) -> str:
+    plain = re.sub(
+        r"[\\`*\[\]<|$~#&@]|(?<!\w)_+|_+(?!\w)", lambda m: "\\" + "\\".join(m[0]), printable(text)
+    )
+    return re.sub(r"^([->+])", r"\\\1", plain) if re.match(r"[-+] |>", plain) else plain
+
+
+def as_markdown(document: Document) -> str:
+    blocks = [f"**{_markdown(document.headline)}**", *map(_markdown, document.answer)]
+    blocks += [f"> **Warning:** {_markdown(text)}" for text in document.warnings]
+    for table in (table.compact() for table in document.tables):
+        sides = [":--" if at < table.labels else "--:" for at in range(len(table.columns))]
+        header, *rows = ([_markdown(cell) for cell in row] for row in (table.columns, *table.rows))
+        lines = (f"| {' | '.join(row)} |" for row in (header, sides, *rows))
+        blocks += [f"*{_markdown(table.title)}*", "\n".join(lines), _markdown(table.note)]
+    blocks.append("\n".join(f"- {_markdown(text)}" for text in document.assumptions))
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def as_csv(records: list[dict[str, Any]]) -> str:
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, list(records[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(
+        {k: as_cell(printable(v)) if isinstance(v, str) else v for k, v in record.items()}
+        for record in records
+    )
+    return buffer.getvalue()

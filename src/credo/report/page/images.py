@@ -1,0 +1,40 @@
+"""Charts as images inside a page, with the place of their axes, for a marker to move on."""
+
+import base64
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.core.numerics import Values
+from credo.report import figures
+from credo.report.figures import Chart
+
+_WIDTH = 5.4  # inches; narrow, so that the text is still legible on a phone
+_LARGEST_SVG = 50_000  # past it a chart of many marks is smaller as pixels
+
+
+@dataclass(frozen=True)
+class Image:
+    title: str
+    alt: str
+    source: str
+    width: int
+    height: int
+
+
+class Drawn:
+    def __init__(self, chart: Chart) -> None:
+        self._figure = figures.figure([chart], titled=False, width=_WIDTH)
+        kind, data = "svg+xml", figures.rendered(self._figure, "svg")
+        if len(data) > _LARGEST_SVG:
+            kind, data = "png", figures.rendered(self._figure, "png")
+        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        self.image = Image(
+            chart.title, chart.alt, source, round(100 * _WIDTH), round(100 * chart.height)
+        )
+
+    def places(self, x: Values, y: Values) -> list[list[float]]:
+        """Points in data units, as percentages from the image's left and from its top."""
+        to_image = self._figure.axes[0].transData + self._figure.transFigure.inverted()
+        across, up = to_image.transform(np.column_stack(np.broadcast_arrays(x, y))).T
+        return [np.round(100 * across, 2).tolist(), np.round(100 - 100 * up, 2).tolist()]

@@ -1,0 +1,44 @@
+"""The command that makes a result again."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import credo
+from credo.core.options import options_of
+from credo.core.result import Result, several
+
+_JOINTS = {"counts": "=", "split": "=", "at": "=", "guardrail": ":"}
+
+
+def _margin(rule: Mapping[str, Any]) -> str:
+    return f"{100 * rule['margin']:.12g}%" if rule["scale"] == "relative" else str(rule["margin"])
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    if not isinstance(value, Mapping):
+        yield from map(str, several(value))
+        return
+    for key, item in value.items():
+        if isinstance(item, Mapping):
+            item = f"{item['direction']}:{_margin(item)}"
+        parts = map(str, several(item))
+        yield f"{key}{_JOINTS.get(name, ': ')}{('/' if name == 'counts' else ', ').join(parts)}"
+
+
+def command(result: Result) -> str:
+    """What was given in memory, such as a table, shows as <its type>."""
+    inputs = dict(getattr(result, "inputs", {}))
+    if inputs.pop("rule", None):
+        rule = result.to_dict()["rule"] | vars(result)["inputs"]["rule"]
+        inputs |= {
+            "threshold": rule["threshold"],
+            "margin": _margin(rule),
+            "direction": rule["direction"],
+        }
+    words = ["credo", result.FORMAT]
+    for option in options_of(getattr(credo, result.FORMAT)):
+        if (value := inputs.get(option.name, option.default)) not in (option.default, []):
+            words += [f"--{option.name.replace('_', '-')}"] * (option.place == "flag")
+            words += [] if value is True else _words(option.name, value)
+    return shlex.join(words)

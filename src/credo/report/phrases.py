@@ -1,0 +1,62 @@
+"""Effects, intervals and priors in the user's units."""
+
+from collections.abc import Mapping
+
+from credo.core.distributions import Distribution
+from credo.core.words import number, threshold_text
+
+SCALE_NAMES = {
+    "difference": "difference",
+    "relative": "relative lift",
+    "log_ratio": "log ratio",
+    "log_odds": "log odds ratio",
+    "rate": "rate",
+    None: "units of the estimates",
+}
+_PRIOR_NAMES = {
+    "effect": "Design prior on the effect",
+    "baseline": "Control's true value",
+    "prior": "Analysis prior on the effect",
+    "arm_prior": "Analysis prior on a treatment arm",
+    "control_prior": "Analysis prior on the control",
+    "bias": "Prior on the bias",
+    "mean_prior": "Prior on the mean",
+    "tau_prior": "Prior on tau",
+    "slope_prior": "Prior on each slope",
+    "control_logit_prior": "Prior on the control's log odds",
+}
+
+
+def amount(
+    value: float | None, scale: str | None, unit: float | None = None, sign: bool = True
+) -> str:
+    """A value on a scale. "points" is a difference of rates, in percentage points."""
+    if value is None or scale not in ("relative", "rate", "points"):
+        return number(value, unit, sign)
+    text = number(100 * value, unit and 100 * unit, sign and scale != "rate")
+    return text + (" pp" if scale == "points" else "%")
+
+
+def span(lower: float, upper: float, scale: str | None, sign: bool = True) -> str:
+    low, high = (amount(end, scale, upper - lower, sign) for end in (lower, upper))
+    return f"{low.removesuffix(' pp')} to {high}"
+
+
+def estimate(value: float, lower: float, upper: float, scale: str | None, sign: bool = True) -> str:
+    """A value, then its interval in brackets."""
+    inside = span(lower, upper, scale, sign).removesuffix(" pp")
+    return f"{amount(value, scale, upper - lower, sign)} ({inside})"
+
+
+def interval_name(level: float) -> str:
+    return f"{threshold_text(level)} interval"
+
+
+def prior_lines(priors: Mapping[str, Distribution]) -> list[str]:
+    lines = []
+    for name, prior in priors.items():
+        plain = prior.scale is None or str(prior) in ("flat", "0")
+        about_effect = name in ("effect", "prior", "bias") and not plain
+        scale = f", as a {SCALE_NAMES[prior.scale]}" if about_effect else ""
+        lines.append(f"{_PRIOR_NAMES[name]}: {prior}{scale}.")
+    return lines

@@ -1,0 +1,70 @@
+"""A document on a terminal. Nothing in it is read as Rich markup."""
+
+from io import StringIO
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
+
+from credo.report.document import Document, Table, printable
+
+_WIDTH = 100
+_LABEL_WIDTH = 32
+_COLOURS = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow", "plain": "bold"}
+
+
+def _table_lines(table: Table) -> list[str]:
+    """Numbers are never cut or wrapped; a long label runs on to further lines."""
+    rows: list[tuple[str, ...]] = []
+    for row in (table.columns, *table.rows):
+        cells = [
+            chop_cells(printable(cell), _LABEL_WIDTH) if at < table.labels else [printable(cell)]
+            for at, cell in enumerate(row)
+        ]
+        depth = max(map(len, cells))
+        rows += zip(*(cell + [""] * (depth - len(cell)) for cell in cells), strict=True)
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, at: int) -> str:
+        gap = " " * (widths[at] - cell_len(cell))
+        return cell + gap if at < table.labels else gap + cell
+
+    return [("  " + "  ".join(padded(c, at) for at, c in enumerate(row))).rstrip() for row in rows]
+
+
+def show(document: Document, console: Console) -> None:
+    width = min(console.width, _WIDTH) if console.is_terminal else _WIDTH
+
+    def say(text: str, style: str = "", first: str = "") -> None:
+        lines = Text(printable(text)).wrap(console, max(width - len(first), 20))
+        for at, line in enumerate(lines):
+            lead = " " * len(first) if at else first
+            console.print(Text(lead + line.plain.rstrip(), style), soft_wrap=True)
+
+    say(document.headline, _COLOURS[document.tone])
+    for sentence in document.answer:
+        say(sentence)
+    if document.warnings:
+        console.print()
+    for warning in document.warnings:
+        say(warning, "yellow", "! ")
+    for table in (table.compact() for table in document.tables):
+        console.print()
+        say(table.title, "bold")
+        for at, line in enumerate(_table_lines(table)):
+            console.print(Text(line, "" if at else "dim"), soft_wrap=True)
+        if table.note:
+            say(table.note, "dim", "  ")
+    if document.assumptions:
+        console.print()
+        say("Assumptions", "bold")
+    for assumption in document.assumptions:
+        say(assumption, "dim", "- ")
+
+
+def as_text(document: Document) -> str:
+    buffer = StringIO()
+    show(
+        document, Console(file=buffer, force_terminal=False, force_jupyter=False, color_system=None)
+    )
+    return buffer.getvalue().rstrip()

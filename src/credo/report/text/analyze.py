@@ -1,0 +1,217 @@
+"""An analysis in words."""
+
+from credo.analysis.compliance import Effect
+from credo.analysis.result import Analysis, Comparison, Interval, MetricResult
+from credo.analysis.segments import Segments
+from credo.core.words import chance, number, threshold_text
+from credo.report.document import Document, Table, Tone
+from credo.report.phrases import SCALE_NAMES, amount, estimate, interval_name, prior_lines, span
+
+_TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "undecided": "unsure", "invalid": "bad"}
+
+
+def difference_scale(metric: MetricResult) -> str | None:
+    return "points" if metric.kind == "rate" else None
+
+
+def _shown(interval: Interval | None, scale: str | None) -> str:
+    return (
+        "-"
+        if interval is None
+        else estimate(interval.median, interval.lower, interval.upper, scale)
+    )
+
+
+def headline(result: Analysis) -> str:
+    return {
+        "ship": f"Ship {result.verdict.arm}.",
+        "reject": f"Reject: keep {result.control}.",
+        "undecided": "Undecided.",
+        "invalid": "Invalid: do not act on these numbers.",
+    }[result.verdict.decision]
+
+
+def _effect(result: Analysis, name: str, metric: MetricResult, versus: Comparison) -> str:
+    scale, level = difference_scale(metric), interval_name(result.level)
+    change, lift = versus.abs_uplift, versus.rel_uplift
+    size = amount(change.median, scale, change.upper - change.lower)
+    text = (
+        f"With {result.best_treatment}, {name} changes by {size} ({level} "
+        f"{span(change.lower, change.upper, scale)})"
+    )
+    return f"{text}, a lift of {_shown(lift, 'relative')}." if lift else f"{text}."
+
+
+def _answer(result: Analysis) -> list[str]:
+    name, metric = result.deciding
+    versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
+    least = versus.abs_uplift.sd / 100
+    shipped, kept = (
+        "next to nothing" if loss < least else amount(loss, scale, loss, False)
+        for loss in (versus.loss_if_shipped, versus.loss_if_kept)
+    )
+    bound = amount(versus.max_abs_diff, scale, versus.max_abs_diff, False)
+    return [
+        result.verdict.reason,
+        _effect(result, name, metric, versus),
+        f"The expected loss is {shipped} if it ships, and {kept} if {result.control} stays. "
+        f"It is 95% sure that the two differ by under {bound}.",
+        *further_lines(result),
+    ]
+
+
+def further_lines(result: Analysis) -> list[str]:
+    answer = []
+    metric = result.deciding[1]
+    if raw := metric.comparisons[result.best_treatment].raw:
+        size = (
+            _shown(raw.rel_uplift, "relative")
+            if raw.rel_uplift
+            else _shown(raw.abs_uplift, difference_scale(metric))
+        )
+        answer.append(
+            f"That rests on the prior too. The data alone show {size}, and a chance of "
+            f"{chance(raw.prob_win)} that it is better."
+        )
+    if (look := result.look) and look.of > 1:
+        futile = look.number < look.of and result.verdict.decision == "undecided"
+        action = look.action + " for futility" * (futile and look.action == "stop")
+        answer.append(f"This is look {look.number} of {look.of}, and the plan says: {action}.")
+    if result.outlook:
+        odds = ", ".join(f"{chance(o.prob_success)} after {o.more:,}" for o in result.outlook)
+        answer.append(f"The chance of success with more units an arm: {odds}.")
+    return [*answer, result.history] if result.history else answer
+
+
+def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]:
+    scale, value_scale = difference_scale(metric), "rate" if metric.kind == "rate" else None
+    many, margin = len(metric.arms) > 2, metric.rule.margin != 0
+    rows = []
+    for label, arm in metric.arms.items():
+        row = [label, f"{arm.n:,}", estimate(arm.mean, arm.lower, arm.upper, value_scale, False)]
+        if versus := metric.comparisons.get(label):
+            row += [_shown(versus.abs_uplift, scale), _shown(versus.rel_uplift, "relative")]
+            row += [chance(versus.prob_win), chance(versus.prob_success) if margin else ""]
+        row += [""] * (7 - len(row))
+        rail = versus and versus.guardrail
+        rows.append([*row, chance(arm.prob_best) if many else "", rail.status if rail else ""])
+    columns = [
+        "arm",
+        "n",
+        "value",
+        "difference",
+        "lift",
+        "P(win)",
+        "P(margin)",
+        "P(best)",
+        "guardrail",
+    ]
+    about = [str(metric.role)] if metric.role != "deciding" else []
+    about += ["lower is better"] * (metric.rule.sign < 0) + [f"needs {metric.rule.claim}"] * margin
+    title = f"{name} ({'; '.join([*about, interval_name(level) + 's'])})"
+    tables = [Table(title, columns, rows)]
+    shrinkage = [
+        [
+            label,
+            kind,
+            _shown(each.abs_uplift, scale),
+            _shown(each.rel_uplift, "relative"),
+            chance(each.prob_win),
+        ]
+        for label, versus in metric.comparisons.items()
+        if versus.raw
+        for kind, each in (("raw", versus.raw), ("with the prior", versus))
+    ]
+    if shrinkage:
+        tables.append(
+            Table("What the prior does", ["arm", "estimate", *columns[3:6]], shrinkage, 2)
+        )
+    return tables + _uptake_tables(name, metric)
+
+
+def _uptake_tables(name: str, metric: MetricResult) -> list[Table]:
+    def shown(effect: Effect | None, scale: str | None) -> str:
+        return estimate(effect.mean, effect.lower, effect.upper, scale) if effect else "-"
+
+    scale, rows = difference_scale(metric), []
+    for label, versus in metric.comparisons.items():
+        if versus.uptake:
+            rows += [
+                [label, "change in uptake", shown(versus.uptake, "points")],
+                ["", "effect of assignment", _shown((versus.raw or versus).abs_uplift, scale)],
+                ["", "effect on compliers", shown(versus.complier, scale)],
+                ["", "as treated: open to confounding", shown(versus.as_treated, scale)],
+            ]
+    note = (
+        "The effect on compliers assumes that assignment matters only through the treatment, and "
+        "turns nobody away from it. None of these has a prior in it."
+    )
+    title = f"{name}, given that not all got the treatment"
+    return [Table(title, ["arm", "", "estimate"], rows, 2, note)] if rows else []
+
+
+def segments_finding(label: str, segments: Segments) -> str:
+    if segments.p_value is None:
+        return f"Too few segments of {segments.column} have data on {label} to compare them."
+    p_value = "p < 0.001" if segments.p_value < 0.001 else f"p = {segments.p_value:.2g}"
+    if segments.differ:
+        return f"The effect of {label} differs by {segments.column} ({p_value})."
+    return (
+        f"There is no clear sign that the effect of {label} differs by {segments.column} "
+        f"({p_value})."
+    )
+
+
+def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Table:
+    scale = difference_scale(metric) if segments.scale == "difference" else segments.scale
+    rows = []
+    for name, each in segments.effects.items():
+        if each.mean is None or each.lower is None or each.upper is None or each.prob_win is None:
+            rows.append([name, f"{each.n:,}", "too few", "", ""])
+            continue
+        raw = amount(each.estimate, scale, each.upper - each.lower)
+        pooled = estimate(each.mean, each.lower, each.upper, scale)
+        rows.append([name, f"{each.n:,}", raw, pooled, chance(each.prob_win) * segments.differ])
+    columns = [segments.column, "n", f"raw {SCALE_NAMES[segments.scale]}", "pooled", "P(win)"]
+    advice = "Go by the pooled effects" if segments.differ else "Go by the overall effect"
+    return Table(
+        segments_finding(label, segments), columns, rows, 1, f"{advice}: raw ones exaggerate."
+    )
+
+
+def _assumptions(result: Analysis) -> list[str]:
+    deciding = result.deciding[1]
+    lines = [f"Success means {result.rule} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
+    if not deciding.priors:
+        exact = deciding.draws is None
+        lines.append(
+            "Each arm's rate has the prior beta(0.5, 0.5)." if exact else "Priors are flat."
+        )
+    for name, metric in result.metrics.items():
+        how = [metric.method] + ([f"{metric.draws:,} draws"] if metric.draws else [])
+        how += [f"capped at {number(metric.cap)}"] if metric.cap is not None else []
+        if metric.variance_removed is not None:
+            how.append(f"the covariate removed {metric.variance_removed:.0%} of the variance")
+        if metric.role == "guardrail":
+            needed = threshold_text(metric.rule.threshold)
+            how.append(
+                f"blocks unless {needed} sure to hold"
+                if metric.rule.margin
+                else f"blocks if {needed} sure to be worse"
+            )
+        lines.append(f"{name}: {'; '.join(how)}.")
+    passed = [
+        name.replace("_", " ") for name, check in result.checks.items() if check.status == "pass"
+    ]
+    return lines + result.notes + [f"Checks passed: {', '.join(passed)}."] * bool(passed)
+
+
+def describe(result: Analysis) -> Document:
+    tables = [
+        t for name, m in result.metrics.items() for t in _metric_tables(name, m, result.level)
+    ]
+    for label, segments in (result.segments or {}).items():
+        tables.append(_segments_table(label, segments, result.deciding[1]))
+    warnings = [check.message for check in result.checks.values() if check.status == "warn"]
+    tone = _TONES[result.verdict.decision]
+    return Document(headline(result), _answer(result), warnings, tables, _assumptions(result), tone)

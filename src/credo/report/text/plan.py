@@ -1,0 +1,197 @@
+"""A plan in words."""
+
+from collections.abc import Callable
+
+from credo.core.words import chance, number, plural, threshold_text
+from credo.planning.characteristics import Scenario
+from credo.planning.result import CurvePoint, Plan
+from credo.planning.value import Value
+from credo.report.document import Document, Table
+from credo.report.phrases import amount, interval_name, prior_lines
+
+PRIOR_NAMES = {
+    "prior": "The prior on the effect",
+    "control_prior": "The control's prior",
+    "arm_prior": "Each arm's prior",
+}
+
+
+def difference_scale(plan: Plan) -> str | None:
+    return "points" if plan.outcome == "binary" else None
+
+
+def _size(point: CurvePoint) -> str:
+    days = "" if point.days is None else f", {plural(point.days, 'day')}"
+    return f"{point.n:,} units a treatment arm ({point.total_units:,} in all{days})"
+
+
+def _answer(plan: Plan) -> tuple[str, list[str]]:
+    ceiling = (
+        f"With endless data the chance tends to {chance(plan.limit)}."
+        if plan.limit is not None
+        else ""
+    )
+    if plan.target is None:
+        point = plan.featured
+        return f"With {_size(point)} the chance of success is {chance(point.assurance)}.", [ceiling]
+    target = threshold_text(plan.target)
+    if plan.at_sample_size is not None:
+        return f"To be {target} sure of success takes {_size(plan.at_sample_size)}.", [ceiling]
+    if plan.limit is not None and plan.limit >= plan.target:
+        return f"No practical size makes success {target} sure.", [ceiling]
+    return f"No size keeps the chance of success at {target}.", [
+        f"{ceiling} More units cannot make an effect that is not there: lower the target, "
+        "or test a bolder change."
+    ]
+
+
+def _curve(plan: Plan) -> Table:
+    scale, solved = difference_scale(plan), "alpha" in plan.inputs
+    rows = [
+        [
+            f"{point.n:,}",
+            "" if point.days is None else f"{point.days:,}",
+            f"{point.expected_n:,.0f}" if len(point.looks) > 1 else "",
+            threshold_text(point.threshold) if solved else "",
+            chance(point.assurance),
+            chance(point.true_success),
+            "" if point.false_positive_rate is None else chance(point.false_positive_rate),
+            "" if point.power is None else chance(point.power),
+            "" if point.power is None else amount(point.detectable_difference, scale),
+            "" if point.net_value is None else number(point.net_value),
+        ]
+        for point in plan.curve
+    ]
+    columns = [
+        "n",
+        "days",
+        "expected n",
+        "threshold",
+        "assurance",
+        "true success",
+        "false positive",
+    ]
+    columns += ["power", "detectable", "net value"]
+    note = (
+        "Assurance is the chance that the rule passes; a true success also has a real effect. "
+        "Power takes the design prior's mean as certain, and is 80% at the detectable difference."
+    )
+    return Table("Chances by units in each treatment arm", columns, rows, 0, note)
+
+
+def _looks(plan: Plan) -> list[Table]:
+    point = plan.featured
+    rows = [
+        [
+            str(at),
+            f"{look.n:,}",
+            threshold_text(look.threshold),
+            chance(look.success),
+            chance(look.futility) if plan.futility else "",
+        ]
+        for at, look in enumerate(point.looks, 1)
+    ]
+    title = f"Chances of stopping at each look, with at most {point.n:,} units an arm"
+    columns = ["look", "n", "threshold", "for success", "for futility"]
+    return [Table(title, columns, rows, 0)] if len(rows) > 1 else []
+
+
+def _characteristics(plan: Plan) -> list[Table]:
+    if (table := plan.characteristics) is None:
+        return []
+    scale, level = difference_scale(plan), interval_name(table.level)
+    unit = min(each.width for each in table.scenarios) / 10
+
+    def size(value: float | None, sign: bool = False) -> str:
+        return amount(value, scale, unit, sign)
+
+    measures: dict[str, Callable[[Scenario], str]] = {
+        "assurance": lambda s: chance(s.assurance),
+        "success with no real effect": lambda s: chance(s.false_success),
+        "successes that are real": lambda s: "-" if s.real_share is None else chance(s.real_share),
+        "expected n": lambda s: f"{s.expected_n:,.0f}",
+        "estimate's bias": lambda s: size(s.bias, True),
+        "mean squared error": lambda s: number(s.mse),
+        f"{level}'s coverage": lambda s: chance(s.coverage),
+        f"{level}'s width": lambda s: size(s.width),
+        "winners' bias": lambda s: size(s.winners_bias, True),
+        "winners' exaggeration": lambda s: f"{s.exaggeration:.2f}x" if s.exaggeration else "-",
+    }
+    rows = [[name, *map(shown, table.scenarios)] for name, shown in measures.items()]
+    priors = "; ".join(f"{each.name}, {each.effect}" for each in table.scenarios)
+    note = (
+        f"The effect under each: {priors}. The false-positive rate is "
+        f"{chance(table.false_positive_rate)}. Estimates are posterior means of the difference, "
+        f"assessed by {table.scenarios[0].method}."
+    )
+    if table.by_drift:
+        worst = max(table.by_drift, key=lambda point: point.false_positive_rate)
+        drifted = amount(worst.baseline, "rate" if scale else None, sign=False)
+        note += (
+            f" If the control drifts to {drifted}, false positives reach "
+            f"{chance(worst.false_positive_rate)}."
+        )
+    columns = ["", *(each.name for each in table.scenarios)]
+    return [Table(f"Operating characteristics at n = {table.n:,}", columns, rows, 1, note)]
+
+
+def value_finding(value: Value) -> str:
+    if not value.best_n:
+        return "No size is worth its cost: decide now, on the prior"
+    return (
+        f"The experiment is worth most at {value.best_n:,} units an arm: "
+        f"{number(value.net_value)} more than deciding now"
+    )
+
+
+def _rules(plan: Plan) -> list[str]:
+    looks, second = plan.featured.looks, f" and {plan.relevant}" if plan.relevant else ""
+    lines = [f"Success means {plan.rule}{second}."]
+    if len(looks) > 1:
+        same = looks[0].threshold == looks[-1].threshold
+        lines[0] = lines[0][:-1] + (" at any look." if same else ", or more at an early look.")
+    if "alpha" in plan.inputs:
+        lines.append(
+            f"The threshold is solved for {plan.inputs['alpha']:.4g} false positives in all."
+        )
+    elif not {"threshold", "rule"} & set(plan.inputs) and len(looks) * plan.treatments > 1:
+        lines.append("The threshold is raised to keep false wins at 5% in all, under a flat prior.")
+    if plan.futility:
+        lines.append(f"A look stops for futility if {plan.futility}.")
+    if plan.inputs.get("dropout"):
+        lines.append(f"n counts units with an outcome; {plan.inputs['dropout']:.0%} drop out.")
+    if plan.inputs.get("variance_removed"):
+        lines.append(f"A covariate removes {plan.inputs['variance_removed']:.0%} of the variance.")
+    return lines
+
+
+def _worth(plan: Plan) -> list[str]:
+    return [
+        f"{PRIOR_NAMES[key]} is worth {number(worth.size)} "
+        f"units{' an arm' if key == 'prior' else ''} "
+        f"(by {worth.method}; {number(worth.matched_variance)} by matching variances)."
+        for key, worth in plan.worth.items()
+        if str(plan.priors[key]) != "flat"
+    ]
+
+
+def describe(plan: Plan) -> Document:
+    headline, answer = _answer(plan)
+    if plan.value:
+        perfect = number(plan.value.perfect_information)
+        answer.append(f"{value_finding(plan.value)}. Perfect knowledge would add {perfect}.")
+    outcome = (
+        "The outcome is yes/no, since no --sd was given."
+        if plan.outcome == "binary"
+        else f"The outcome is continuous, with a known sd of {plan.inputs['sd']:g}."
+    )
+    assumptions = [*_rules(plan), outcome, *prior_lines(plan.priors), *_worth(plan)]
+    unreachable = plan.target is not None and plan.sample_size is None
+    return Document(
+        headline,
+        [sentence for sentence in answer if sentence],
+        plan.warnings,
+        [_curve(plan), *_looks(plan), *_characteristics(plan)],
+        [*assumptions, f"Method: {plan.method}."],
+        "unsure" if unreachable else "plain",
+    )

@@ -1,0 +1,154 @@
+import json
+import tomllib
+
+import numpy as np
+import polars as pl
+import pytest
+
+import credo
+from credo.cli import main
+from tests.support import EIGHT_SCHOOLS, PLACEBO_ARMS, rows
+
+PLAN = '[plan]\nsd = 15\neffect = "normal(5, 5)"\nn = 200\n'
+ANALYZE = '[analyze]\nfile = "data.csv"\nmetric = "y"\n'
+POOL = '[pool]\nfile = "history.csv"\nscale = "difference"\n'
+
+
+@pytest.fixture
+def write(tmp_path):
+    rng = np.random.default_rng(0)
+    rows(rng.normal(50, 15, 200), rng.normal(55, 15, 200)).write_csv(tmp_path / "data.csv")
+    pl.DataFrame(EIGHT_SCHOOLS).write_csv(tmp_path / "history.csv")
+
+    def write(text, encoding="utf-8"):
+        (tmp_path / "e.toml").write_text(text, encoding)
+        return tmp_path / "e.toml"
+
+    return write
+
+
+def test_the_loop_equals_its_verbs_under_one_rule(write, tmp_path):
+    shared = 'threshold = 0.9\nmargin = 1\nprior = "pool"\n'
+    stress = '[stress]\nbias = "normal(0, 1)"\n'
+    result = credo.run(write(shared + POOL + "[plan]\nsd = 15\nn = 200\n" + ANALYZE + stress))
+    past = credo.pool(tmp_path / "history.csv", scale="difference")
+    terms = {"threshold": 0.9, "margin": 1, "prior": past}
+    analysis = credo.analyze(tmp_path / "data.csv", metric="y", **terms)
+    assert result.plan.curve == credo.plan(sd=15, n=200, effect=past, **terms).curve
+    assert result.analyze.verdict == analysis.verdict
+    assert result.stress.effect.mean == pytest.approx(
+        credo.stress(analysis, bias="normal(0, 1)").effect.mean
+    )
+    assert result.forecast == result.plan.curve[0]
+    assert credo.stress(json.loads(result.to_json())["analyze"]).rule == result.stress.rule
+
+
+def test_before_data_exist_it_gives_the_plan(write):
+    result = credo.run(write(PLAN + ANALYZE.replace("data.csv", "later.csv") + "[stress]"))
+    assert result.steps == [result.plan] and "later.csv" in str(result)
+
+
+def test_a_rule_under_one_table_holds_for_all_and_a_second_is_refused(write):
+    assert credo.run(write(PLAN + ANALYZE + "threshold = 0.8")).plan.rule.threshold == 0.8
+    with pytest.raises(credo.CredoError, match="State it once"):
+        credo.run(write(PLAN + "threshold = 0.9\n" + ANALYZE + "threshold = 0.8"))
+
+
+def test_looks_reach_the_analysis(write):
+    result = credo.run(write(PLAN.replace("200", "400") + "looks = 2\n" + ANALYZE + "look = 1"))
+    assert result.analyze.rule.threshold == result.plan.curve[0].looks[0].threshold > 0.95
+
+
+def test_a_win_that_the_plans_bias_undoes_is_flagged(write):
+    result = credo.run(write(PLAN + 'bias = "normal(0, 9)"\n' + ANALYZE))
+    assert "does not survive" in str(result)
+
+
+def test_all_errors_come_at_once(write, capsys):
+    text = 'threshold = 95\n[plan]\neffect = "norml(0, 1)"\ntargt = 0.8\nn = "many"\n[analyse]\n'
+    with pytest.raises(SystemExit):
+        main(["run", str(write(text + '[stress]\nby = "x"\n[pool]\nfile = "gone.csv"'))])
+    lines = capsys.readouterr().err.splitlines()
+    expected = [
+        "'analyze'?",
+        "write 0.95",
+        "norml",
+        "'target'?",
+        "whole number",
+        "[analyze].",
+        "gone.csv",
+    ]
+    assert len(lines) == 8 and all(
+        words in line for words, line in zip(expected, lines[1:], strict=True)
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_windows_saves_it(write, encoding):
+    assert credo.run(write('title = "Café"\r\n' + PLAN, encoding)).title == "Café"
+
+
+def test_an_experiment_is_never_its_own_prior(write):
+    text = 'prior = "pool"\n' + POOL + ANALYZE
+    path = write(text + 'append_to = "history.csv"\nstudy = "now"')
+    first, second = credo.run(path), credo.run(path)
+    assert second.pool.next == first.pool.next and "left out" in str(second)
+    with pytest.raises(credo.CredoError, match="count twice"):
+        credo.run(write(text))
+
+
+def test_one_arms_history_is_the_baseline(write, tmp_path):
+    pl.DataFrame(PLACEBO_ARMS).write_csv(tmp_path / "arms.csv")
+    text = 'control_prior = "pool"\n[pool]\nfile = "arms.csv"\n[plan]\neffect = 0.3\nn = 24'
+    result = credo.run(write(text))
+    assert result.plan.priors["baseline"].mean == pytest.approx(result.pool.next.mean, abs=0.005)
+
+
+def test_init_writes_a_file_that_runs(tmp_path):
+    rng = np.random.default_rng(0)
+    table = {
+        "User ID": np.arange(900),
+        'the "variant"': np.tile(["B", "A", "C"], 300),
+        "spend €": rng.exponential(20, 900),
+        "bought": rng.choice(["yes", "no"], 900),
+        "remark": ["#DIV/0!"] + ["fine"] * 899,
+    }
+    pl.DataFrame(table).write_csv(tmp_path / "export.csv", separator=";", decimal_comma=True)
+    (tmp_path / "sub").mkdir()
+    path = credo.init(tmp_path / "export.csv", output=tmp_path / "sub" / "e.toml").path
+    written = tomllib.loads(path.read_text("utf-8"))["analyze"]
+    assert (written["control"], written["metric"], written["unit"]) == (
+        "A",
+        ["bought", "spend €"],
+        "User ID",
+    )
+    assert len(credo.run(path).steps) == 3
+    with pytest.raises(credo.CredoError, match="exists"):
+        credo.init(output=path)
+
+
+def test_init_without_data_gives_a_plan(tmp_path):
+    assert credo.run(credo.init(output=tmp_path / "e.toml").path).plan.curve
+
+
+def test_demo_keeps_what_the_user_changed(tmp_path):
+    assert credo.demo(tmp_path).analyze.verdict.decision == "ship"
+    (tmp_path / "experiment.toml").write_text(PLAN)
+    assert credo.demo(tmp_path).analyze is None
+
+
+def test_adding_a_plan_does_not_move_the_margin_to_the_historys_scale(write):
+    text = "margin = 3\n" + POOL.replace("difference", "log_ratio") + ANALYZE
+    pl.DataFrame(EIGHT_SCHOOLS).with_columns(pl.col("estimate", "se") / 100).write_csv(
+        write("").with_name("history.csv")
+    )
+    alone, planned = (
+        credo.run(write(text + more)).analyze for more in ("", "[plan]\nsd = 15\nbaseline = 50")
+    )
+    assert (planned.rule, planned.verdict) == (alone.rule, alone.verdict)
+
+
+def test_init_takes_the_baseline_from_summaries(tmp_path):
+    (tmp_path / "s.csv").write_text("arm,n,mean,sd\ncontrol,500,100,20\nnew,500,103,21\n")
+    plan = credo.run(credo.init(tmp_path / "s.csv", output=tmp_path / "e.toml").path).plan
+    assert (plan.inputs["baseline"], plan.inputs["sd"]) == (100, 20)

@@ -1,0 +1,44 @@
+"""Each folder holds what one released format version wrote. All of it must go on opening."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import credo
+
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name
+)
+COUNTS = {"control": (100, 1000), "treatment": (130, 1000)}
+
+
+def _stored(path):
+    return json.loads(path.read_text("utf-8"))
+
+
+def test_saved_priors(folder):
+    effect, rate = (credo.load_prior(folder / name) for name in ("prior.json", "rate_prior.json"))
+    parts = _stored(folder / "prior.json")["components"]
+    assert (effect.scale, effect.sds.tolist()) == ("log_ratio", [part["sd"] for part in parts])
+    parts = _stored(folder / "rate_prior.json")["components"]
+    assert rate.mean == pytest.approx(sum(p["weight"] * p["a"] / (p["a"] + p["b"]) for p in parts))
+
+
+def test_an_analysis_keeps_its_evidence_and_its_prior(folder):
+    then = _stored(folder / "analysis.json")["metrics"]["conversion"]["comparisons"]["treatment"]
+    assert credo.stress(folder / "analysis.json").effect.prob_success == pytest.approx(
+        then["prob_success"], abs=0.005
+    )
+    assert credo.pool(folder / "analysis.json").studies[0].estimate == pytest.approx(0.03)
+
+
+def test_a_plan_keeps_its_thresholds(folder):
+    then = _stored(folder / "plan.json")["curve"][0]["looks"][0]["threshold"]
+    assert credo.analyze(counts=COUNTS, plan=folder / "plan.json", look=1).rule.threshold == then
+
+
+def test_a_history_and_an_experiment_file(folder):
+    result = credo.run(folder / "experiment.toml")
+    assert [study.study for study in result.pool.studies] == ["spring", "summer", "autumn"]
+    assert (len(result.steps), result.stress.rule.threshold) == (4, 0.9)
