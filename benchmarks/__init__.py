@@ -1,0 +1,1 @@
+"""credo's speed as a ratio to a peer's, both timed in one run."""

@@ -1,0 +1,77 @@
+"""analyze on many simulated rows: in memory, from CSV and from Parquet."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import tea_tasting as tt
+
+import credo
+from benchmarks.timing import Row, agree, in_own_process, timed
+
+_ROWS, _METRICS = 10**7, ["converted", "revenue"]
+
+
+def _table(seed: int = 0) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    converted = rng.random(_ROWS) < 0.1
+    return pl.DataFrame(
+        {
+            "arm": pl.Series(["control", "treatment"]).gather(rng.integers(0, 2, _ROWS)),
+            "converted": converted.astype(np.int64),
+            "revenue": np.round(converted * rng.lognormal(3, 1, _ROWS), 2),
+        }
+    )
+
+
+def _uplift(result: credo.Analysis) -> float:
+    return result.metrics["revenue"].comparisons["treatment"].evidence.estimate
+
+
+def in_memory() -> Row:
+    table = _table()
+    peer = tt.Experiment({name: tt.Mean(name) for name in _METRICS}, variant="arm")
+    ours, found = timed(lambda: credo.analyze(table, metric=_METRICS), 7)
+    theirs, expected = timed(lambda: peer.analyze(table, "control"), 7)
+    agree("revenue", _uplift(found), expected["revenue"].effect_size, 1e-9)
+    return Row(
+        "`analyze`, 10^7 rows in Polars, a rate and revenue", "tea-tasting", ours, theirs, 1 / 2
+    )
+
+
+def from_csv() -> Row:
+    with tempfile.TemporaryDirectory() as folder:
+        _table().write_csv(path := Path(folder, "rows.csv"))
+        ours, found = timed(lambda: credo.analyze(path, metric=_METRICS), 5)
+        theirs, table = timed(lambda: pl.read_csv(path), 5)
+    agree("revenue", _uplift(found), _uplift(credo.analyze(table, metric=_METRICS)), 1e-9)
+    return Row("The same from a CSV", "`polars.read_csv` alone", ours, theirs, 1 / 3)
+
+
+def _from_parquet(folder: str, parts: int) -> float:
+    pattern = f"{folder}/{'*' if parts > 1 else 0}.parquet"
+    seconds, result = timed(lambda: credo.analyze(pattern, metric=_METRICS), 2)
+    agree("units", sum(arm.n for arm in result.deciding[1].arms.values()), parts * _ROWS, 0)
+    return seconds
+
+
+def from_parquet() -> Row:
+    with tempfile.TemporaryDirectory() as folder:
+        for part in range(10):
+            _table(part).write_parquet(Path(folder, f"{part}.parquet"))
+        (long, peak), (short, _) = (
+            in_own_process(partial(_from_parquet, folder), k) for k in (10, 1)
+        )
+    return Row(
+        "The same, 10^8 rows of Parquet",
+        "10^7 rows",
+        long,
+        short,
+        1 / 12,
+        f"peak {peak:.1f} GB; goal under 2",
+    )
+
+
+COMPARISONS = [in_memory, from_csv, from_parquet]

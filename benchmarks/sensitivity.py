@@ -1,0 +1,31 @@
+"""stress against one PyMC fit for each width of the bias prior."""
+
+import pymc as pm
+
+import credo
+from benchmarks.timing import Row, agree, timed, warm_fit
+
+_OPTIONS = {
+    "counts": {"control": (100, 1000), "treatment": (160, 1000)},
+    "prior": "normal(0, 1)",
+    "control_logit_prior": "normal(-2, 1)",
+}
+
+
+def binary_sweep() -> Row:
+    ours, sweep = timed(lambda: credo.stress(**_OPTIONS).sweep, 9)
+    theirs = 0.0
+    for point in sweep[1::7]:
+        with pm.Model() as model:
+            control, effect = pm.Normal("control", -2, 1), pm.Normal("effect", 0, 1)
+            pm.Binomial("before", 1000, logit_p=control, observed=100)
+            treated = control + effect + pm.Normal("bias", 0, point.bias_sd)
+            pm.Binomial("after", 1000, logit_p=treated, observed=160)
+        seconds, draws = warm_fit(model)
+        agree("P(success)", point.prob_success, float((draws["effect"] > 0).mean()), 0.06)
+        theirs += seconds
+    work = "`stress`, counts, a sweep of 41 bias sds with the tipping point"
+    return Row(work, "six warm PyMC fits", ours, theirs, 200)
+
+
+COMPARISONS = [binary_sweep]
