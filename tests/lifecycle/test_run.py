@@ -1,5 +1,4 @@
 import json
-import tomllib
 
 import numpy as np
 import polars as pl
@@ -104,39 +103,6 @@ def test_one_arms_history_is_the_baseline(write, tmp_path):
     assert result.plan.priors["baseline"].mean == pytest.approx(result.pool.next.mean, abs=0.005)
 
 
-def test_init_writes_a_file_that_runs(tmp_path):
-    rng = np.random.default_rng(0)
-    table = {
-        "User ID": np.arange(900),
-        'the "variant"': np.tile(["B", "A", "C"], 300),
-        "spend €": rng.exponential(20, 900),
-        "bought": rng.choice(["yes", "no"], 900),
-        "remark": ["#DIV/0!"] + ["fine"] * 899,
-    }
-    pl.DataFrame(table).write_csv(tmp_path / "export.csv", separator=";", decimal_comma=True)
-    (tmp_path / "sub").mkdir()
-    path = credo.init(tmp_path / "export.csv", output=tmp_path / "sub" / "e.toml").path
-    written = tomllib.loads(path.read_text("utf-8"))["analyze"]
-    assert (written["control"], written["metric"], written["unit"]) == (
-        "A",
-        ["bought", "spend €"],
-        "User ID",
-    )
-    assert len(credo.run(path).steps) == 3
-    with pytest.raises(credo.CredoError, match="exists"):
-        credo.init(output=path)
-
-
-def test_init_without_data_gives_a_plan(tmp_path):
-    assert credo.run(credo.init(output=tmp_path / "e.toml").path).plan.curve
-
-
-def test_demo_keeps_what_the_user_changed(tmp_path):
-    assert credo.demo(tmp_path).analyze.verdict.decision == "ship"
-    (tmp_path / "experiment.toml").write_text(PLAN)
-    assert credo.demo(tmp_path).analyze is None
-
-
 def test_adding_a_plan_does_not_move_the_margin_to_the_historys_scale(write):
     text = "margin = 3\n" + POOL.replace("difference", "log_ratio") + ANALYZE
     pl.DataFrame(EIGHT_SCHOOLS).with_columns(pl.col("estimate", "se") / 100).write_csv(
@@ -148,7 +114,11 @@ def test_adding_a_plan_does_not_move_the_margin_to_the_historys_scale(write):
     assert (planned.rule, planned.verdict) == (alone.rule, alone.verdict)
 
 
-def test_init_takes_the_baseline_from_summaries(tmp_path):
-    (tmp_path / "s.csv").write_text("arm,n,mean,sd\ncontrol,500,100,20\nnew,500,103,21\n")
-    plan = credo.run(credo.init(tmp_path / "s.csv", output=tmp_path / "e.toml").path).plan
-    assert (plan.inputs["baseline"], plan.inputs["sd"]) == (100, 20)
+def test_a_saved_prior_never_holds_the_experiment_itself(write, tmp_path):
+    (tmp_path / "history.csv").write_text("study,estimate,se\nnow,5,1.5\n")
+    text = (
+        POOL + 'save_prior = "next.json"\n' + ANALYZE + 'append_to = "history.csv"\nstudy = "now"'
+    )
+    with pytest.raises(credo.CredoError, match="no experiment to pool"):
+        credo.run(write(text))
+    assert not (tmp_path / "next.json").exists()

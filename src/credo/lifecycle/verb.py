@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from credo.core.result import several, stated
 from credo.core.rule import Rule
 from credo.core.storage import PathLike, check_report_name, is_json_name
 from credo.core.words import as_cell, is_url, without_password
-from credo.data.reading import column_names, fold
+from credo.data.history import read_history
+from credo.data.reading import Dialect, column_names, fold
 from credo.data.reading.files import STDIN
 from credo.data.reading.folders import exists
 from credo.lifecycle.experiment_file import (
@@ -79,18 +81,24 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     return result
 
 
-def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:
-    """A verb, whose errors then name the table and speak of keys."""
-    given = dict(options)
-    for key in {"effect", "baseline", "bias", *ANALYSIS_PRIORS} & set(given):
-        given[key] = pooled if given[key] == POOLED else given[key]
+@contextmanager
+def _in_table(verb: str) -> Iterator[None]:
+    """Errors then name the table, and speak of keys."""
     try:
-        return VERBS[verb](*several(given.pop("file", None)), **given)
+        yield
     except CredoError as error:
         message = re.sub(
             r"(?<![\w'])--([a-z][a-z-]*)", lambda m: f"`{m[1].replace('-', '_')}`", str(error)
         )
         raise CredoError(f"[{verb}] {message}") from None
+
+
+def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:
+    given = dict(options)
+    for key in {"effect", "baseline", "bias", *ANALYSIS_PRIORS} & set(given):
+        given[key] = pooled if given[key] == POOLED else given[key]
+    with _in_table(verb):
+        return VERBS[verb](*several(given.pop("file", None)), **given)
 
 
 def _analysis_prior(file: ExperimentFile) -> object:
@@ -123,22 +131,27 @@ def _pool(file: ExperimentFile, notes: list[str]) -> Pooling:
         options["rule"] = Rule(
             **{key: shared[key] for key in RULE_KEYS if key in shared}, scale=scale
         )
+    if own := _own_studies(file):
+        notes.append("The history already holds this experiment, which was left out of the pool.")
+        options["exclude"] = [*several(options.get("exclude")), *own]
     pooled: Pooling = _call("pool", options)
-    # Once appended to its own history, an experiment would be its own prior.
+    return pooled
+
+
+def _own_studies(file: ExperimentFile) -> list[str]:
+    """Once appended to its own history, an experiment would be its own prior."""
     names = {
         as_cell(" ".join(t["study"].split())).casefold()
         for t in file.tables.values()
         if "study" in t
     }
-    own = [
-        s.study
-        for s in pooled.studies
-        if names & {s.study.casefold(), s.study.rpartition(": ")[0].casefold()}
-    ]
-    if own:
-        notes.append("The history already holds this experiment, which was left out of the pool.")
-        pooled = _call("pool", options | {"exclude": [*several(options.get("exclude")), *own]})
-    return pooled
+    if not names:
+        return []
+    table = file.tables["pool"]
+    with _in_table("pool"):
+        dialect = Dialect(table.get("sheet"), table.get("decimal"))
+        past = read_history(several(table.get("file")), table.get("scale"), (), dialect)
+    return [s for s in past.names if names & {s.casefold(), s.rpartition(": ")[0].casefold()}]
 
 
 def _plan(file: ExperimentFile, pooled: Pooling | None, **changes: Any) -> Plan:
