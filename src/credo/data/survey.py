@@ -6,26 +6,30 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, listed
 from credo.data.arms import natural_key
 from credo.data.experiment import Export, read_experiment
-from credo.data.reading import Column, Dialect, column_names, fold, read_table
+from credo.data.reading import Column, Dialect, column_names, fold, holds_number, read_table
 from credo.data.reading.request import Kind
 from credo.data.summaries import MOST_ARMS
 
 _ARM = re.compile(r"arm|variant|variation|group|version|branch|treat|bucket|condition|cell")
 _CONTROL = re.compile(r"control|ctrl|baseline|placebo|holdout|original|^(a|0|false|no|off|old)$")
-_ID = re.compile(r"id$|^(user|visitor|customer|shopper|player|patient|subject|unit|account)$")
+_PERSON = "user|visitor|customer|shopper|player|patient|subject|unit|account|member|client"
+_OTHER_KEYS = "session|order|device|cookie|anonymous|event|store|u|uu|gu"
+_KNOWN_ID = re.compile(rf"^({_PERSON})$|({_PERSON})id$|^({_OTHER_KEYS})id$")
+_ID_AS_A_WORD = re.compile(r"(?:^|[\W_])(?i:u?u?id|guid)$|[a-z]I[dD]$")
+_ROW_NUMBER = re.compile(r"index|unnamed:\d+|row(no|num|number)?")
+_MOST_CROSSED = 0.2  # of the ids with several rows; an id that was not randomised has half or more
 _MOST_COLUMNS, _MOST_SEGMENTS = 60, 30
 
 
 @dataclass(frozen=True)
 class Level:
-    """A metric in the control. A rate has no sd."""
+    """A metric in the control, for each unit. A rate has no sd."""
 
     mean: float
     sd: float | None
-    empty: int
 
 
 @dataclass
@@ -37,7 +41,9 @@ class Survey:
     unit: str | None = None
     dates: list[str] = field(default_factory=list)
     segments: list[str] = field(default_factory=list)
-    metrics: dict[str, Level] = field(default_factory=dict)  # rates first
+    metrics: list[str] = field(default_factory=list)  # rates first
+    has_empty_cells: bool = False
+    level: Level | None = None  # of the first metric
 
     @property
     def holds_summaries(self) -> bool:
@@ -56,31 +62,48 @@ def _readable(
     return {k: v for half in halves for k, v in _readable(source, half, kind, dialect).items()}
 
 
-def _level(values: pl.Series, in_control: pl.Series) -> Level:
-    own = values.filter(in_control).drop_nulls().to_numpy()
-    is_rate = values.drop_nulls().is_in([0.0, 1.0]).all()
-    mean, sd = (float(own.mean()), float(own.std())) if own.size else (0.0, 0.0)
-    return Level(mean, None if is_rate else sd, values.null_count())
+def _is_id(name: str) -> bool:
+    return bool(_KNOWN_ID.search(fold(name)) or _ID_AS_A_WORD.search(name))
+
+
+def _unit(ids: dict[str, pl.Series], arms: pl.Series) -> str | None:
+    """The coarsest id that keeps to one arm: a finer one would overstate the evidence."""
+
+    def was_randomised(name: str) -> bool:
+        each = pl.DataFrame({"id": ids[name], "arm": arms}).drop_nulls().group_by("id")
+        units = each.agg(pl.col("arm").n_unique(), pl.len())
+        repeated = units.filter(pl.col("len") > 1)
+        keeps = (repeated["arm"] > 1).sum() <= _MOST_CROSSED * repeated.height
+        return keeps and units.height > 2 * arms.n_unique()
+
+    filled = [name for name, values in ids.items() if values.null_count() < 0.05 * len(values)]
+    # A person in several arms is for the analysis's check to report.
+    people = [name for name in filled if re.fullmatch(f"({_PERSON})(id)?", fold(name))]
+    candidates = list(filter(was_randomised, filled)) or people
+    return min(candidates, key=lambda name: ids[name].n_unique(), default=None)
+
+
+def _level(source: object, found: Survey, dialect: Dialect) -> Level:
+    """As the analysis will see it."""
+    export = Export(str(found.arm), found.arms[0], found.metrics[:1], found.unit, missing="drop")
+    metric = next(iter(read_experiment([source], export, dialect).metrics.values()))
+    control = metric.arms[found.arms[0]]
+    return Level(control.observed, None if metric.kind == "rate" else control.variance**0.5)
 
 
 def survey(source: object, dialect: Dialect) -> Survey:
     found = Survey(column_names(source, dialect))
-    names = found.columns[:_MOST_COLUMNS]
-    distinct = {
-        k: v.drop_nulls().n_unique() for k, v in _readable(source, names, "id", dialect).items()
-    }
+    texts = _readable(source, found.columns[:_MOST_COLUMNS], "id", dialect)
+    distinct = {k: v.drop_nulls().n_unique() for k, v in texts.items()}
     few = _readable(
         source, [k for k in distinct if 2 <= distinct[k] <= MOST_ARMS], "label", dialect
     )
     labels = {
         k: sorted(v.drop_nulls().unique().cast(pl.String), key=natural_key) for k, v in few.items()
     }
-    found.unit = next(
-        (name for name in distinct if _ID.search(fold(name)) and name not in few), None
-    )
-    others = [name for name in distinct if name != found.unit and distinct[name]]
-    numbers = _readable(source, others, "number", dialect)
-    found.dates = list(_readable(source, [k for k in others if k not in numbers], "date", dialect))
+    varying = [k for k in distinct if distinct[k] > 1 and not _ROW_NUMBER.fullmatch(fold(k))]
+    numbers = _readable(source, varying, "number", dialect)
+    found.dates = list(_readable(source, [k for k in varying if k not in numbers], "date", dialect))
 
     def likeness(name: str) -> tuple[bool, bool, bool, int]:
         named = any("control" in fold(label) for label in labels[name])
@@ -93,28 +116,26 @@ def survey(source: object, dialect: Dialect) -> Survey:
     )
     if found.arm is None:
         return found
+    if found.arm in labels[found.arm] and holds_number(found.columns):
+        raise CredoError(
+            f"The first row ({listed(found.columns)}) looks like data. Add a row of column names."
+        )
     found.arms = sorted(
         labels[found.arm],
         key=lambda label: ("control" not in fold(label), not _CONTROL.search(fold(label))),
     )
     found.knows_control = bool(_CONTROL.search(fold(found.arms[0])))
     if found.holds_summaries:
-        experiment = read_experiment([source], Export(found.arm, found.arms[0], []), dialect)
-        name, metric = next(iter(experiment.metrics.items()))
-        control = metric.arms[found.arms[0]]
-        found.metrics = {
-            name: Level(
-                control.observed, None if metric.kind == "rate" else control.variance**0.5, 0
-            )
-        }
+        found.level = _level(source, found, dialect)
         return found
-    arms = few[found.arm].cast(pl.String)
-    levels = {
-        k: _level(v, arms == found.arms[0])
-        for k, v in numbers.items()
-        if k != found.arm and distinct[k] > 1
-    }
-    found.metrics = dict(sorted(levels.items(), key=lambda item: item[1].sd is not None))
-    taken = {found.arm, *numbers, *found.dates}
+    ids = {k: texts[k] for k in varying if _is_id(k) and k != found.arm}
+    found.unit = _unit(ids, few[found.arm])
+    measured = {k: v for k, v in numbers.items() if k != found.arm and k not in ids}
+    found.metrics = sorted(measured, key=lambda k: not measured[k].is_in([0.0, 1.0]).all())
+    found.has_empty_cells = any(values.has_nulls() for values in measured.values())
+    if found.metrics:
+        with suppress(CredoError):  # the run will say what is wrong with the rows
+            found.level = _level(source, found, dialect)
+    taken = {found.arm, found.unit, *numbers, *found.dates}
     found.segments = [k for k in labels if k not in taken and len(labels[k]) <= _MOST_SEGMENTS]
     return found

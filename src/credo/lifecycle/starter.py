@@ -76,9 +76,9 @@ def _line(key: str, value: object, remark: str = "", active: bool = True) -> str
 
 
 def _plan_lines(found: Survey) -> list[str]:
-    level = next(iter(found.metrics.values()), None)
+    level = found.level
     if level is None or level.sd == 0 or (level.sd is None and not 0 < level.mean < 1):
-        level, source = Level(0.1, None, 0), "a placeholder"
+        level, source = Level(0.1, None), "a placeholder"
     else:
         source = "from these data"
     effect = "between(-2%, 6%)" if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
@@ -112,8 +112,8 @@ def _analyze_lines(found: Survey, file: str) -> list[str]:
     ]
     if found.holds_summaries:
         return lines
-    lines.append(_line("metric", list(found.metrics)[:12] or ["converted"], "the first decides"))
-    if any(level.empty for level in found.metrics.values()):
+    lines.append(_line("metric", found.metrics[:12] or ["converted"], "the first decides"))
+    if found.has_empty_cells:
         lines.append(
             _line("missing", "drop", 'empty cells: "drop" (not measured) or "zero"', False)
         )
@@ -133,13 +133,15 @@ def _guesses(found: Survey) -> list[str]:
     guesses.insert(
         0, f"The arm is {_toml(found.arm)}, and the control is {_toml(found.arms[0])}{doubt}."
     )
-    if found.metrics and not found.holds_summaries:
-        first = _toml(next(iter(found.metrics)))
+    if found.metrics:
+        first = _toml(found.metrics[0])
         guesses.insert(
             1,
             f"{first} decides, and higher is better. If you change it, change [plan] baseline too.",
         )
-        if any(level.empty for level in found.metrics.values()):
+        unit = _toml(found.unit) if found.unit else "row"
+        guesses.insert(1, f"Each {unit} was randomised on its own. If not, set [analyze] unit.")
+        if found.has_empty_cells:
             guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
     return guesses
 

@@ -1,7 +1,8 @@
 """What the caller asks for, and how a header answers it."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from credo.data.reading.spelling import fold
 Kind = Literal["label", "id", "number", "date"]
 
 HEADER_SEARCH_ROWS = 200
+_NUMBER = re.compile(r"\W*\d[\d.,\s']*(?:e[-+]?\d+)?\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,15 @@ class Request:
         widths = [_filled(row) for row in rows]
         counts = Counter(width for width in widths if width > 1)
         usual = max(counts, key=lambda width: counts[width] * width, default=1)
-        return max(range(len(rows)), key=lambda at: (self._found(rows[at]), widths[at] >= usual))
+
+        def likeness(at: int) -> tuple[int, bool]:
+            # Some columns may lack a name, as pandas's index does.
+            above_numbers = at + 1 < len(rows) and widths[at + 1] >= usual
+            above_numbers = above_numbers and holds_number(rows[at + 1]) > holds_number(rows[at])
+            most_named = above_numbers and widths[at] > max(1, usual / 2)
+            return self._found(rows[at]), widths[at] >= usual or most_named
+
+        return max(range(len(rows)), key=likeness)
 
     def merit(self, header: Sequence[str]) -> tuple[bool, int, int]:
         """Ranks the headers that other separators, or other sheets, give."""
@@ -103,6 +113,11 @@ class Request:
 
     def _found(self, header: Sequence[str]) -> int:
         return max((_present(layout, header) for layout in self.layouts), default=0)
+
+
+def holds_number(cells: Iterable[str]) -> bool:
+    """Whether one is digits and marks alone; a range such as 18-24 is a label."""
+    return any(map(_NUMBER.fullmatch, cells))
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -1,0 +1,101 @@
+import tomllib
+
+import numpy as np
+import polars as pl
+import pytest
+
+import credo
+
+PLAN = '[plan]\nsd = 15\neffect = "normal(5, 5)"\nn = 200\n'
+
+
+def test_init_writes_a_file_that_runs(tmp_path):
+    rng = np.random.default_rng(0)
+    table = {
+        "User ID": np.arange(900),
+        'the "variant"': np.tile(["B", "A", "C"], 300),
+        "spend €": rng.exponential(20, 900),
+        "bought": rng.choice(["yes", "no"], 900),
+        "remark": ["#DIV/0!"] + ["fine"] * 899,
+    }
+    pl.DataFrame(table).write_csv(tmp_path / "export.csv", separator=";", decimal_comma=True)
+    (tmp_path / "sub").mkdir()
+    path = credo.init(tmp_path / "export.csv", output=tmp_path / "sub" / "e.toml").path
+    written = tomllib.loads(path.read_text("utf-8"))["analyze"]
+    assert (written["control"], written["metric"], written["unit"]) == (
+        "A",
+        ["bought", "spend €"],
+        "User ID",
+    )
+    assert len(credo.run(path).steps) == 3
+    with pytest.raises(credo.CredoError, match="exists"):
+        credo.init(output=path)
+
+
+def test_init_without_data_gives_a_plan(tmp_path):
+    assert credo.run(credo.init(output=tmp_path / "e.toml").path).plan.curve
+
+
+def test_demo_keeps_what_the_user_changed(tmp_path):
+    assert credo.demo(tmp_path).analyze.verdict.decision == "ship"
+    (tmp_path / "experiment.toml").write_text(PLAN)
+    assert credo.demo(tmp_path).analyze is None
+
+
+def test_init_takes_the_baseline_from_summaries(tmp_path):
+    (tmp_path / "s.csv").write_text("arm,n,mean,sd\ncontrol,500,100,20\nnew,500,103,21\n")
+    plan = credo.run(credo.init(tmp_path / "s.csv", output=tmp_path / "e.toml").path).plan
+    assert (plan.inputs["baseline"], plan.inputs["sd"]) == (100, 20)
+
+
+@pytest.fixture
+def started(tmp_path):
+    def started(text):
+        (tmp_path / "export.csv").write_text(text)
+        path = credo.init(tmp_path / "export.csv", output=tmp_path / "e.toml").path
+        return tomllib.loads(path.read_text("utf-8"))
+
+    return started
+
+
+def _sessions(by_user=True):
+    rng, session = np.random.default_rng(0), np.arange(1600)
+    treated = session // 8 % 2 if by_user else rng.integers(0, 2, session.size)
+    return pl.DataFrame(
+        {
+            "session_id": session,
+            "userId": session // 8,
+            "variant": np.where(treated, "new", "control"),
+            "amount_paid": rng.exponential(5, session.size),
+        }
+    )
+
+
+def test_init_takes_the_randomised_unit_and_plans_for_its_sums(started):
+    written = started(_sessions().write_csv())
+    assert (written["analyze"]["unit"], written["analyze"]["metric"]) == ("userId", ["amount_paid"])
+    sums = (
+        _sessions()
+        .filter(variant="control")
+        .drop("variant")
+        .group_by("userId")
+        .sum()["amount_paid"]
+    )
+    found = written["plan"]["baseline"], written["plan"]["sd"]
+    assert found == pytest.approx((sums.mean(), sums.std()), rel=0.005)
+
+
+def test_init_passes_over_an_id_that_was_not_randomised(started):
+    assert started(_sessions(by_user=False).write_csv())["analyze"]["unit"] == "session_id"
+
+
+@pytest.mark.parametrize("index", ["", "Unnamed: 0"])
+def test_init_passes_over_pandas_index(started, index):
+    text = _sessions().with_row_index("@").write_csv().replace("@", index)
+    written = started(text)["analyze"]
+    assert (written["arm"], written["metric"]) == ("variant", ["amount_paid"])
+
+
+def test_init_refuses_rows_with_no_header(started):
+    with pytest.raises(credo.CredoError, match="looks like data"):
+        started(_sessions().write_csv(include_header=False))
