@@ -35,6 +35,7 @@ def test_a_new_history_holds_prior_free_evidence_and_its_scale(path):
         ("study\testimate\tse\na\t0.1\t0.05\n\n", "utf-16"),
         ("study,control_events,control_n,treatment_events,treatment_n\na,5,50,9,50\n", "utf-8"),
         ("study,estimate,se,owner\n", "utf-8"),
+        ("study;estimate;se\na;2,1%;0,9%\n", "utf-8"),
     ],
 )
 def test_the_users_bytes_and_dialect_are_kept(text, encoding, path):

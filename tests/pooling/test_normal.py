@@ -92,11 +92,10 @@ def test_meta_regression_matches_bayesmeta():
     assert result.to_prior().mean == approx(0.237933 - 30 * 0.028652, abs=2e-3)
 
 
-def test_a_moderator_of_labels_equals_its_dummy():
+@pytest.mark.parametrize("names", [("north", "equator"), ("35-60", "0-35"), ("2023Q2", "2023Q1")])
+def test_a_moderator_of_labels_equals_its_dummy(names):
     north = np.array(BCG["latitude"]) > 35
-    labels = credo.pool(
-        BCG | {"zone": np.where(north, "north", "equator")}, moderator="zone", at="north"
-    )
+    labels = credo.pool(BCG | {"zone": np.where(north, *names)}, moderator="zone", at=names[0])
     dummy = credo.pool(BCG | {"zone": north * 1.0}, moderator="zone", at={"zone": 1})
     assert labels.next == dummy.next
 

@@ -1,5 +1,7 @@
 """Heavy tails, counts and saved priors, against importance sampling and the fitted model."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -119,3 +121,8 @@ def test_noisy_lifts_of_a_a_tests_pool_to_nothing():
 def test_arms_with_no_events_give_a_prior_of_their_own_size():
     past = credo.pool({"study": range(4), "events": [0] * 4, "n": [100, 200, 50, 300]})
     assert 1e-4 < past.to_prior().quantile(0.5) < 3 / 650
+
+
+def test_an_arm_with_no_events_is_shown_as_observed():
+    shown = credo.pool({"study": ["a", "b", "c"], "events": [0, 5, 7], "n": [50] * 3}).to_markdown()
+    assert re.search(r"\| a \| 0(\.0+)?% \|", shown)

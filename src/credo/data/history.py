@@ -17,7 +17,7 @@ from credo.core.numerics import Array
 from credo.core.scales import Scale
 from credo.core.storage import intact, read_stored
 from credo.data.queries import Row, fetch
-from credo.data.reading import Column, Dialect, read_table
+from credo.data.reading import Column, Dialect, holds_number, read_table
 
 MOST_STUDIES = 20_000
 _MOST_LEVELS = 20
@@ -41,6 +41,11 @@ class History:
     @property
     def estimates(self) -> Array:
         return np.array([each.estimate for each in self.evidence])
+
+    @property
+    def observed(self) -> list[float]:
+        """The estimates or, for one arm, its rates."""
+        return [k / n for k, n in self.one_arm] if self.one_arm else self.estimates.tolist()
 
     @property
     def ses(self) -> Array:
@@ -125,14 +130,14 @@ def _scale(shape: str, rows: Sequence[Row], asked: Scale | None) -> Scale | None
 
 
 def _moderator(sources: Sequence[object], name: str, dialect: Dialect) -> list[float] | list[str]:
-    """A column of numbers or, where none of its values holds only digits and marks, of labels."""
+    """A column of numbers or, where none of its values is a number, of labels."""
 
     def values(column: Column) -> list[Row]:
         return fetch(read_table(sources, *layouts({"value": column}), dialect=dialect).frame)
 
     rows = values(Column(name, "label"))
     levels = {row["value"] for row in rows} - {None}
-    if not all(any(c.isalpha() for c in level) and not level[0].isdigit() for level in levels):
+    if holds_number(levels):
         rows = values(Column(name, "number"))
     elif len(levels) > _MOST_LEVELS:
         raise CredoError(f"The moderator {name!r} has over {_MOST_LEVELS} levels. Group them.")

@@ -62,6 +62,7 @@ class Pooling(Result):
     warnings: list[str]
     inputs: dict[str, Any]
     _population: Population = field(compare=False)
+    _observed: dict[str, float] = field(compare=False)  # for one arm, the rate with no correction
 
     @cached_property
     def _mixture(self) -> tuple[NormalMixture | BetaMixture, float]:

@@ -160,6 +160,7 @@ def pool(
         warnings=warnings,
         inputs=inputs,
         _population=population,
+        _observed=dict(zip(past.names, past.observed, strict=True)),
     )
     return (
         result if save_prior is None else replace(result, saved_prior=result.save_prior(save_prior))

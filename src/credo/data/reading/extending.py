@@ -1,4 +1,4 @@
-"""More rows for a CSV, in its own columns, separator, decimal mark, line ends and encoding."""
+"""More rows for a CSV, in its own columns, separator, way with numbers, line ends and encoding."""
 
 import codecs
 import csv
@@ -25,16 +25,23 @@ def extended(
         raise CredoError(f"Rows can be added only to a CSV or TSV file. Save {source} as one.")
     head = best_head(utf8, request)
     match = request.match(head.header, source)
-    marks = {m for at in match.only_numbers for m in decimal_marks(dissect(head.sampled(at)))}
+    parts = {at: dissect(head.sampled(at)) for at in match.only_numbers}
+    marks = {mark for each in parts.values() for mark in decimal_marks(each)}
     mark = "," if "," in marks or request.dialect.decimal == "," else "."
+
+    def written(value: str | float, at: int) -> str:
+        if isinstance(value, str):
+            return as_cell(value)
+        text = f"{100 * value:.15g}%" if parts[at]["percent"].any() else f"{value:.15g}"
+        return text.replace(".", mark)
+
     keys = {at: key for key, (at, _) in match.places.items()}
     ending = "\r\n" if b"\r\n" in utf8 else "\n" if b"\n" in utf8 or b"\r" not in utf8 else "\r"
     lines = io.StringIO()
     lines.write("" if utf8.endswith((b"\n", b"\r")) else ending)
     for record in records:
-        values = [record.get(keys.get(at, ""), "") for at in range(len(head.header))]
         csv.writer(lines, delimiter=head.separator, lineterminator=ending).writerow(
-            as_cell(v) if isinstance(v, str) else f"{v:.15g}".replace(".", mark) for v in values
+            written(record.get(keys.get(at, ""), ""), at) for at in range(len(head.header))
         )
     try:
         return data + lines.getvalue().encode(_UTF_16.get(data[:2], encoding))

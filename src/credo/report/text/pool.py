@@ -20,10 +20,6 @@ def _shown(summary: Summary, scale: str | None, sign: bool = True) -> str:
     return estimate(summary.median, summary.lower, summary.upper, scale, sign)
 
 
-def _raw_value(result: Pooling, study: Study) -> float:
-    return 1 / (1 + math.exp(-study.estimate)) if result.one_arm else study.estimate
-
-
 def _headline(result: Pooling) -> tuple[str, list[str]]:
     upcoming, scale = result.next, shown_scale(result)
     what = "arm's rate" if result.one_arm else "experiment's true effect"
@@ -97,7 +93,7 @@ def _studies(result: Pooling) -> Table:
     rows = [
         [
             study.study,
-            amount(_raw_value(result, study), scale, study.upper - study.lower),
+            amount(result._observed[study.study], scale, study.upper - study.lower),
             "" if result.one_arm else amount(study.se, scale, study.upper - study.lower, False),
             _shown(study, scale),
             ""
