@@ -81,3 +81,42 @@ def test_real_differences_between_segments_survive(rng):
     found = segments(rng, [0, 0.5, 1])
     assert found.differ
     assert [each.mean for each in found.effects.values()] == approx([0, 0.5, 1], abs=0.2)
+
+
+def test_a_cap_does_not_hide_harm_to_a_guardrail(rng):
+    wait = rng.normal(100, 10, 10_000)
+    wait[-40:] = 30_000
+    table = rows(*rng.normal([[0], [1]], 1, (2, 5000)), wait=wait)
+    result = credo.analyze(table, metric="y", guardrail="wait:lower:5%", cap=0.99)
+    assert result.verdict.decision == "reject" and result.metrics["y"].cap
+    assert (result.rows()[-1]["guardrail"], result.rows()[-1]["verdict"]) == ("breached", "reject")
+
+
+def test_a_second_guardrail_does_not_replace_the_first():
+    with pytest.raises(credo.CredoError, match="two guardrails"):
+        credo.analyze(rows([0, 1], [1, 1]), metric="y", guardrail=["w:higher", "w:lower:5%"])
+
+
+def test_a_table_of_results_shows_a_failed_check():
+    result = credo.analyze(counts={"control": (100, 1000), "treatment": (300, 2000)})
+    assert "invalid" in result.to_csv() and "sample_ratio" in credo.stress(result).to_csv()
+
+
+def test_units_must_keep_to_one_segment(rng):
+    def by_place(wanderers):
+        user = np.arange(2000) // 2
+        place = np.where(np.arange(2000) < 2 * wanderers, np.arange(2000), user) % 2
+        table = rows(*rng.normal(size=(2, 1000)), user=user, place=place)
+        return credo.analyze(table, metric="y", unit="user", by="place")
+
+    assert sum(each.n for each in by_place(4).segments["treatment"].effects.values()) == 996
+    with pytest.raises(credo.CredoError, match="200 units have rows in more than one segment"):
+        by_place(200)
+
+
+def test_a_planned_arm_with_no_units_is_refused():
+    plan = credo.plan(baseline=0.1, effect=0.02, n=1000, treatments=2)
+    options = {"counts": {"control": (100, 1000), "b": (140, 1000)}, "plan": plan}
+    with pytest.raises(credo.CredoError, match="2 treatments, and the data only 'b'"):
+        credo.analyze(**options)
+    assert credo.analyze(**options, split=[1, 1]).rule.threshold == 0.975

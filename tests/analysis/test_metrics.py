@@ -85,6 +85,14 @@ def test_summaries_give_welchs_answer():
     assert versus(credo.analyze(table)).prob_win == approx(welch.pvalue, abs=0.004)
 
 
+def test_summaries_of_a_change_score_are_not_taken_as_sparse():
+    table = {"arm": ["control", "treatment"], "n": [2000, 20000], "mean": [0, 0.09], "sd": [1, 3]}
+    found = versus(credo.analyze(table, split=[1, 10])).evidence
+    assert found.se == approx(np.sqrt(1 / 2000 + 9 / 20000))
+    sparse = credo.analyze(table | {"mean": [0.05, 0.14]}, split=[1, 10])
+    assert versus(sparse).evidence.se > 2 * found.se and "mostly zeros" in str(sparse)
+
+
 def test_a_prior_shrinks_a_mean_as_the_closed_form_does(rng):
     table = rows(rng.normal(10, 4, 4000), rng.normal(10.5, 4, 4000))
     result = credo.analyze(table, metric="y", prior="normal(0, 0.1)")

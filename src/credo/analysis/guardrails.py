@@ -44,7 +44,14 @@ def _parse(text: str, threshold: float) -> tuple[str, Rule]:
 def read_guardrails(given: object, threshold: float) -> dict[str, Rule]:
     """Each guardrail's rule. In Python, a dict of metric names to rules also does."""
     if not isinstance(given, Mapping):
-        return dict(_parse(str(text), threshold) for text in several(given))
+        rules: dict[str, Rule] = {}
+        for name, rule in (_parse(str(text), threshold) for text in several(given)):
+            if rules.setdefault(name, rule) != rule:
+                raise CredoError(
+                    f"{name!r} has two guardrails, and a metric can have one. Keep one or, to "
+                    "bound it both ways, copy the column under another name."
+                )
+        return rules
     if not all(isinstance(rule, Rule) for rule in given.values()):
         raise CredoError("Give guardrail as text, or as a dict of metric names to credo.Rule.")
     return {

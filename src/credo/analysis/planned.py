@@ -1,13 +1,13 @@
 """The rule and priors of a saved plan, at one of its looks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from credo.core.beliefs import ANALYSIS_PRIORS
 from credo.core.distributions import Distribution
-from credo.core.errors import CredoError, whole
+from credo.core.errors import CredoError, listed, whole
 from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.core.scales import Scale, scale_in_use
@@ -39,8 +39,13 @@ class SavedPlan:
     thresholds: dict[int, float]  # at this look, by each size that was planned for it
     fixes_size: bool
 
-    def split(self, arms: int) -> list[float]:
-        return [self.control_ratio] + [1.0] * (arms - 1)
+    def split(self, arms: Sequence[str]) -> list[float]:
+        if len(arms) - 1 < self.treatments:
+            raise CredoError(
+                f"The plan has {self.treatments} treatments, and the data only {listed(arms[1:])}. "
+                "Check the export or, if an arm was dropped on purpose, give --split for the rest."
+            )
+        return [self.control_ratio] + [1.0] * (len(arms) - 1)
 
     def at(self, n: int, treatments: int) -> tuple[Rule, Look, dict[str, Check]]:
         """For the planned size that is nearest to the data's."""

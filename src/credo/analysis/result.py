@@ -144,5 +144,8 @@ class Analysis(Result):
                 for kind in ("abs_uplift", "rel_uplift"):
                     for key in ("median", "lower", "upper"):
                         record[f"{kind}_{key}"] = getattr(getattr(versus, kind, None), key, None)
-                records.append(record)
+                record["guardrail"] = (
+                    versus.guardrail.status if versus and versus.guardrail else None
+                )
+                records.append(record | {"verdict": self.verdict.decision})
         return records

@@ -11,19 +11,16 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from credo.core.numerics import Array, Values
+from credo.core.scarcity import AMPLE, THIN
 from credo.data.summaries import ArmSummary
 
-_THIN, _AMPLE = (
-    500,
-    2000,
-)  # unusual values an arm: the remedy is whole under one, gone over the other
 _SCORES = np.linspace(0.1, 5.5, 55)
 
 
 def thinness(*arms: ArmSummary) -> float:
     """From 0, for ample data, to 1."""
     fewest = max(min(arm.unusual for arm in arms), 1)
-    return float(np.clip(np.log(_AMPLE / fewest) / np.log(_AMPLE / _THIN), 0, 1))
+    return float(np.clip(np.log(AMPLE / fewest) / np.log(AMPLE / THIN), 0, 1))
 
 
 def borrowed_variances(arms: Sequence[ArmSummary], donors: Sequence[ArmSummary]) -> Array:

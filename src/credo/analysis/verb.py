@@ -88,6 +88,7 @@ def analyze(
         What an empty metric cell means.
     cap
         Cap values at this quantile of the non-zero ones, such as 0.99: one cap for all arms.
+        Guardrails are spared.
     covariate
         A column measured before the experiment, which removes variance (CUPED).
     by
@@ -161,11 +162,11 @@ def analyze(
         counts,
         (arm, control),
         door.metric_names(metric, guardrails),
-        columns | {"missing": missing, "cap": cap},
+        columns | {"missing": missing, "cap": cap, "guardrails": list(guardrails)},
         {"sheet": sheet, "decimal": decimal, "date_order": date_order},
     )
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
-    shares = checking.planned_shares(split or (saved and saved.split(len(labels))), labels)
+    shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks, stage = checking.design_checks(experiment, shares, missing == "drop"), None
     if saved is not None:
         asked, stage, size_check = saved.at(deciding.arms[labels[1]].n, len(labels) - 1)

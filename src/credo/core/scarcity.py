@@ -4,6 +4,8 @@ from credo.core.evidence import Counts
 
 FEWEST_UNITS = 5  # in an arm, for a mean
 FEWEST_EVENTS = 5  # in both arms together
+# Unusual values an arm: the remedy for thin data is whole under one, and gone over the other.
+THIN, AMPLE = 500, 2000
 
 
 def rarer_outcomes(counts: Counts) -> float:

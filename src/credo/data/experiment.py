@@ -40,6 +40,7 @@ class Export:
     missing: str | None = None
     cap: float | None = None
     received: str | None = None
+    guardrails: Sequence[str] = ()
 
     def layout(self, metrics: Sequence[Metric]) -> dict[str, Column]:
         columns = {"group": Column(self.arm, "label")}
@@ -103,7 +104,9 @@ def _from_rows(table: Table, metrics: Sequence[Metric], export: Export) -> Exper
         summed = units.one_row_a_unit(frame, metrics, export.unit)
         frame, in_two_arms, notes = summed.frame, summed.in_two_arms, summed.notes
     if export.cap is not None:
-        frame, caps = units.capped(frame, metrics, export.cap)
+        frame, caps = units.capped(frame, metrics, export.cap, export.guardrails)
+        if export.guardrails:
+            notes.append("Guardrails are not capped, since harm often lies in the extreme values.")
     found = first_pass(frame, metrics, MOST_ARMS, table.labels.get("group"))
     moments = _in_order(found, metrics, export)
     covariate = None
@@ -118,14 +121,18 @@ def _from_rows(table: Table, metrics: Sequence[Metric], export: Export) -> Exper
         _refuse_lone_units(summary)
     if export.received:
         summaries = uptake.with_uptake(frame, summaries)
-    by_segment = _units_by(frame, "by", export.by, MOST_SEGMENTS) if export.by else None
+    by_segment = segments = None
+    if export.by:
+        placed = frame.filter(~nw.col("by").is_null())
+        by_segment = _units_by(placed, "by", export.by, MOST_SEGMENTS)
+        segments = _segments(placed, metrics[0], list(moments), by_segment)
     return Experiment(
         units={label: int(row["units"]) for label, row in moments.items()},
         metrics={summary.name: summary for summary in summaries},
         units_in_two_arms=in_two_arms,
         units_by_date=_units_by(frame, "date", export.date, MOST_DATES) if export.date else None,
         units_by_segment=by_segment,
-        segments=_segments(frame, metrics[0], list(moments), by_segment) if by_segment else None,
+        segments=segments,
         covariate=covariate,
         notes=tuple(notes),
     )

@@ -3,7 +3,7 @@
 Metric i has the column y{i}, and a ratio has its denominator in x{i}.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
@@ -12,7 +12,7 @@ from credo.core.errors import CredoError
 from credo.data.metrics import Metric
 from credo.data.queries import Frame, count_where, fetch, grouped, kept
 
-SEVERAL_SEGMENTS = "(several)"
+_MOST_WANDERING = 0.01  # the share of units whose segment may differ between their rows
 
 
 def parts(index: int, metric: Metric) -> list[str]:
@@ -47,6 +47,19 @@ class Units:
     notes: list[str]
 
 
+def _wanderers(units: Frame, unit: str) -> list[str]:
+    """Who keeps to one segment depends on how many rows they have, which a treatment can change."""
+    (found,) = fetch(units.select(all=nw.len(), steady=nw.col("by").count()))
+    several = int(found["all"] - found["steady"])
+    if several > _MOST_WANDERING * found["all"]:
+        raise CredoError(
+            f"{several:,} units have rows in more than one segment, and which units do can depend "
+            f"on the treatment. Give --by a column with one value for each {unit!r}, such as its "
+            "first."
+        )
+    return [f"Units in more than one segment count in none: {several:,}."] if several else []
+
+
 def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
     """Sum each unit's rows; a column of truth values becomes 'ever'."""
     present = frame.collect_schema().names()
@@ -78,9 +91,8 @@ def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
     notes += [f"{metrics[int(key[1:])].name!r} counts as ever true." for key in ever]
     if "by" in present:
         steady = nw.col("by") == nw.col("by_max")
-        units = units.with_columns(
-            by=nw.when(steady).then("by").otherwise(nw.lit(SEVERAL_SEGMENTS))
-        )
+        units = units.with_columns(by=nw.when(steady).then("by"))
+        notes += _wanderers(units, unit)
     if "covariate" in present:
         # A value repeated on each row must not be multiplied by a count that the treatment moves.
         varying = count_where(nw.col("covariate") != nw.col("covariate_max"))
@@ -92,10 +104,14 @@ def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
 
 
 def capped(
-    frame: Frame, metrics: Sequence[Metric], level: float
+    frame: Frame, metrics: Sequence[Metric], level: float, spared: Collection[str]
 ) -> tuple[Frame, dict[int, float | None]]:
     """One cap for all arms, on the size of non-zero values. A ratio's parts shrink together."""
-    chosen = {i: parts(i, metric) for i, metric in enumerate(metrics) if metric.quantile is None}
+    chosen = {
+        i: parts(i, metric)
+        for i, metric in enumerate(metrics)
+        if metric.quantile is None and metric.name not in spared
+    }
     if not chosen:
         return frame, {}
     sizes = frame.select(

@@ -112,4 +112,5 @@ class Stress(Result):
         return Surface(means.tolist(), sds.tolist(), chances.tolist())
 
     def rows(self) -> list[dict[str, Any]]:
-        return [vars(point) for point in self.sweep]
+        failed = {"failed_checks": " ".join(self.checks)} if self.checks else {}
+        return [vars(point) | failed for point in self.sweep]
