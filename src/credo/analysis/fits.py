@@ -17,7 +17,7 @@ from credo.core.evidence import Counts, Evidence, Means
 from credo.core.numerics import Array, Values
 from credo.core.rule import Rule
 from credo.core.scales import Scale
-from credo.core.scarcity import FEWEST_EVENTS, FEWEST_UNITS, events_are_few, rarer_outcomes
+from credo.core.scarcity import FEWEST_EVENTS, FEWEST_UNITS, events_are_few, passes_on_few_events
 from credo.data.summaries import ROUNDING, ArmSummary, MetricSummary
 
 _CLOSE_CALL_DRAWS = 200_000
@@ -78,23 +78,10 @@ def _best(differences: list[Array], sign: int) -> list[float]:
 
 
 def _rates_are_scarce(counts: Counts, rule: Rule, raw: Posterior) -> bool:
-    """With few events, a verdict must also hold under the least favourable vague prior.
-
-    That prior gives one arm an event and the other a non-event: Fisher's exact test (Altham 1969).
-    """
     if not events_are_few(counts):
         return False
     short, past = raw.chances(rule)
-    if not rule.passes(max(short, past)) or (
-        rule.margin == 0 and rarer_outcomes(counts) < FEWEST_EVENTS
-    ):
-        return True
-    higher = (past > short) == (rule.sign > 0)
-    tiny = 0.01  # a shape of zero would be no distribution
-    up, down = BetaMixture(1.0, 1.0, tiny), BetaMixture(1.0, tiny, 1.0)
-    first, second = (up, down) if higher else (down, up)
-    adverse = BetaPosterior(counts, first.update(*counts[:2]), second.update(*counts[2:]))
-    return not rule.passes(adverse.chances(rule)[past > short] - 1e-3)
+    return not passes_on_few_events(counts, rule if past > short else rule.reversed())
 
 
 def _fit_rates(metric: MetricSummary, settings: Settings, points: Array) -> Fit:

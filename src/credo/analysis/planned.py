@@ -81,7 +81,7 @@ def read_plan(source: object, look: object) -> SavedPlan:
     stored = read_stored(source, "plan")
     with intact(source):
         asked, solved = set(stored["inputs"]), list(filter(None, [stored["at_sample_size"]]))
-        points = solved if solved and not {"n", "alpha"} & asked else stored["curve"] + solved
+        points = solved if solved and "n" not in asked else stored["curve"] + solved
         looks = len(points[0]["looks"])
         if look is None and looks > 1:
             raise CredoError(f"The plan has {looks} looks. Say which this is with --look.")

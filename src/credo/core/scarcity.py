@@ -1,6 +1,12 @@
 """When data are too few for default priors to stay out of the verdict."""
 
+import numpy as np
+
+from credo.core import beta_arms
+from credo.core.distributions import BetaMixture
 from credo.core.evidence import Counts
+from credo.core.numerics import Values
+from credo.core.rule import Rule
 
 FEWEST_UNITS = 5  # in an arm, for a mean
 FEWEST_EVENTS = 5  # in both arms together
@@ -8,13 +14,29 @@ FEWEST_EVENTS = 5  # in both arms together
 THIN, AMPLE = 500, 2000
 
 
-def rarer_outcomes(counts: Counts) -> float:
+def _rarer_outcomes(counts: Counts) -> Values:
     """Events in both arms, or non-events where those are fewer."""
     events = counts.control_events + counts.treatment_events
-    return float(min(events, counts.control_n + counts.treatment_n - events))
+    return np.minimum(events, counts.control_n + counts.treatment_n - events)
 
 
-def events_are_few(counts: Counts) -> bool:
-    """Under 10 events in all, or under 3 expected in the smaller arm at the pooled rate."""
-    smaller = min(counts.control_n, counts.treatment_n) / (counts.control_n + counts.treatment_n)
-    return bool(rarer_outcomes(counts) < 10 or rarer_outcomes(counts) * smaller < 3)
+def enough_events(control_n: float, treatment_n: float) -> float:
+    """10 in all, and 3 expected in the smaller arm at the pooled rate."""
+    return max(10, 3 * (control_n + treatment_n) / min(control_n, treatment_n))
+
+
+def events_are_few(counts: Counts) -> Values:
+    return _rarer_outcomes(counts) < enough_events(counts.control_n, counts.treatment_n)
+
+
+def passes_on_few_events(counts: Counts, rule: Rule) -> Values:
+    """Whether the rule passes even under the least favourable vague prior.
+
+    That prior gives one arm an event and the other a non-event: Fisher's exact test (Altham 1969).
+    """
+    tiny = 0.01  # a shape of zero would be no distribution
+    first, second = (BetaMixture(1.0, 1.0, tiny), BetaMixture(1.0, tiny, 1.0))[:: rule.sign]
+    arms = first.update(*counts[:2]), second.update(*counts[2:])
+    above = beta_arms.prob_above(*arms, rule.margin, rule.margin_scale)
+    seen_any = (_rarer_outcomes(counts) >= FEWEST_EVENTS) | (rule.margin != 0)
+    return seen_any & rule.passes((above if rule.sign > 0 else 1 - above) - 1e-3)

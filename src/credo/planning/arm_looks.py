@@ -13,6 +13,7 @@ from scipy.special import ndtr
 from credo.core.numerics import Array, Values, normalised, trailing
 from credo.planning.design import Design
 from credo.planning.totals import likely_totals, log_density
+from credo.planning.withholding import withheld
 
 Edge = Callable[[int, Values], Values]  # the treatment's total, by look and the control's total
 _NODES_PER_SD = 2.4
@@ -40,6 +41,7 @@ class Lattice:
         baseline: float,
         edges: tuple[Edge, Edge | None],
         exact: bool,
+        scores: Array,
     ) -> None:
         self.design, self.sizes, self.baseline, self.exact = design, sizes, baseline, exact
         self.strides = strides(design, sizes, baseline)
@@ -57,6 +59,11 @@ class Lattice:
                     self._bridge(controls, look, 0) @ going @ self._bridge(self.treated, look, 1).T
                 )
             success, hope = (self._beyond(edge, look, control, treated) for edge in edges)
+            if design.withholds:
+                cells = control, treated
+                success = success * ~withheld(
+                    design, sizes[look], scores[look], cells, success > 0.5
+                )
             weights = normalised(log_density(design, control, sizes[look][0], baseline))[0]
             self.stops.append(weights @ np.array([going * success, going * (1 - hope)]))
             going = going * (hope - success)

@@ -14,6 +14,7 @@ from credo.planning.design import Chances, Design
 from credo.planning.frontier import Frontier
 from credo.planning.schedule import Bar
 from credo.planning.totals import REACH, likely_totals, log_density
+from credo.planning.withholding import extreme_counts, withheld
 
 _MOST_EXACT_VARIANCE = 250_000  # of a count; past it the normal approximation is within 0.001
 
@@ -22,7 +23,7 @@ class ArmTrial:
     """One size."""
 
     def __init__(self, design: Design, n: float, score: float) -> None:
-        self.design = design
+        self.design, self.scores = design, design.schedule.scores(score)
         self.sizes = list(zip(*design.sizes(n), strict=True))
         baselines = design.baselines[0]
         variance = self.sizes[-1][1] * design.unit_variance(design.level or 0.0)
@@ -83,7 +84,7 @@ class ArmTrial:
             if baseline not in self._lattices:
                 bounds = self.success_edge, self.hope_edge if self.hope else None
                 self._lattices[baseline] = Lattice(
-                    self.design, self.sizes, baseline, bounds, self.exact
+                    self.design, self.sizes, baseline, bounds, self.exact, self.scores
                 )
             return self._lattices[baseline].endings(truths)
         totals, weights = self._control(baseline)
@@ -94,6 +95,12 @@ class ArmTrial:
             spread = np.maximum(np.sqrt(n * self.design.unit_variance(truths)), 1e-100)
             above = ndtr((trailing(n * truths) - edges) / trailing(spread)) @ weights
         success = trailing(above if self.design.rule.sign > 0 else 1 - above)
+        if self.design.withholds:
+            treated = extreme_counts(self.sizes[0])
+            passes = self.design.rule.sign * (treated - trailing(edges)) > 0
+            lost = withheld(self.design, self.sizes[0], self.scores[0], (totals, treated), passes)
+            chances = np.exp(log_density(self.design, treated, n, trailing(truths)))
+            success = success - trailing(chances @ (weights @ lost))
         return success, np.zeros_like(success)
 
     def _landmarks(self, baseline: float) -> Array:

@@ -1,6 +1,6 @@
 """The forecast of one design, at whatever sizes are asked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,6 +13,9 @@ from credo.planning.result import CurvePoint, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.thresholds import flat_score, score_for
 from credo.planning.value import Stakes, Value, best_size
+from credo.planning.withholding import may_withhold
+
+_SHORTFALL = 0.005  # of shipping under a target, past which the size is solved for shipping
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,23 @@ class Forecast:
     def assurance(self, n: Array) -> Array:
         return trials(self.design, n, self.scores(n)).assurance(self.design.effect)
 
+    def prob_ship(self, n: Array, assurance: Array | None = None) -> Array:
+        """Assurance, less the successes on which analyze gives no verdict."""
+        chances = np.array(self.assurance(n) if assurance is None else assurance)
+        if (few := np.array([may_withhold(self.design, size) for size in n])).any():
+            guarded = trials(replace(self.design, withholds=True), n[few], self.scores(n[few]))
+            chances[few] = np.minimum(guarded.assurance(self.design.effect), chances[few])
+        return chances
+
     def limit(self) -> float:
         return limit(self.design, self.scores(np.array([MOST_N]))[0])
 
     def sample_size(self, target: float) -> int | None:
         cheap = not self.design.by_totals and self.fewest == 1 and self.alpha is None
-        return least_size(self.assurance, target, self.fewest, cheap, self.design.sd is None)
+        size = least_size(self.assurance, target, self.fewest, cheap, self.design.sd is None)
+        if size is None or self.prob_ship(np.array([size]))[0] > target - _SHORTFALL:
+            return size
+        return least_size(self.prob_ship, target, size, False, True)
 
     def power_band(self, n: Array) -> Array:
         effect = self.design.effect
@@ -93,6 +107,7 @@ class Forecast:
         thresholds = np.round(ndtr(design.schedule.scores(scores)), 12)
         sizes = np.floor(n[:, None] * design.schedule.fractions + 0.5).astype(int)
         stops = np.maximum([chances.success, chances.futility], 0)
+        withheld = assurance - self.prob_ship(n, assurance)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
         return [
@@ -109,6 +124,7 @@ class Forecast:
                 total_units=int(totals[i]),
                 days=None if daily is None else int(np.ceil(totals[i] / daily)),
                 net_value=values[i],
+                withheld=float(withheld[i]),
                 looks=list(map(Look, *(column[i] for column in looks))),
             )
             for i, size in enumerate(n)

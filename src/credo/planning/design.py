@@ -29,6 +29,8 @@ class Design:
     control_ratio: float
     schedule: Schedule
     efficiency: float = 1.0  # how many plain units one unit is worth, thanks to a covariate
+    guards_few_events: bool = False  # whether analyze does, as it does under its default priors
+    withholds: bool = False  # whether success here needs analyze's verdict, and not only the rule
 
     @property
     def by_totals(self) -> bool:

@@ -47,7 +47,12 @@ class CurvePoint:
     days: int | None = None
     mc_error: float | None = None
     net_value: float | None = None
+    withheld: float = 0.0  # the chance of passing on so few events that analyze gives no verdict
     looks: list[Look] = field(default_factory=list)
+
+    @property
+    def prob_ship(self) -> float:
+        return self.assurance - self.withheld
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,6 +88,11 @@ class Plan(Result):
         best = [point for point in self.curve if self.value and point.n == self.value.best_n]
         usual = self.curve[-1 if "n" in self.inputs else len(self.curve) // 2]
         return self.at_sample_size or next(iter(best), usual)
+
+    @property
+    def withholds(self) -> bool:
+        """Whether analyze would ship visibly less often than the rule passes, at a size shown."""
+        return any(point.withheld > 0.0005 for point in (*self.curve, self.featured))
 
     @cached_property
     def fine_curve(self) -> list[CurvePoint]:

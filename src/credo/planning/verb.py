@@ -17,7 +17,7 @@ from credo.planning import door
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast, Logistics
 from credo.planning.design import Design
-from credo.planning.result import Plan
+from credo.planning.result import CurvePoint, Plan
 from credo.planning.sample_size import read_sizes
 from credo.planning.schedule import Boundary
 from credo.planning.value import read_stakes
@@ -146,6 +146,7 @@ def plan(
         asked, in_use, logistics.treatments, (looks, boundary), second, stop
     )
     others = named_beliefs("scenario", scenario, in_use)
+    unstated = analysed.is_flat and arm_prior is None and control_prior is None
     design = door.checked(
         Design(
             sd=None if binary else positive("sd", sd),
@@ -157,6 +158,7 @@ def plan(
             control_ratio=control_ratio,
             schedule=schedule,
             efficiency=1 / (1 - fraction("variance_removed", variance_removed, allow_zero=True)),
+            guards_few_events=binary and unstated and shift.is_zero,
         )
     )
     stakes = read_stakes(design, value, population, unit_cost)
@@ -186,7 +188,7 @@ def plan(
         rule=schedule.rule,
         priors=priors,
         method="; ".join(dict.fromkeys(point.method for point in curve)),
-        warnings=_warnings(design, [point.n for point in curve + solved], priors),
+        warnings=_warnings(design, curve + solved),
         inputs=inputs,
         treatments=logistics.treatments,
         relevant=schedule.relevant,
@@ -240,27 +242,26 @@ def _measured(design: Design, priors: dict[str, Distribution]) -> dict[str, Meas
     return found
 
 
-def _warnings(design: Design, sizes: list[int], priors: dict[str, Distribution]) -> list[str]:
+def _is_small(design: Design, point: CurvePoint) -> bool:
+    n, control_n, level = point.n, point.n * design.control_ratio, design.level or 0.0
+    if design.sd is not None:
+        return min(n, control_n) < FEWEST_UNITS
+    typical = Counts(control_n * level, control_n, n * level, n)
+    return point.withheld > 0.005 or bool(design.guards_few_events and events_are_few(typical))
+
+
+def _warnings(design: Design, points: list[CurvePoint]) -> list[str]:
     warnings = []
     if (clipped := door.clipped_mass(design)) > 0.001:
         warnings.append(
             f"The design prior puts {clipped:.1%} of its mass on a treatment rate outside 0 to 1, "
             "which is clipped. Check its scale: 0.02 is 2 percentage points, and 2% is a 2% lift."
         )
-    level, ratio = design.level or 0.0, design.control_ratio
-    if design.sd is not None:
-        small = [n for n in sizes if n * min(ratio, 1) < FEWEST_UNITS]
-    elif design.prior.is_flat and not {"arm_prior", "control_prior"} & set(priors):
-        small = [
-            n for n in sizes if events_are_few(Counts(n * ratio * level, n * ratio, n * level, n))
-        ]
-    else:
-        small = []
     if design.sd is None and design.efficiency > 1:
         warnings.append("With a covariate, a rate is planned as that many more units: roughly.")
-    if small:
+    if small := [point.n for point in points if _is_small(design, point)]:
         warnings.append(
             f"At n = {max(small):,} and below, data are so few that analyze may give no verdict, "
-            "and the real chance of shipping is lower than shown."
+            "and the real chance of shipping is lower than the assurance."
         )
     return warnings

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from credo.core.distributions import Distribution
+from credo.core.rule import Rule
 from credo.core.words import number, threshold_text
 
 SCALE_NAMES = {
@@ -60,3 +61,7 @@ def prior_lines(priors: Mapping[str, Distribution]) -> list[str]:
         scale = f", as a {SCALE_NAMES[prior.scale]}" if about_effect else ""
         lines.append(f"{_PRIOR_NAMES[name]}: {prior}{scale}.")
     return lines
+
+
+def success_line(rule: Rule, relevant: Rule | None) -> str:
+    return f"Success means {rule}" + (f" and {relevant}" if relevant else "")

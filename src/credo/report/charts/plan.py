@@ -36,6 +36,8 @@ def assurance_chart(plan: Plan) -> Chart:
                 )
         heights, errors = np.array([(p.assurance, 2 * (p.mc_error or 0)) for p in curve]).T
         axes.plot(sizes, heights, color=style.BLUE, label="assurance")
+        if plan.withholds:
+            axes.plot(sizes, [p.prob_ship for p in curve], ":", color=style.BLUE, label="ships")
         if errors.any():
             axes.errorbar(
                 sizes,
@@ -64,7 +66,7 @@ def assurance_chart(plan: Plan) -> Chart:
         if point := plan.at_sample_size:
             axes.plot(
                 point.n,
-                point.assurance,
+                point.prob_ship,
                 "D",
                 color=style.INK,
                 ms=7,
@@ -79,7 +81,7 @@ def assurance_chart(plan: Plan) -> Chart:
 
     point = plan.featured
     size = f"n = {point.n:,}" if point.mc_error else f"{point.n:,} units an arm"
-    title = f"The chance of success is {chance(point.assurance)} at {size}"
+    title = f"The chance of success is {chance(point.prob_ship)} at {size}"
     title += "" if plan.limit is None else f", and tends to {chance(plan.limit)}"
     return Chart(
         "assurance", title, "Assurance and classical power against sample size.", draw, 4.0

@@ -5,7 +5,15 @@ from credo.analysis.result import Analysis, Comparison, Interval, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.words import chance, number, threshold_text
 from credo.report.document import Document, Table, Tone
-from credo.report.phrases import SCALE_NAMES, amount, estimate, interval_name, prior_lines, span
+from credo.report.phrases import (
+    SCALE_NAMES,
+    amount,
+    estimate,
+    interval_name,
+    prior_lines,
+    span,
+    success_line,
+)
 
 _TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "undecided": "unsure", "invalid": "bad"}
 
@@ -181,7 +189,8 @@ def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Tab
 
 def _assumptions(result: Analysis) -> list[str]:
     deciding = result.deciding[1]
-    lines = [f"Success means {result.rule} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
+    success = success_line(result.rule, result.look.relevant if result.look else None)
+    lines = [f"{success} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
     if not deciding.priors:
         exact = deciding.draws is None
         lines.append(

@@ -7,7 +7,7 @@ from credo.planning.characteristics import Scenario
 from credo.planning.result import CurvePoint, Plan
 from credo.planning.value import Value
 from credo.report.document import Document, Table
-from credo.report.phrases import amount, interval_name, prior_lines
+from credo.report.phrases import amount, interval_name, prior_lines, success_line
 
 PRIOR_NAMES = {
     "prior": "The prior on the effect",
@@ -33,16 +33,24 @@ def _answer(plan: Plan) -> tuple[str, list[str]]:
     )
     if plan.target is None:
         point = plan.featured
-        return f"With {_size(point)} the chance of success is {chance(point.assurance)}.", [ceiling]
+        return f"With {_size(point)} the chance of success is {chance(point.prob_ship)}.", [ceiling]
     target = threshold_text(plan.target)
     if plan.at_sample_size is not None:
         return f"To be {target} sure of success takes {_size(plan.at_sample_size)}.", [ceiling]
     if plan.limit is not None and plan.limit >= plan.target:
         return f"No practical size makes success {target} sure.", [ceiling]
-    return f"No size keeps the chance of success at {target}.", [
-        f"{ceiling} More units cannot make an effect that is not there: lower the target, "
-        "or test a bolder change."
-    ]
+    advice = (
+        "More units cannot remove a bias: lower the target, or use a design that leaves less of it."
+        if "bias" in plan.priors
+        else "More units cannot make an effect that is not there: lower the target, or test a "
+        "bolder change."
+    )
+    return f"No size keeps the chance of success at {target}.", [f"{ceiling} {advice}"]
+
+
+def _is_informed(plan: Plan) -> bool:
+    stated = set(plan.priors) - {"effect", "baseline"}
+    return any(str(plan.priors[key]) != "flat" for key in stated)
 
 
 def _curve(plan: Plan) -> Table:
@@ -54,6 +62,7 @@ def _curve(plan: Plan) -> Table:
             f"{point.expected_n:,.0f}" if len(point.looks) > 1 else "",
             threshold_text(point.threshold) if solved else "",
             chance(point.assurance),
+            chance(point.prob_ship) if plan.withholds else "",
             chance(point.true_success),
             "" if point.false_positive_rate is None else chance(point.false_positive_rate),
             "" if point.power is None else chance(point.power),
@@ -68,6 +77,7 @@ def _curve(plan: Plan) -> Table:
         "expected n",
         "threshold",
         "assurance",
+        "ships",
         "true success",
         "false positive",
     ]
@@ -76,6 +86,10 @@ def _curve(plan: Plan) -> Table:
         "Assurance is the chance that the rule passes; a true success also has a real effect. "
         "Power takes the design prior's mean as certain, and is 80% at the detectable difference."
     )
+    if plan.relevant or len(plan.featured.looks) > 1 or _is_informed(plan):
+        note += " Both are for one classical test, with no prior, bias, looks or second condition."
+    if plan.withholds:
+        note += " Ships leaves out the trials that pass on too few events for a verdict."
     return Table("Chances by units in each treatment arm", columns, rows, 0, note)
 
 
@@ -137,7 +151,7 @@ def _characteristics(plan: Plan) -> list[Table]:
 
 def value_finding(value: Value) -> str:
     if not value.best_n:
-        return "No size is worth its cost: decide now, on the prior"
+        return "Under this rule no size is worth its cost"
     return (
         f"The experiment is worth most at {value.best_n:,} units an arm: "
         f"{number(value.net_value)} more than deciding now"
@@ -145,8 +159,7 @@ def value_finding(value: Value) -> str:
 
 
 def _rules(plan: Plan) -> list[str]:
-    looks, second = plan.featured.looks, f" and {plan.relevant}" if plan.relevant else ""
-    lines = [f"Success means {plan.rule}{second}."]
+    looks, lines = plan.featured.looks, [f"{success_line(plan.rule, plan.relevant)}."]
     if len(looks) > 1:
         same = looks[0].threshold == looks[-1].threshold
         lines[0] = lines[0][:-1] + (" at any look." if same else ", or more at an early look.")
@@ -180,6 +193,11 @@ def describe(plan: Plan) -> Document:
     if plan.value:
         perfect = number(plan.value.perfect_information)
         answer.append(f"{value_finding(plan.value)}. Perfect knowledge would add {perfect}.")
+        if plan.value.without_experiment > 0 and plan.rule.threshold > 0.5:
+            answer.append(
+                "Deciding now would ship on the prior alone, while the rule passes over gains that "
+                "it is not sure of. --threshold 0.5 gives the worth of shipping what looks better."
+            )
     outcome = (
         "The outcome is yes/no, since no --sd was given."
         if plan.outcome == "binary"
