@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from pytest import approx
 from scipy import stats
 
 import credo
@@ -83,3 +84,27 @@ def test_the_history_gets_the_allowance_for_bias_and_no_prior(tmp_path):
     (row,) = pl.read_csv(path).to_dicts()
     assert row["estimate"] == pytest.approx(analysis.evidence.estimate - 0.2)
     assert row["se"] == pytest.approx(np.hypot(analysis.evidence.se, 0.3))
+
+
+def test_a_plans_second_condition_is_stressed_too():
+    plan = credo.plan(baseline=0.1, effect="normal(0.02, 0.01)", n=20_000, relevant=0.015)
+    counts = {"control": (2000, 20_000), "treatment": (2330, 20_000)}
+    result = credo.stress(credo.analyze(counts=counts, plan=plan), bias=0.005)
+    rates = np.random.default_rng(0).beta([2000.5, 2330.5], [18000.5, 17670.5], (400_000, 2))
+    lifts = np.diff(rates)
+    assert result.prob_relevant == approx(np.mean(lifts - 0.005 > 0.015), abs=0.002)
+    assert result.tipping.bias_mean == approx(np.median(lifts) - 0.015, abs=2e-5)
+    assert result.effect.prob_success > 0.999 and not result.passes
+    assert result.tipping.bias_sd == [] and "centred on +0.5" in str(result)
+
+
+def test_the_nearer_of_two_conditions_tips_first():
+    result = credo.stress(estimate=1, se=0.1, relevant=0.7, relevant_threshold=0.8)
+    assert result.tipping.bias_sd == approx([np.sqrt((0.3 / 0.841621) ** 2 - 0.1**2)], rel=1e-5)
+
+
+def test_a_ratio_is_not_taken_for_a_log_ratio():
+    published = {"ratio": 1.25, "interval": [1.05, 1.49], "direction": "lower", "margin": 1.3}
+    with pytest.raises(credo.CredoError, match=r"give 0\.2624"):
+        credo.stress(**published)
+    assert credo.stress(**published, scale="log_ratio").passes

@@ -232,6 +232,7 @@ def _stress(
         shared = {k: v for k, v in file.shared.items() if k not in ANALYSIS_PRIORS}
         if earlier := analysis or planned:
             shared["threshold"] = earlier.rule.threshold
+        shared |= {k: v for k, v in file.tables.get("plan", {}).items() if k.startswith("relevant")}
         options = shared | {"prior": _analysis_prior(file)} | options
     elif analysis is None or analysis.evidence is None:
         notes.append("There is no estimate with a standard error to stress.")

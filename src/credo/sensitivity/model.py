@@ -42,6 +42,7 @@ class BiasModel:
     bias: NormalMixture
     rule: Rule
     likelihoods: Likelihoods
+    relevant: Rule | None = None  # a second condition for success
 
     def under(
         self, prior: NormalMixture | None = None, bias: NormalMixture | None = None
@@ -79,20 +80,33 @@ class BiasModel:
     def effect(self, bias: NormalMixture) -> NormalMixture:
         return self.likelihood.split(self.prior, bias, self.rule.margin)
 
+    def prob_relevant(self, bias: NormalMixture) -> Values:
+        rule = self.relevant or self.rule
+        return rule.chance(self.likelihood.split(self.prior, bias, rule.margin))
+
+    def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:
+        """How far the nearer condition is past its threshold, as a normal score."""
+        chance = self.rule.chance(self.effect(bias)) if chance is None else chance
+        slack = probit(chance) - self.rule.score
+        if self.relevant is None:
+            return slack
+        return np.minimum(slack, probit(self.prob_relevant(bias)) - self.relevant.score)
+
+    def passes(self, bias: NormalMixture) -> bool:
+        return bool(self.slack(bias) > 0)
+
     def across(self, mean: Values, sd: Values) -> Array:
-        """The effect's mean, sd and chance of success (first axis) under each moved bias prior."""
+        """The effect's mean and sd, the chance and the slack (first axis) for each moved bias."""
         mean, sd = np.broadcast_arrays(mean, sd)
         pairs = mean.size * self.prior.weights.size * self.bias.weights.size
         found = []
         for part in np.array_split(
             np.arange(mean.size), min(mean.size, 1 + pairs // _PAIRS_AT_ONCE)
         ):
-            effect = self.effect(self.bias_like(mean.ravel()[part], sd.ravel()[part]))
-            found.append([effect.mean, effect.sd, self.rule.chance(effect)])
-        return np.concatenate(found, axis=1).reshape(3, *mean.shape)
-
-    def _slack(self, mean: Values, sd: Values) -> Values:
-        return probit(self.across(mean, sd)[2]) - self.rule.score
+            bias = self.bias_like(mean.ravel()[part], sd.ravel()[part])
+            chance = self.rule.chance(effect := self.effect(bias))
+            found.append([effect.mean, effect.sd, chance, self.slack(bias, chance)])
+        return np.concatenate(found, axis=1).reshape(4, *mean.shape)
 
     def tipping(self) -> Tipping:
         se, prior = self.evidence.se, self.prior
@@ -102,18 +116,18 @@ class BiasModel:
         decades = np.log10(1e4 * reach / se)
         sds = np.append(0.0, se * np.logspace(-2, decades, int(8 * decades) + 16))
         # Past the prior's own scale the chance has settled, and rounding must not make a root.
-        roots = crossings(lambda sd: self._slack(self.bias.mean, sd) - 1e-11, sds)
+        roots = crossings(lambda sd: self.across(self.bias.mean, sd)[3] - 1e-11, sds)
         alone, sign = replace(self, bias=normals(0.0, 0.0)), self.rule.sign
         far = 1e3 * (
             gap + se + (0 if prior.is_flat else (se + reach) * (se / prior.sds.max()) ** 2)
         )
         guess = self.evidence.estimate - self.rule.margin - sign * self.rule.score * se
-        known = solve(lambda mean: -sign * alone._slack(mean, 0.0), guess, se, -far, far, 1e-9)
+        known = solve(lambda mean: -sign * alone.across(mean, 0.0)[3], guess, se, -far, far, 1e-9)
         return Tipping(roots.tolist(), float(known) if abs(known) < far else None)
 
     def opposite(self) -> Tipping | None:
         """Where the data show the reverse of success as surely as the rule asks: when that tips."""
-        reverse = replace(self, rule=self.rule.reversed())
+        reverse = replace(self, rule=self.rule.reversed(), relevant=None)
         shown = reverse.rule.passes(reverse.across([0.0, self.bias.mean], 0.0)[2]).all()
         return reverse.tipping() if shown else None
 

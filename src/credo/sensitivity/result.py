@@ -31,6 +31,7 @@ class SweepPoint:
     effect_mean: float
     effect_sd: float | None
     prob_success: float
+    passes: bool
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Stress(Result):
     treatment: str | None
     scale: Scale
     rule: Rule
+    relevant: Rule | None  # a second condition for success
+    prob_relevant: float | None
     level: float
     priors: dict[str, Distribution]
     method: str
@@ -100,8 +103,8 @@ class Stress(Result):
         sds = np.linspace(0, self._reach[1], _STEPS + 1)
         columns = self._model.across(self._model.bias.mean, sds).tolist()
         return [
-            SweepPoint(sd, mean, None if self.effect.sd is None else spread, chance)
-            for sd, mean, spread, chance in zip(sds.tolist(), *columns, strict=True)
+            SweepPoint(sd, mean, None if self.effect.sd is None else spread, chance, slack > 0)
+            for sd, mean, spread, chance, slack in zip(sds.tolist(), *columns, strict=True)
         ]
 
     @cached_property

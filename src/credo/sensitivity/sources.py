@@ -26,6 +26,7 @@ class Source:
     decision: str | None = None
     metric: str | None = None
     treatment: str | None = None
+    relevant: Rule | None = None
     treatments: int = 1  # that share the false wins
     interval: tuple[float, float] | None = None  # of a published ratio
     regression: Regression | None = None
@@ -45,7 +46,9 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             raise CredoError(
                 f"{name!r} does not vary within the arms, so it has no standard error."
             )
-        deciding = name == next(iter(stored["metrics"])) and label == stored["best_treatment"]
+        is_first = name == next(iter(stored["metrics"]))
+        deciding = is_first and label == stored["best_treatment"]
+        second = stored["look"] and stored["look"]["relevant"]
         return Source(
             Evidence.from_dict(evidence),
             Rule(**found["rule"]),
@@ -58,6 +61,7 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             stored["verdict"]["decision"] if deciding else None,
             name,
             label,
+            Rule(**second) if second and is_first else None,
         )
 
 

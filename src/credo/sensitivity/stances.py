@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from credo.core.distributions import Flat, Normal, NormalMixture, normals
-from credo.core.numerics import Values, crossings, probit
+from credo.core.numerics import Values, crossings
 from credo.sensitivity.model import BiasModel
 
 _POSITIONS = {"dismissive": 0.1, "moderate": 1 / 3, "sceptical": 1.0}  # bias sds, in estimates
@@ -44,7 +44,7 @@ def _stance(name: str, belief: str, mean: float, sd: float | None, model: BiasMo
     effect = model.effect(model.bias)
     chance = float(model.rule.chance(effect))
     centre = None if model.lift_is_boundless else float(effect.mean)
-    return Stance(name, belief, mean, sd, centre, chance, model.rule.passes(chance))
+    return Stance(name, belief, mean, sd, centre, chance, model.passes(model.bias))
 
 
 def positions(model: BiasModel, named: Mapping[str, NormalMixture]) -> list[Stance]:
@@ -76,8 +76,7 @@ def prior_sensitivity(model: BiasModel, users: str | None) -> PriorSensitivity:
         return PriorSensitivity(stances, None)
 
     def slack(sd: Values) -> Values:
-        effect = replace(sceptical, prior=normals(0.0, sd)).effect(sceptical.bias)
-        return probit(model.rule.chance(effect)) - model.rule.score
+        return replace(sceptical, prior=normals(0.0, sd)).slack(sceptical.bias)
 
     sds = np.geomspace(1e-4 * se * min(se / size, 1), 1e4 * (size + model.bias_size), 60)
     roots = crossings(slack, sds)

@@ -1,5 +1,6 @@
 """The `stress` verb."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, get_args
@@ -51,6 +52,8 @@ def stress(
     margin: float | str | None = None,
     direction: Direction | None = None,
     rule: Rule | None = None,
+    relevant: float | str | None = None,
+    relevant_threshold: float = 0.5,
     level: float | None = None,
     append_to: PathLike | None = None,
     study: str | None = None,
@@ -118,6 +121,10 @@ def stress(
         Whether higher or lower is better: the result's, else higher.
     rule
         A Rule, in place of threshold, margin and direction.
+    relevant
+        A second condition for success, as in plan: the result's, else none.
+    relevant_threshold
+        How likely the effect must be to pass it.
     level
         The mass of intervals: twice the threshold, less one.
     append_to
@@ -159,15 +166,20 @@ def stress(
     else:
         source = Source(Evidence(estimate, se, scales.scale_in_use(scale, *said)))
     in_use = scales.scale_in_use(scale, *said, source.evidence.scale)
-    evidence = source.evidence.on(in_use, baseline)
-    at = (source.regression or evidence).baseline if baseline is None else baseline
     if source.regression and in_use != "difference":
         raise CredoError("A regression's estimate is a difference. Add --scale difference.")
+    evidence = source.evidence.on(in_use, baseline)
+    at = (source.regression or evidence).baseline if baseline is None else baseline
     inherited = dict(source.priors) if prior is None else {}
     belief = beliefs.analysis_prior(inherited.pop("prior", belief))
     settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
         in_use, source.treatments
     )
+    second = source.relevant if source.rule and source.rule.sign == settled.sign else None
+    if relevant is not None:
+        second = Rule(relevant_threshold, relevant, settled.direction).settled(in_use)
+    if source.interval and scale is None and rule is None:
+        _refuse_ratio_as_margin(settled, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
     named = beliefs.named_beliefs("position", position, in_use)
     used = {in_use, settled.scale, *(each.scale for each in (*priors.values(), *named.values()))}
@@ -184,12 +196,12 @@ def stress(
     model = BiasModel(
         evidence, likelihood, effect_prior, NO_BIAS, settled.on(in_use, at), likelihoods
     )
-    model = model.under(bias=bias_prior)
+    model = replace(model.under(bias=bias_prior), relevant=second and second.on(in_use, at))
     chance, unbiased = (float(model.rule.chance(model.effect(b))) for b in (model.bias, NO_BIAS))
     mass = settled.level(level)
     robustness = other_terms.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
-        passes=settled.passes(chance) and not source.checks,
+        passes=model.passes(model.bias) and not source.checks,
         prob_success_unbiased=unbiased,
         effect=EffectSummary(**vars(model.summary(False, mass)), prob_success=chance),
         bias=model.summary(True, mass),
@@ -204,11 +216,16 @@ def stress(
         treatment=source.treatment,
         scale=in_use,
         rule=settled,
+        relevant=second,
+        prob_relevant=None if second is None else float(model.prob_relevant(model.bias)),
         level=mass,
         priors={**priors, **inherited},
         method=method,
         warnings=_warnings(
-            source, model, settled.passes(unbiased), settled == source.rule and prior is None
+            source,
+            model,
+            model.passes(NO_BIAS),
+            (settled, second) == (source.rule, source.relevant) and prior is None,
         ),
         inputs=inputs,
         _model=model,
@@ -222,6 +239,17 @@ def stress(
     scale_given = scale is not None or bool(said)
     done = record(found, append_to, study, scale_given, at, Dialect(decimal=decimal))
     return replace(found, history=done)
+
+
+def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
+    """Beside a published ratio, a margin such as 1.3 is far likelier a ratio than its logarithm."""
+    for rule in rules:
+        if rule and rule.scale in ("log_ratio", "log_odds") and rule.margin >= 0.75:
+            raise CredoError(
+                f"A plain margin is a log ratio, so {rule.margin:g} would be a ratio of "
+                f"{math.exp(min(rule.margin, 99)):.3g}. For a ratio of {rule.margin:g}, give "
+                f"{math.log(rule.margin):.4g}; to keep it as it is, add --scale {rule.scale}."
+            )
 
 
 def _warnings(source: Source, model: BiasModel, passes: bool, same_terms: bool) -> list[str]:

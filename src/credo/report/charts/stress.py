@@ -97,7 +97,7 @@ def _tipping(result: Stress) -> Chart:
         if roots := result.tipping.bias_sd:
             axes.plot(
                 roots,
-                [threshold] * len(roots),
+                result._model.across(result._model.bias.mean, roots)[2],
                 "D",
                 color=style.ORANGE,
                 ms=7,

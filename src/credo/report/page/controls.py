@@ -51,14 +51,14 @@ class Control:
 def size_control(plan: Plan) -> Control:
     curve, drawn = plan.fine_curve, Drawn(assurance_chart(plan))
     sizes = [point.n for point in curve]
-    places = zip(*drawn.places(sizes, [point.assurance for point in curve]), curve, strict=True)
+    places = zip(*drawn.places(sizes, [point.prob_ship for point in curve]), curve, strict=True)
     cells = []
     for left, top, point in places:
         cost = [f"{point.total_units:,} units in all"] if point.total_units else []
         cost += [plural(point.days, "day")] if point.days else []
         takes = f" It takes {', or '.join(cost)}." if cost else ""
         cells.append(
-            (left, top, f"The chance of success is {chance(point.assurance)}.{takes}", "plain")
+            (left, top, f"The chance of success is {chance(point.prob_ship)}.{takes}", "plain")
         )
     slider = Slider(
         "n" if curve[0].mc_error else "Units in each treatment arm",
@@ -83,10 +83,11 @@ def bias_control(result: Stress) -> Control:
     sd = slider("Doubt about it (sd)", result.surface.bias_sd, model.bias_size, False)
     means, sds = (grid.ravel() for grid in np.meshgrid(mean.values, sd.values, indexing="ij"))
     cells = []
-    for left, top, odds in zip(*drawn.places(means, sds), model.across(means, sds)[2], strict=True):
-        verdict, tone = (
-            ("Passes the rule", "good") if result.rule.passes(odds) else ("Fails the rule", "bad")
-        )
+    chances, slacks = model.across(means, sds)[2:]
+    for left, top, odds, slack in zip(*drawn.places(means, sds), chances, slacks, strict=True):
+        verdict, tone = ("Passes the rule", "good") if slack > 0 else ("Fails the rule", "bad")
+        if slack <= 0 and result.rule.passes(odds):
+            verdict = "Fails the rule, as too small to be relevant"
         if result.checks:
             verdict, tone = "Invalid, as a check failed", "bad"
         cells.append(

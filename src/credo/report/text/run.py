@@ -21,6 +21,8 @@ def bias_caution(run: Run) -> list[str]:
         run.analyze.best_treatment,
     ):
         return []
+    if run.stress.rule.passes(run.stress.effect.prob_success):
+        return ["The win does not survive the stress test: there it is too small to be relevant."]
     odds = chance(run.stress.effect.prob_success, run.stress.rule.threshold)
     return [f"The win does not survive the stress test: there its chance falls to {odds}."]
 
@@ -28,7 +30,7 @@ def bias_caution(run: Run) -> list[str]:
 def forecast_lines(run: Run) -> list[str]:
     if run.forecast is None:
         return []
-    odds = chance(run.forecast.assurance)
+    odds = chance(run.forecast.prob_ship)
     return [f"At the {run.forecast.n:,} units an arm that it had, its chance was {odds}."]
 
 

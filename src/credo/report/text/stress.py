@@ -1,8 +1,16 @@
 """A stress test in words."""
 
+from credo.core.distributions import NO_BIAS
 from credo.core.words import chance, threshold_text
 from credo.report.document import Document, Table, Tone
-from credo.report.phrases import SCALE_NAMES, amount, estimate, interval_name, prior_lines
+from credo.report.phrases import (
+    SCALE_NAMES,
+    amount,
+    estimate,
+    interval_name,
+    prior_lines,
+    success_line,
+)
 from credo.sensitivity.omitted import Robustness
 from credo.sensitivity.result import Stress
 from credo.sensitivity.stances import Stance
@@ -17,15 +25,17 @@ def shown_scale(result: Stress) -> str:
 def tipping_finding(result: Stress) -> str:
     """Which shape the answer has: no tipping point, one, or more."""
     sds = [amount(sd, shown_scale(result), sign=False) for sd in result.tipping.bias_sd]
-    passes = result.rule.passes(result.sweep[0].prob_success)
-    first, second = ("passes", "fails") if passes else ("fails", "passes")
+    first, second = ("passes", "fails") if result.sweep[0].passes else ("fails", "passes")
+    subject, centre = "The result", float(result._model.bias.mean)
+    if abs(centre) > 1e-6 * result.evidence.se:
+        subject = f"With the bias centred on {amount(centre, shown_scale(result))}, the result"
     if not sds:
-        return f"The result {first} however much the bias is in doubt"
+        return f"{subject} {first} however much the bias is in doubt"
     if len(sds) == 1:
-        return f"The result {first} until the bias's sd reaches {sds[0]}, then {second}"
+        return f"{subject} {first} until the bias's sd reaches {sds[0]}, then {second}"
     if len(sds) == 2:
-        return f"The result {second} for a bias sd from {sds[0]} to {sds[1]}, and else {first}"
-    return f"The result {first} at first, and tips at bias sds of {', '.join(sds)}"
+        return f"{subject} {second} for a bias sd from {sds[0]} to {sds[1]}, and else {first}"
+    return f"{subject} {first} at first, and tips at bias sds of {', '.join(sds)}"
 
 
 def findings(result: Stress) -> list[str]:
@@ -46,14 +56,10 @@ def findings(result: Stress) -> list[str]:
             *found[: len(result.tipping.bias_sd)],
         ]
     elif not result._model.bias.is_zero:
-        odds = result.effect.prob_success
-        if result.rule.passes(odds) != result.rule.passes(result.sweep[0].prob_success):
-            found.insert(
-                0,
-                "Under your bias prior the result "
-                f"{'passes' if result.rule.passes(odds) else 'fails'}.",
-            )
-    if result.rule.passes(result.sweep[0].prob_success) == (len(result.tipping.bias_sd) % 2 == 0):
+        passes = result._model.passes(result._model.bias)
+        if passes != result.sweep[0].passes:
+            found.insert(0, f"Under your bias prior the result {'passes' if passes else 'fails'}.")
+    if result.sweep[0].passes == (len(result.tipping.bias_sd) % 2 == 0):
         found.append(
             "With enough doubt the data count for nothing, and the prior alone passes the rule: "
             "that success rests on the prior, not on this experiment."
@@ -70,16 +76,21 @@ def _answer(result: Stress) -> list[str]:
     ):
         answer.append("If a lower ratio is better, add --direction lower.")
     if (known := result.tipping.bias_mean) is not None:
-        change = (
-            "overturn it" if result.rule.passes(result.prob_success_unbiased) else "hide a success"
-        )
+        change = "overturn the success" if result._model.passes(NO_BIAS) else "hide a success"
         answer.append(f"A known bias of {amount(known, scale)} would be enough to {change}.")
     odds = (
         f"The chance of success is {chance(result.prob_success_unbiased, threshold)} with no bias"
     )
     if result.bias.mean or result.bias.sd != 0:
         odds += f", and {chance(result.effect.prob_success, threshold)} under your bias prior"
-    answer += [f"{odds}; the rule needs {threshold_text(threshold)}.", *_other_terms(result)]
+    answer.append(f"{odds}; the rule needs {threshold_text(threshold)}.")
+    if second := result.relevant:
+        large = chance(result.prob_relevant or 0.0, second.threshold)
+        answer.append(
+            f"The chance that it is relevant ({second.claim}) is {large}; the second condition "
+            f"needs {threshold_text(second.threshold)}."
+        )
+    answer += _other_terms(result)
     return [*answer, result.history] if result.history else answer
 
 
@@ -192,7 +203,7 @@ def describe(result: Stress) -> Document:
         f"The data measure effect + bias. The estimate{subject} is "
         f"{amount(evidence.estimate, scale)} "
         f"(se {amount(evidence.se, scale, sign=False)}), as a {SCALE_NAMES[result.scale]}.",
-        f"Success means {result.rule}.",
+        success_line(result.rule, result.relevant) + ".",
         *prior_lines(result.priors),
         f"Method: {result.method}.",
     ]
