@@ -80,17 +80,18 @@ class BiasModel:
     def effect(self, bias: NormalMixture) -> NormalMixture:
         return self.likelihood.split(self.prior, bias, self.rule.margin)
 
-    def prob_relevant(self, bias: NormalMixture) -> Values:
-        rule = self.relevant or self.rule
-        return rule.chance(self.likelihood.split(self.prior, bias, rule.margin))
+    @property
+    def second(self) -> "BiasModel | None":
+        """With the second condition as its only one."""
+        return replace(self, rule=self.relevant, relevant=None) if self.relevant else None
+
+    def chance(self, bias: NormalMixture) -> Values:
+        return self.rule.chance(self.effect(bias))
 
     def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:
         """How far the nearer condition is past its threshold, as a normal score."""
-        chance = self.rule.chance(self.effect(bias)) if chance is None else chance
-        slack = probit(chance) - self.rule.score
-        if self.relevant is None:
-            return slack
-        return np.minimum(slack, probit(self.prob_relevant(bias)) - self.relevant.score)
+        slack = probit(self.chance(bias) if chance is None else chance) - self.rule.score
+        return np.minimum(slack, self.second.slack(bias)) if self.second else slack
 
     def passes(self, bias: NormalMixture) -> bool:
         return bool(self.slack(bias) > 0)

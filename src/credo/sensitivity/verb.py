@@ -197,7 +197,7 @@ def stress(
         evidence, likelihood, effect_prior, NO_BIAS, settled.on(in_use, at), likelihoods
     )
     model = replace(model.under(bias=bias_prior), relevant=second and second.on(in_use, at))
-    chance, unbiased = (float(model.rule.chance(model.effect(b))) for b in (model.bias, NO_BIAS))
+    chance, unbiased = (float(model.chance(b)) for b in (model.bias, NO_BIAS))
     mass = settled.level(level)
     robustness = other_terms.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
@@ -217,7 +217,7 @@ def stress(
         scale=in_use,
         rule=settled,
         relevant=second,
-        prob_relevant=None if second is None else float(model.prob_relevant(model.bias)),
+        prob_relevant=float(model.second.chance(model.bias)) if model.second else None,
         level=mass,
         priors={**priors, **inherited},
         method=method,

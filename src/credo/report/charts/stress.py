@@ -87,24 +87,31 @@ def _effect(result: Stress) -> Chart:
 
 def _tipping(result: Stress) -> Chart:
     sds, chances = np.array([(p.bias_sd, p.prob_success) for p in result.sweep]).T
-    threshold = result.rule.threshold
+    model, threshold = result._model, result.rule.threshold
 
     def draw(axes: Axes) -> None:
         axes.plot(sds, chances, color=style.BLUE, label="chance of success")
         axes.axhline(
             threshold, color=style.INK, ls=":", lw=1.2, label=f"needed, {threshold_text(threshold)}"
         )
+        lowest = min(chances.min(), threshold)
+        if second := model.second:
+            large, needed = second.across(model.bias.mean, sds)[2], second.rule.threshold
+            axes.plot(sds, large, "--", color=style.GREEN, label="chance that it is relevant")
+            axes.axhline(needed, color=style.GREEN, ls=":", lw=1.2, label="needed for that")
+            lowest = min(lowest, large.min(), needed)
         if roots := result.tipping.bias_sd:
+            still_passes = model.across(model.bias.mean, roots)[2] > threshold + 1e-6
             axes.plot(
                 roots,
-                result._model.across(result._model.bias.mean, roots)[2],
+                np.where(still_passes, (second or model).rule.threshold, threshold),
                 "D",
                 color=style.ORANGE,
                 ms=7,
                 label="tipping point",
             )
         _sweep_axis(axes, result)
-        style.chance_axis(axes, low=max(np.floor(10 * min(chances.min(), threshold) - 0.3) / 10, 0))
+        style.chance_axis(axes, low=max(np.floor(10 * lowest - 0.3) / 10, 0))
         style.legend(axes)
 
     alt = (
@@ -123,6 +130,11 @@ def _draw_surface(axes: Axes, result: Stress) -> None:
             axes.plot(
                 [], [], dash, color=style.INK, lw=1.4, label=f"{threshold_text(level)}, {name}"
             )
+    if second := result._model.second:
+        slack = second.across(surface.bias_mean, np.array(surface.bias_sd)[:, None])[3]
+        if slack.min() < 0 < slack.max():
+            axes.contour(*grid[:2], slack, levels=[0], colors=style.GREEN, linewidths=2)
+            axes.plot([], [], color=style.GREEN, lw=2, label="just relevant")
     axes.fill_between([], [], color=_BLUES(1.0), label="darker: likelier success")
     for axis in (axes.xaxis, axes.yaxis):
         style.tick_units(axis, shown_scale(result))
@@ -200,6 +212,8 @@ def surface_chart(result: Stress) -> Chart:
 
     view = "With no bias" if result._model.bias.is_zero else "Under your bias prior"
     title = f"{view} the chance of success is {chance(result.effect.prob_success)}"
+    if result.prob_relevant is not None:
+        title += f", and of a relevant effect {chance(result.prob_relevant)}"
     alt = "A map of the chance of success over the bias prior's mean and sd."
     return Chart("surface", title, alt, draw, 4.0)
 
