@@ -10,7 +10,7 @@ demo: $(VENV)/.credo
 test: $(VENV)/.test $(VENV)/.mozanalysis
 	$(BIN)/pytest -q -rs -n auto --dist loadfile -m "not slow and not engines"
 
-test-slow: $(VENV)/.test
+test-slow: $(VENV)/.test $(VENV)/.mozanalysis
 	$(BIN)/pytest -q -rs -n auto --dist loadfile -m slow
 
 test-engines: $(VENV)/.engines

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 
 import credo
-from benchmarks.timing import Row, agree, in_own_process, timed, warm_fit
+from benchmarks.timing import Row, agree, in_own_process, memory_note, timed, warm_fit
 from tests.support import EIGHT_SCHOOLS
 
 
@@ -32,7 +32,7 @@ def _long_history(size: int) -> float:
 def long_history() -> Row:
     (long, peak), (short, _) = (in_own_process(_long_history, size) for size in (5000, 500))
     work = "`pool`, 5,000 experiments, heavy tails and backtest"
-    return Row(work, "500 experiments", long, short, 1 / 12, f"peak {peak:.1f} GB; goal under 2")
+    return Row(work, "500 experiments", long, short, 1 / 12, memory_note(peak))
 
 
 COMPARISONS = [eight_schools, long_history]

@@ -9,7 +9,7 @@ import polars as pl
 import tea_tasting as tt
 
 import credo
-from benchmarks.timing import Row, agree, in_own_process, timed
+from benchmarks.timing import Row, agree, in_own_process, memory_note, timed
 
 _ROWS, _METRICS = 10**7, ["converted", "revenue"]
 
@@ -70,7 +70,7 @@ def from_parquet() -> Row:
         long,
         short,
         1 / 12,
-        f"peak {peak:.1f} GB; goal under 2",
+        memory_note(peak),
     )
 
 

@@ -59,6 +59,10 @@ def in_own_process(job: Callable[[int], float], size: int) -> tuple[float, float
         return pool.apply(_with_peak, (job, size))
 
 
+def memory_note(peak: float) -> str:
+    return f"peak {peak:.1f} GB; goal under 2" + ("" if peak < 2 else ": **missed**")
+
+
 def agree(what: str, ours: float, theirs: float, within: float) -> None:
     if not abs(ours - theirs) <= within:
         raise SystemExit(f"{what}: credo gives {ours:g} and the peer {theirs:g}.")

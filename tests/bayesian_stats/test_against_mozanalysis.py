@@ -98,3 +98,17 @@ def test_several_quantiles_are_drawn_jointly():
     assert list(found) == list(expected)
     for view in (lambda d: d[0.5], lambda d: d[0.6] - d[0.5]):
         assert stats.ks_2samp(view(found), view(expected)).statistic < 0.04
+
+
+@pytest.mark.slow
+def test_one_cap_names_fewer_false_winners_than_a_cap_for_each_branch():
+    def share_of_wins(package):
+        compare = import_module(f"{package}.bayesian_stats.bayesian_bootstrap").compare_branches
+        wins = []
+        for values in np.random.default_rng(0).lognormal(3, 1.5, (500, 1000)):
+            rows = pd.DataFrame({"branch": ["control", "new"] * 500, "y": values})
+            found = compare(rows, "y", num_samples=300, threshold_quantile=0.99)
+            wins.append(found["comparative"]["new"]["prob_win"].item() > 0.95)
+        return np.mean(wins)
+
+    assert share_of_wins("credo") < 0.065 < share_of_wins("mozanalysis")
