@@ -9,6 +9,7 @@ from credo.cli import main
 from tests.support import EIGHT_SCHOOLS, PLACEBO_ARMS, rows
 
 PLAN = '[plan]\nsd = 15\neffect = "normal(5, 5)"\nn = 200\n'
+RATES = '[plan]\nbaseline = 0.1\neffect = "normal(0.03, 0.01)"\n'
 ANALYZE = '[analyze]\nfile = "data.csv"\nmetric = "y"\n'
 POOL = '[pool]\nfile = "history.csv"\nscale = "difference"\n'
 
@@ -58,9 +59,37 @@ def test_looks_reach_the_analysis(write):
     assert result.analyze.rule.threshold == result.plan.curve[0].looks[0].threshold > 0.95
 
 
-def test_a_win_that_the_plans_bias_undoes_is_flagged(write):
-    result = credo.run(write(PLAN + 'bias = "normal(0, 9)"\n' + ANALYZE))
+def test_a_win_that_the_stress_test_undoes_is_flagged(write):
+    result = credo.run(write(PLAN + ANALYZE + '[stress]\nbias = "normal(0, 9)"'))
     assert "does not survive" in str(result)
+
+
+def _counts(control, treatment, n):
+    return f'counts = ["control={control}/{n}", "treatment={treatment}/{n}"]\n'
+
+
+def test_a_plan_with_a_bias_keeps_its_threshold_and_decides(write):
+    text = 'prior = "normal(0.02, 0.01)"\n' + RATES + 'bias = "normal(0, 0.015)"\nalpha = 0.025\n'
+    result = credo.run(write(text + "n = 20000\n[analyze]\n" + _counts(2000, 2450, 20000)))
+    assert result.plan.rule.threshold == result.analyze.rule.threshold
+    assert result.analyze.verdict.decision == "undecided" and not result.stress.passes
+
+
+@pytest.mark.parametrize(
+    ("events", "decision", "action"),
+    [(290, "ship", "stop"), (244, "undecided", "continue"), (198, "undecided", "stop")],
+)
+def test_a_look_allows_for_the_plans_bias(write, events, decision, action):
+    text = RATES + 'bias = "normal(0.01, 0.005)"\nn = 6000\nlooks = 3\nfutility = 0.2\n'
+    found = credo.run(write(text + "[analyze]\nlook = 1\n" + _counts(200, events, 2000))).analyze
+    assert (found.verdict.decision, found.look.action) == (decision, action)
+
+
+def test_counts_under_stress_keep_the_files_scale(write):
+    counts = _counts(400, 480, 4000)
+    text = f"margin = 0.002\n{RATES}relevant = 0.025\nn = 4000\n[analyze]\n{counts}[stress]\n"
+    inherited, own = (credo.run(write(text + more)).stress for more in ("", counts))
+    assert (own.effect, own.prob_relevant) == (inherited.effect, inherited.prob_relevant)
 
 
 def test_all_errors_come_at_once(write, capsys):

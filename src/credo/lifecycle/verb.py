@@ -27,6 +27,7 @@ from credo.lifecycle.experiment_file import (
     ExperimentFile,
     read_experiment_file,
 )
+from credo.lifecycle.planned_bias import allowing_for_bias, without_bias
 from credo.lifecycle.result import Run
 from credo.planning.result import CurvePoint, Plan
 from credo.pooling.result import Pooling
@@ -154,9 +155,9 @@ def _own_studies(file: ExperimentFile) -> list[str]:
     return [s for s in past.names if names & {s.casefold(), s.rpartition(": ")[0].casefold()}]
 
 
-def _plan(file: ExperimentFile, pooled: Pooling | None, **changes: Any) -> Plan:
+def _plan(file: ExperimentFile, pooled: Pooling | None) -> Plan:
     learnt = {"baseline" if pooled.one_arm else "effect": POOLED} if pooled else {}
-    options = learnt | {"scale": _scale(file)} | file.shared | file.tables["plan"] | changes
+    options = learnt | {"scale": _scale(file)} | file.shared | file.tables["plan"]
     if "effect" not in options:
         raise CredoError(
             '[plan] needs an effect, such as effect = "between(0%, 5%)": the history has one arm.'
@@ -181,8 +182,7 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
     if planned is not None:
         if "plan" in options:
             raise CredoError("[analyze] plan names another plan than [plan]. Keep one of them.")
-        # The bias is allowed for by stress.
-        options["plan"] = _plan(file, pooled, bias=None) if "bias" in planned.priors else planned
+        options["plan"] = without_bias(planned)
         options = {k: v for k, v in options.items() if k not in (*RULE_KEYS, *ANALYSIS_PRIORS)}
     history = file.tables.get("pool", {})
     own = options.get("scale", history.get("scale") if _analysis_prior(file) == POOLED else None)
@@ -192,7 +192,9 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
     priors = {_analysis_prior(file), file.tables.get("stress", {}).get("prior")}
     if pooled and priors & {POOLED, history.get("save_prior", POOLED)}:
         _refuse_own_prior(pooled, analysis)
-    return analysis
+    return (
+        allowing_for_bias(analysis, planned) if planned and "bias" in planned.priors else analysis
+    )
 
 
 def _refuse_unnamed_scale(target: str, history: Mapping[str, Any]) -> None:
@@ -233,6 +235,9 @@ def _stress(
         if earlier := analysis or planned:
             shared["threshold"] = earlier.rule.threshold
         shared |= {k: v for k, v in file.tables.get("plan", {}).items() if k.startswith("relevant")}
+        rules = (earlier.rule, planned and planned.relevant) if earlier else ()
+        if "ratio" not in options or any(r and r.margin and r.scale == "difference" for r in rules):
+            shared["scale"] = _scale(file)
         options = shared | {"prior": _analysis_prior(file)} | options
     elif analysis is None or analysis.evidence is None:
         notes.append("There is no estimate with a standard error to stress.")
