@@ -109,12 +109,16 @@ def test_a_handful_of_events_decides_nothing():
     assert result.verdict.decision == "undecided"
 
 
-def test_the_outlook_agrees_with_simulating_the_further_units():
+@pytest.mark.parametrize("relevant", [None, 0.012])
+def test_the_outlook_agrees_with_simulating_the_further_units(relevant):
     rng, more = np.random.default_rng(0), 4000
-    result = credo.analyze(counts={"control": (400, 4000), "treatment": (425, 4000)}, more=more)
+    plan = credo.plan(baseline=0.1, effect=0.01, n=4000, relevant=relevant)
+    counts = {"control": (400, 4000), "treatment": (425, 4000)}
+    result = credo.analyze(counts=counts, more=more, plan=plan)
     first, second = (
         (events + rng.binomial(more, jeffreys(events, 4000).rvs(10**5, rng))) / 8000
         for events in (400, 425)
     )
     scores = (second - first) / np.sqrt((first * (1 - first) + second * (1 - second)) / 8000)
-    assert result.outlook[0].prob_success == approx(np.mean(scores > 1.645), abs=0.01)
+    wins = (scores > 1.645) & (second - first > (relevant or 0))
+    assert result.outlook[0].prob_success == approx(wins.mean(), abs=0.01)

@@ -78,6 +78,8 @@ def test_few_events_at_looks_ship_as_often_as_analyze_says():
     events = np.random.default_rng(0).binomial(100, [0.04, 0.004], (20_000, 2, 2)).cumsum(axis=1)
     share = np.mean([ships_at(1, *early) or ships_at(2, *late) for early, late in events])
     assert plan.curve[0].prob_ship == approx(share, abs=0.01) and plan.curve[0].withheld > 0.05
+    at_once = np.mean([ships_at(1, *early) for early, _ in events])
+    assert plan.curve[0].expected_n == approx(200 - 100 * at_once, abs=1)
 
 
 def test_a_target_is_one_that_analyze_reaches():
@@ -89,3 +91,9 @@ def test_a_solved_threshold_does_not_make_the_grid_a_planned_size():
     plan = credo.plan(sd=4, effect="normal(0.5, 0.2)", target=0.8, looks=3, alpha=0.025)
     table = {"arm": ["control", "treatment"], "n": [400] * 2, "mean": [10, 10.6], "sd": [4, 4]}
     assert credo.analyze(table, plan=plan, look=3).checks["planned_size"].status == "warn"
+
+
+def test_a_planned_covariate_that_goes_unused_warns():
+    plan = credo.plan(baseline=0.1, effect=0.02, n=1000, variance_removed=0.5)
+    found = credo.analyze(counts={"control": (100, 1000), "b": (120, 1000)}, plan=plan)
+    assert found.checks["planned_covariate"].status == "warn"

@@ -126,3 +126,11 @@ def test_arms_with_no_events_give_a_prior_of_their_own_size():
 def test_an_arm_with_no_events_is_shown_as_observed():
     shown = credo.pool({"study": ["a", "b", "c"], "events": [0, 5, 7], "n": [50] * 3}).to_markdown()
     assert re.search(r"\| a \| 0(\.0+)?% \|", shown)
+
+
+def test_a_backtest_takes_its_direction_from_the_results():
+    results = [
+        credo.analyze(counts={"control": (200, 1000), "b": (events, 1000)}, direction="lower")
+        for events in (140, 145, 150, 155)
+    ]
+    assert credo.pool(results, backtest=True).backtest.wins == 4

@@ -98,6 +98,14 @@ def test_a_plans_second_condition_is_stressed_too():
     assert result.tipping.bias_sd == [] and "centred on +0.5" in str(result)
 
 
+def test_each_half_of_an_inherited_second_condition_can_be_changed_alone():
+    plan = credo.plan(baseline=0.1, effect=0.03, n=4000, relevant=0.02, relevant_threshold=0.8)
+    analysis = credo.analyze(counts={"control": (400, 4000), "b": (520, 4000)}, plan=plan)
+    assert credo.stress(analysis).passes
+    assert not credo.stress(analysis, relevant_threshold=0.99).passes
+    assert not credo.stress(analysis, relevant=0.028).passes
+
+
 def test_the_nearer_of_two_conditions_tips_first():
     result = credo.stress(estimate=1, se=0.1, relevant=0.7, relevant_threshold=0.8)
     assert result.tipping.bias_sd == approx([np.sqrt((0.3 / 0.841621) ** 2 - 0.1**2)], rel=1e-5)

@@ -106,10 +106,10 @@ def outlook(comparison: Comparison, settings: Settings, n: int, extra: list[int]
         estimate, se = comparison.abs_uplift.mean, comparison.abs_uplift.sd
     share = (seen.se / se) ** 2 * n  # what is known now, in units
     turned = Flat() if prior.is_flat else on_scale("prior", prior, seen.scale, None).times(sign)
-    margin = sign * settings.rule.on(seen.scale, seen.baseline).margin
+    rules = [r.on(seen.scale, seen.baseline) for r in (settings.rule, settings.relevant) if r]
     more = np.array(extra, dtype=float)
     final = normals(0.0, se * np.sqrt(share / (share + more)))
-    needed = critical_estimate(turned, final, margin, settings.rule.score)
+    needed = np.max([critical_estimate(turned, final, sign * r.margin, r.score) for r in rules], 0)
     needed_of_new = (needed * (share + more) - sign * estimate * share) / more
     now = turned.update(sign * estimate, normals(0.0, se))
     chances = now.plus(normals(0.0, se * np.sqrt(share / more))).prob_beyond(needed_of_new)

@@ -38,6 +38,7 @@ class SavedPlan:
     look: Look
     thresholds: dict[int, float]  # at this look, by each size that was planned for it
     fixes_size: bool
+    has_covariate: bool
 
     def split(self, arms: Sequence[str]) -> list[float]:
         if len(arms) - 1 < self.treatments:
@@ -47,7 +48,7 @@ class SavedPlan:
             )
         return [self.control_ratio] + [1.0] * (len(arms) - 1)
 
-    def at(self, n: int, treatments: int) -> tuple[Rule, Look, dict[str, Check]]:
+    def at(self, n: int, treatments: int, adjusted: bool) -> tuple[Rule, Look, dict[str, Check]]:
         """For the planned size that is nearest to the data's."""
         if treatments > self.treatments:
             raise CredoError(
@@ -66,11 +67,14 @@ class SavedPlan:
                 f"error rates hold only near the planned size: {advice}.",
             )
         rule = replace(self.rule, threshold=self.thresholds[planned])
-        return (
-            rule,
-            replace(self.look, planned_n=planned),
-            {"planned_size": check} if self.fixes_size else {},
-        )
+        checks = {"planned_size": check} if self.fixes_size else {}
+        if self.has_covariate and not adjusted:
+            checks["planned_covariate"] = Check(
+                "warn",
+                "The plan counts on a covariate, and without one the chance of success is lower "
+                "than it says. Name that column with --covariate.",
+            )
+        return rule, replace(self.look, planned_n=planned), checks
 
 
 def _rule(record: Mapping[str, Any] | None) -> Rule | None:
@@ -102,4 +106,5 @@ def read_plan(source: object, look: object) -> SavedPlan:
             Look(number, looks, 0, _rule(stored["relevant"]), _rule(stored["futility"])),
             {each["n"]: each["threshold"] for each in seen},
             bool(solved or {"n", "alpha"} & asked or looks > 1),
+            bool(stored["inputs"].get("variance_removed")),
         )

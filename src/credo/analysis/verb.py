@@ -169,8 +169,8 @@ def analyze(
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks, stage = checking.design_checks(experiment, shares, missing == "drop"), None
     if saved is not None:
-        asked, stage, size_check = saved.at(deciding.arms[labels[1]].n, len(labels) - 1)
-        checks |= size_check
+        asked, stage, kept = saved.at(deciding.arms[labels[1]].n, len(labels) - 1, bool(covariate))
+        checks |= kept
     settled = asked.settled(in_use, len(labels) - 1)
     settings = Settings(
         settled, in_use, *sampling, pinned(belief, in_use), None, stage.relevant if stage else None

@@ -14,6 +14,7 @@ from credo.core import scales
 from credo.core.errors import CredoError, finite, listed, one_of, positive, whole
 from credo.core.evidence import Evidence, Means, arm_counts
 from credo.core.numerics import Array
+from credo.core.rule import Direction
 from credo.core.scales import Scale
 from credo.core.storage import intact, read_stored
 from credo.data.queries import Row, fetch
@@ -37,6 +38,7 @@ class History:
     scale: Scale | None  # None where estimates do not say
     one_arm: list[tuple[int, int]] | None = None
     moderators: dict[str, list[Any]] = field(default_factory=dict)
+    direction: Direction | None = None  # where results agree on it
 
     @property
     def estimates(self) -> Array:
@@ -80,6 +82,7 @@ class History:
             self.scale,
             self.one_arm and list(compress(self.one_arm, kept)),
             {name: list(compress(column, kept)) for name, column in self.moderators.items()},
+            self.direction,
         )
 
 
@@ -195,13 +198,14 @@ def study_name(experiment: str, treatment: str, treatments: int) -> str:
 
 
 def _from_results(sources: Sequence[object], asked: Scale | None) -> History:
-    names, found = [], []
+    names, found, directions = [], [], set()
     for position, source in enumerate(sources, 1):
         stored = read_stored(source, "analyze")
         named = isinstance(source, str | os.PathLike)
         with intact(source):
             name = stored["inputs"].get("study")
             name = name or (str(source).removesuffix(".json") if named else f"result {position}")
+            directions.add(stored["rule"]["direction"])
             comparisons = next(iter(stored["metrics"].values()))["comparisons"]
             for label, versus in comparisons.items():
                 if stored["verdict"]["decision"] == "invalid" or versus["evidence"] is None:
@@ -213,7 +217,8 @@ def _from_results(sources: Sequence[object], asked: Scale | None) -> History:
     if asked is None and len(said) > 1:
         raise CredoError(f"The results are on the scales {listed(said)}. Choose one with --scale.")
     scale = asked or said[0]
-    return History(names, [each.on(scale) for each in found], scale)
+    agreed = directions.pop() if len(directions) == 1 else None
+    return History(names, [each.on(scale) for each in found], scale, direction=agreed)
 
 
 def read_history(

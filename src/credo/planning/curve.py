@@ -53,13 +53,22 @@ class Forecast:
     def assurance(self, n: Array) -> Array:
         return trials(self.design, n, self.scores(n)).assurance(self.design.effect)
 
-    def prob_ship(self, n: Array, assurance: Array | None = None) -> Array:
-        """Assurance, less the successes on which analyze gives no verdict."""
-        chances = np.array(self.assurance(n) if assurance is None else assurance)
-        if (few := np.array([may_withhold(self.design, size) for size in n])).any():
-            guarded = trials(replace(self.design, withholds=True), n[few], self.scores(n[few]))
-            chances[few] = np.minimum(guarded.assurance(self.design.effect), chances[few])
-        return chances
+    def _shipped(self, n: Array, by_rule: Chances) -> Chances:
+        """How trials end once analyze has withheld its verdict on too few events."""
+        few = np.array([may_withhold(self.design, size) for size in n])
+        if not few.any():
+            return by_rule
+        guarded = trials(replace(self.design, withholds=True), n[few], self.scores(n[few]))
+        columns = [column.copy() for column in vars(by_rule).values()]
+        for column, values in zip(
+            columns, vars(guarded.chances(self.design.effect)).values(), strict=True
+        ):
+            column[few] = values
+        return Chances(*columns)
+
+    def prob_ship(self, n: Array) -> Array:
+        chances = trials(self.design, n, self.scores(n)).chances(self.design.effect)
+        return self._shipped(n, chances).assurance
 
     def limit(self) -> float:
         return limit(self.design, self.scores(np.array([MOST_N]))[0])
@@ -99,15 +108,16 @@ class Forecast:
         design, scores, daily = self.design, self.scores(n), self.logistics.daily_units
         solved = trials(design, n, scores)
         chances = solved.chances(design.effect)
+        shipped = self._shipped(n, chances)
         false_positives = solved.assurance(design.null)
         power = classical.power(design, n, scores, design.effect.mean)
         detectable = classical.detectable_difference(design, n, scores)
         assurance, totals = chances.assurance, np.ceil(np.round(n * self._units_per_n, 6))
-        real, expected = np.clip(chances.real, 0, assurance), n * chances.share_used
+        real, expected = np.clip(chances.real, 0, assurance), n * shipped.share_used
         thresholds = np.round(ndtr(design.schedule.scores(scores)), 12)
         sizes = np.floor(n[:, None] * design.schedule.fractions + 0.5).astype(int)
-        stops = np.maximum([chances.success, chances.futility], 0)
-        withheld = assurance - self.prob_ship(n, assurance)
+        stops = np.maximum([shipped.success, shipped.futility], 0)
+        withheld = np.maximum(assurance - shipped.assurance, 0)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
         return [

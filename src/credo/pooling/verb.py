@@ -86,7 +86,7 @@ def pool(
     margin
         What a winner's effect must pass (0).
     direction
-        Whether higher (the default) or lower is better.
+        Whether higher or lower is better: as result files agree, else higher.
     rule
         A Rule, in place of threshold, margin and direction.
     level
@@ -111,7 +111,8 @@ def pool(
             "low. Pool log(1 + lift), whose se is se / (1 + lift), on the log_ratio scale."
         )
     in_use = past.scale or "difference"
-    settled = rule_from(rule, threshold, margin, direction).settled(asked or in_use)
+    usual = Rule(direction=past.direction or "higher")
+    settled = rule_from(rule, threshold, margin, direction, usual).settled(asked or in_use)
     mass, estimates, ses = settled.level(level), past.estimates, past.ses
     priors = models.read_priors(past, mean_prior, tau_prior, control_logit_prior, slope_prior)
     moderators = read_moderators(past, at)

@@ -53,7 +53,7 @@ def stress(
     direction: Direction | None = None,
     rule: Rule | None = None,
     relevant: float | str | None = None,
-    relevant_threshold: float = 0.5,
+    relevant_threshold: float | None = None,
     level: float | None = None,
     append_to: PathLike | None = None,
     study: str | None = None,
@@ -124,7 +124,7 @@ def stress(
     relevant
         A second condition for success, as in plan: the result's, else none.
     relevant_threshold
-        How likely the effect must be to pass it.
+        How likely the effect must be to pass it: the result's, else 0.5.
     level
         The mass of intervals: twice the threshold, less one.
     append_to
@@ -175,9 +175,7 @@ def stress(
     settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
         in_use, source.treatments
     )
-    second = source.relevant if source.rule and source.rule.sign == settled.sign else None
-    if relevant is not None:
-        second = Rule(relevant_threshold, relevant, settled.direction).settled(in_use)
+    second = _second_condition(source, settled, relevant, relevant_threshold, in_use)
     if source.interval and scale is None and rule is None:
         _refuse_ratio_as_margin(settled, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
@@ -239,6 +237,19 @@ def stress(
     scale_given = scale is not None or bool(said)
     done = record(found, append_to, study, scale_given, at, Dialect(decimal=decimal))
     return replace(found, history=done)
+
+
+def _second_condition(
+    source: Source, rule: Rule, margin: float | str | None, threshold: float | None, scale: Scale
+) -> Rule | None:
+    inherited = source.relevant if source.relevant and source.relevant.sign == rule.sign else None
+    if inherited is None and margin is None:
+        if threshold is not None:
+            raise CredoError(
+                "--relevant-threshold goes with --relevant, the margin that it is for."
+            )
+        return None
+    return rule_from(None, threshold, margin, rule.direction, inherited or Rule(0.5)).settled(scale)
 
 
 def _refuse_ratio_as_margin(*rules: Rule | None) -> None:

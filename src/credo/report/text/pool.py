@@ -127,6 +127,8 @@ def describe(result: Pooling) -> Document:
         "The next experiment is like the past ones, and no failure was left out of the history.",
         f"Method: {result.method}.",
     ]
+    if result.backtest and not result.one_arm:
+        assumptions.insert(0, f"A win means {result.rule} under a flat prior.")
     if result.coefficients:
         at = result.inputs.get("at")
         where = (
