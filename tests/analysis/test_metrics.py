@@ -182,3 +182,27 @@ def test_a_guardrail_with_few_but_one_sided_events_does_not_hold():
         "undecided",
         "unproven",
     )
+
+
+def test_tied_medians_do_not_make_segments_differ(rng):
+    def differ():
+        counts = rng.poisson(rng.lognormal(1.5, 0.7, (2, 4000)))
+        table = rows(*counts, place=rng.integers(0, 5, 8000))
+        result = credo.analyze(table, metric="p50(y)", by="place", draws=1000)
+        return result.segments["treatment"].differ
+
+    assert sum(differ() for _ in range(30)) <= 3
+
+
+def test_one_stray_cell_does_not_make_a_repeated_covariate_a_sum(rng):
+    before = rng.lognormal(size=600)
+    user = np.repeat(np.arange(600), 1 + rng.poisson(np.repeat([2, 3], 300)))
+    spend = before[user] * rng.lognormal(size=user.size)
+    stray = before[user] + 0.01 * (np.arange(user.size) == np.argmax(np.diff(user) == 0))
+    options = {"metric": ["y", "p90(y)"], "unit": "user", "covariate": "before"}
+    clean, edited = (
+        credo.analyze(rows(spend[user < 300], spend[user >= 300], user=user, before=b), **options)
+        for b in (before[user], stray)
+    )
+    assert edited.evidence.estimate == approx(clean.evidence.estimate, rel=1e-3)
+    assert clean.checks["quantile_of_sums"].status == "warn"

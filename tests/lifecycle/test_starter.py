@@ -85,8 +85,14 @@ def test_init_takes_the_randomised_unit_and_plans_for_its_sums(started):
     assert found == pytest.approx((sums.mean(), sums.std()), rel=0.005)
 
 
-def test_init_passes_over_an_id_that_was_not_randomised(started):
-    assert started(_sessions(by_user=False).write_csv())["analyze"]["unit"] == "session_id"
+def test_init_keeps_a_person_in_two_arms_for_the_check(started):
+    assert started(_sessions(by_user=False).write_csv())["analyze"]["unit"] == "userId"
+
+
+@pytest.mark.parametrize(("groups", "unit"), [(6, "userId"), (40, "site_id"), (41, "userId")])
+def test_init_takes_a_coarser_id_only_for_many_groups_that_keep_to_one_arm(started, groups, unit):
+    table = _sessions().with_columns(site_id=pl.col("userId") % groups)
+    assert started(table.write_csv())["analyze"]["unit"] == unit
 
 
 @pytest.mark.parametrize("index", ["", "Unnamed: 0"])

@@ -92,7 +92,9 @@ def test_meta_regression_matches_bayesmeta():
     assert result.to_prior().mean == approx(0.237933 - 30 * 0.028652, abs=2e-3)
 
 
-@pytest.mark.parametrize("names", [("north", "equator"), ("35-60", "0-35"), ("2023Q2", "2023Q1")])
+@pytest.mark.parametrize(
+    "names", [("north", "equator"), ("<90", "35+"), ("35-60", "0-35"), ("2023Q2", "2023Q1")]
+)
 def test_a_moderator_of_labels_equals_its_dummy(names):
     north = np.array(BCG["latitude"]) > 35
     labels = credo.pool(BCG | {"zone": np.where(north, *names)}, moderator="zone", at=names[0])

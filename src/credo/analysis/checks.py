@@ -162,6 +162,13 @@ def design_checks(experiment: Experiment, shares: Array, dropped: bool) -> dict[
             checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(table, labels, shares, what)
     if experiment.units_in_two_arms is not None:
         checks["units_in_two_arms"] = _units_in_two_arms(experiment.units_in_two_arms)
+    quantiles = [metric.name for metric in metrics if metric.kind == "quantile"]
+    if quantiles and (experiment.rows or 0) > sum(experiment.units.values()):
+        checks["quantile_of_sums"] = Check(
+            "warn",
+            f"{listed(quantiles)} is a quantile of each unit's total, not of single rows, so it "
+            "also rises with their number. For the mean of a row, use a ratio to a column of ones.",
+        )
     if any(arm.bins for metric in metrics for arm in metric.arms.values()):
         checks["dominant_unit"] = _dominant_unit(metrics)
     if experiment.covariate:

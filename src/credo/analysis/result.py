@@ -132,6 +132,12 @@ class Analysis(Result):
         """Of the best treatment on the deciding metric, with no prior in it."""
         return self.deciding[1].comparisons[self.best_treatment].evidence
 
+    @property
+    def blocking_guardrails(self) -> dict[str, Guardrail]:
+        """Those that are not shown to hold for the best treatment."""
+        rails = {k: m.comparisons[self.best_treatment].guardrail for k, m in self.metrics.items()}
+        return {name: rail for name, rail in rails.items() if rail and rail.status != "holds"}
+
     def rows(self) -> list[dict[str, Any]]:
         records = []
         for name, metric in self.metrics.items():

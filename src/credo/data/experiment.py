@@ -95,14 +95,15 @@ def _from_rows(table: Table, metrics: Sequence[Metric], export: Export) -> Exper
     frame = units.settle_empty_cells(table.frame, metrics, export.missing == "zero")
     notes: list[str] = []
     caps: dict[int, float | None] = {}
-    in_two_arms = None
+    in_two_arms = rows = None
     if export.by:
         frame = frame.with_columns(nw.col("by").fill_null(_NO_SEGMENT))
     if export.received:
         frame = uptake.checked(frame, export.received, export.missing == "zero")
     if export.unit:
         summed = units.one_row_a_unit(frame, metrics, export.unit)
-        frame, in_two_arms, notes = summed.frame, summed.in_two_arms, summed.notes
+        frame, notes = summed.frame, summed.notes
+        in_two_arms, rows = summed.in_two_arms, summed.rows
     if export.cap is not None:
         frame, caps = units.capped(frame, metrics, export.cap, export.guardrails)
         if export.guardrails:
@@ -130,6 +131,7 @@ def _from_rows(table: Table, metrics: Sequence[Metric], export: Export) -> Exper
         units={label: int(row["units"]) for label, row in moments.items()},
         metrics={summary.name: summary for summary in summaries},
         units_in_two_arms=in_two_arms,
+        rows=rows,
         units_by_date=_units_by(frame, "date", export.date, MOST_DATES) if export.date else None,
         units_by_segment=by_segment,
         segments=segments,

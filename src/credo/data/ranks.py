@@ -73,6 +73,10 @@ def _summary(rows: list[Row], n: int, quantile: float) -> ArmSummary:
 
     centre, reach = 1 + (n - 1) * quantile, 2 * np.sqrt(n * quantile * (1 - quantile))
     se = (at(centre + reach) - at(centre - reach)) / 4
+    # Among tied values the quantile moves in jumps, however many units there are.
+    first, last = np.searchsorted(upto, np.clip(centre + 2 * reach * np.array([-1, 1]), 1, n))
+    if last - first < 2 * reach:
+        se = max(se, np.diff(values[first : last + 1]).max(initial=0.0) / 2)
     beyond = n * min(quantile, 1 - quantile)
     return ArmSummary(n, at(centre), at(centre), n * se**2, beyond, ranks=Ranks(values, upto))
 

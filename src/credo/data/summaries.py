@@ -82,6 +82,7 @@ class Experiment:
     units: dict[str, int]
     metrics: dict[str, MetricSummary]
     units_in_two_arms: int | None = None
+    rows: int | None = None  # before a unit's were summed
     units_by_date: dict[str, dict[str, int]] | None = None
     units_by_segment: dict[str, dict[str, int]] | None = None
     segments: dict[str, MetricSummary] | None = None  # the deciding metric in each

@@ -16,10 +16,11 @@ from credo.data.summaries import MOST_ARMS
 _ARM = re.compile(r"arm|variant|variation|group|version|branch|treat|bucket|condition|cell")
 _CONTROL = re.compile(r"control|ctrl|baseline|placebo|holdout|original|^(a|0|false|no|off|old)$")
 _PERSON = "user|visitor|customer|shopper|player|patient|subject|unit|account|member|client"
-_OTHER_KEYS = "session|order|device|cookie|anonymous|event|store|u|uu|gu"
-_KNOWN_ID = re.compile(rf"^({_PERSON})$|({_PERSON})id$|^({_OTHER_KEYS})id$")
+_PERSON_ID = re.compile(rf"^({_PERSON})$|({_PERSON}|device|cookie|anonymous|^u)id$")
+_OTHER_ID = re.compile(r"(session|order|event|store)id")
 _ID_AS_A_WORD = re.compile(r"(?:^|[\W_])(?i:u?u?id|guid)$|[a-z]I[dD]$")
 _ROW_NUMBER = re.compile(r"index|unnamed:\d+|row(no|num|number)?")
+_FEWEST_CLUSTERS = 10  # an arm; fewer are likelier its variants than randomised groups
 _MOST_CROSSED = 0.2  # of the ids with several rows; an id that was not randomised has half or more
 _MOST_COLUMNS, _MOST_SEGMENTS = 60, 30
 
@@ -63,24 +64,34 @@ def _readable(
 
 
 def _is_id(name: str) -> bool:
-    return bool(_KNOWN_ID.search(fold(name)) or _ID_AS_A_WORD.search(name))
+    key = fold(name)
+    return bool(_PERSON_ID.search(key) or _OTHER_ID.fullmatch(key) or _ID_AS_A_WORD.search(name))
 
 
 def _unit(ids: dict[str, pl.Series], arms: pl.Series) -> str | None:
-    """The coarsest id that keeps to one arm: a finer one would overstate the evidence."""
+    """A person's id, or a coarser one that keeps to one arm: a finer one overstates evidence."""
+    sizes = {name: values.n_unique() for name, values in ids.items()}
 
-    def was_randomised(name: str) -> bool:
+    def keeps_to_one_arm(name: str) -> bool:
         each = pl.DataFrame({"id": ids[name], "arm": arms}).drop_nulls().group_by("id")
-        units = each.agg(pl.col("arm").n_unique(), pl.len())
-        repeated = units.filter(pl.col("len") > 1)
-        keeps = (repeated["arm"] > 1).sum() <= _MOST_CROSSED * repeated.height
-        return keeps and units.height > 2 * arms.n_unique()
+        repeated = each.agg(pl.col("arm").n_unique(), pl.len()).filter(pl.col("len") > 1)
+        return (repeated["arm"] > 1).sum() <= _MOST_CROSSED * repeated.height
 
-    filled = [name for name, values in ids.items() if values.null_count() < 0.05 * len(values)]
-    # A person in several arms is for the analysis's check to report.
-    people = [name for name in filled if re.fullmatch(f"({_PERSON})(id)?", fold(name))]
-    candidates = list(filter(was_randomised, filled)) or people
-    return min(candidates, key=lambda name: ids[name].n_unique(), default=None)
+    # Even a person in several arms is the unit, so that the analysis's check reports it.
+    person = min(
+        (name for name in ids if _PERSON_ID.search(fold(name))),
+        key=lambda name: (ids[name].null_count(), not keeps_to_one_arm(name), sizes[name]),
+        default=None,
+    )
+    most = sizes[person] / 2 if person else len(arms)
+    coarser = [
+        name
+        for name, size in sizes.items()
+        if _FEWEST_CLUSTERS * arms.n_unique() <= size <= most
+        and not ids[name].has_nulls()
+        and keeps_to_one_arm(name)
+    ]
+    return min(coarser, key=sizes.__getitem__, default=person)
 
 
 def _level(source: object, found: Survey, dialect: Dialect) -> Level:

@@ -44,6 +44,7 @@ def not_truth(key: str) -> nw.Expr:
 class Units:
     frame: Frame
     in_two_arms: int
+    rows: int
     notes: list[str]
 
 
@@ -60,12 +61,35 @@ def _wanderers(units: Frame, unit: str) -> list[str]:
     return [f"Units in more than one segment count in none: {several:,}."] if several else []
 
 
+def _with_covariate(units: Frame) -> tuple[Frame, list[str]]:
+    """A value repeated on each row must not be multiplied by a count that the treatment moves."""
+    low, total, count = (nw.col(f"covariate{part}") for part in ("", "_sum", "_n"))
+    steady = low == nw.col("covariate_max")
+    (found,) = fetch(
+        units.select(
+            varying=count_where(~steady), repeated=count_where(steady & (count > 1) & (low != 0))
+        )
+    )
+    if not found["varying"]:
+        return units, []
+    summed = found["varying"] > found["repeated"]
+    value = nw.when(count > 0).then(total if summed else total / count)
+    how = (
+        "most units' rows, so it was summed too"
+        if summed
+        else "a few units' rows, and was averaged"
+    )
+    return units.with_columns(covariate=value), [f"The covariate differs between {how}."]
+
+
 def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
     """Sum each unit's rows; a column of truth values becomes 'ever'."""
     present = frame.collect_schema().names()
     alone = [f"y{i}" for i, metric in enumerate(metrics) if not metric.denominator]
     (profile,) = fetch(
-        frame.select(count_where(nw.col("unit").is_null()).alias("unit"), *map(not_truth, alone))
+        frame.select(
+            *map(not_truth, alone), unit=count_where(nw.col("unit").is_null()), rows=nw.len()
+        )
     )
     if profile["unit"]:
         raise CredoError(
@@ -80,6 +104,7 @@ def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
     totals |= {f"{key}_max": nw.col(key).max() for key in ("by", "covariate") if key in present}
     if "covariate" in present:
         totals["covariate_sum"] = nw.col("covariate").sum()
+        totals["covariate_n"] = nw.col("covariate").count()
     if "received" in present:
         totals["received"] = nw.col("received").max()
     units = frame.group_by("unit", "group").agg(**totals)
@@ -94,13 +119,10 @@ def one_row_a_unit(frame: Frame, metrics: Sequence[Metric], unit: str) -> Units:
         units = units.with_columns(by=nw.when(steady).then("by"))
         notes += _wanderers(units, unit)
     if "covariate" in present:
-        # A value repeated on each row must not be multiplied by a count that the treatment moves.
-        varying = count_where(nw.col("covariate") != nw.col("covariate_max"))
-        if fetch(units.select(varying))[0]["covariate"]:
-            units = units.with_columns(covariate=nw.col("covariate_sum"))
-            notes.append("The covariate differs between a unit's rows, so it was summed too.")
+        units, how = _with_covariate(units)
+        notes += how
     crossed = grouped(units, ["unit"], arms=nw.len()).filter(nw.col("arms") > 1).select(n=nw.len())
-    return Units(units, int(fetch(crossed)[0]["n"]), notes)
+    return Units(units, int(fetch(crossed)[0]["n"]), int(profile["rows"]), notes)
 
 
 def capped(

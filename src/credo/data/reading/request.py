@@ -12,7 +12,7 @@ from credo.data.reading.spelling import fold
 Kind = Literal["label", "id", "number", "date"]
 
 HEADER_SEARCH_ROWS = 200
-_NUMBER = re.compile(r"\W*\d[\d.,\s']*(?:e[-+]?\d+)?\W*", re.IGNORECASE)
+_NUMBER = re.compile(r"[^\w<>≤≥]*\d[\d.,\s']*(?:e[-+]?\d+)?[^\w+]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Request:
 
 
 def holds_number(cells: Iterable[str]) -> bool:
-    """Whether one is digits and marks alone; a range such as 18-24 is a label."""
+    """Whether one is digits and marks alone; a band such as 18-24, <18 or 65+ is a label."""
     return any(map(_NUMBER.fullmatch, cells))
 
 

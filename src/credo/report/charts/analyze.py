@@ -67,7 +67,8 @@ def _difference(result: Analysis, name: str, metric: MetricResult) -> Chart:
         style.legend(axes, 3 if max(map(len, labels)) < 20 else 2)
 
     odds = chance(metric.comparisons[best].prob_win)
-    title = f"{style.label(best)} has a {odds} chance of being better on {style.label(name)}"
+    good = "better" if metric.role == "deciding" else metric.rule.direction
+    title = f"{style.label(best)} has a {odds} chance of being {good} on {style.label(name)}"
     alt = f"The posterior of each treatment's change in {name}, beside a line at no change."
     return Chart("posterior", title, alt, draw, 3.0)
 

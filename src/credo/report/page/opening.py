@@ -69,15 +69,8 @@ def _cards(result: Analysis) -> list[Card]:
     about = f"Of {plural(len(statuses), 'check')} on whether the experiment ran as it should."
     if failed:
         return [Card("Checks", state, f"{about} The numbers below cannot be trusted.")]
-    rails = {
-        name: metric.comparisons[result.best_treatment].guardrail
-        for name, metric in result.metrics.items()
-    }
-    blocking = [
-        _change(result, f"Guardrail {rail.status}", name)
-        for name, rail in rails.items()
-        if rail and rail.status != "holds"
-    ]
+    rails = result.blocking_guardrails
+    blocking = [_change(result, f"Guardrail {rail.status}", name) for name, rail in rails.items()]
     return [
         _change(result, "Effect", result.deciding[0]),
         *(blocking[:4] or [_risk(result)]),

@@ -1,7 +1,7 @@
 """An analysis in words."""
 
 from credo.analysis.compliance import Effect
-from credo.analysis.result import Analysis, Comparison, Interval, MetricResult
+from credo.analysis.result import Analysis, Interval, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.words import chance, number, threshold_text
 from credo.report.document import Document, Table, Tone
@@ -39,19 +39,20 @@ def headline(result: Analysis) -> str:
     }[result.verdict.decision]
 
 
-def _effect(result: Analysis, name: str, metric: MetricResult, versus: Comparison) -> str:
-    scale, level = difference_scale(metric), interval_name(result.level)
+def _effect(result: Analysis, name: str) -> str:
+    metric = result.metrics[name]
+    versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
     change, lift = versus.abs_uplift, versus.rel_uplift
     size = amount(change.median, scale, change.upper - change.lower)
     text = (
-        f"With {result.best_treatment}, {name} changes by {size} ({level} "
+        f"With {result.best_treatment}, {name} changes by {size} ({interval_name(result.level)} "
         f"{span(change.lower, change.upper, scale)})"
     )
     return f"{text}, a lift of {_shown(lift, 'relative')}." if lift else f"{text}."
 
 
-def _answer(result: Analysis) -> list[str]:
-    name, metric = result.deciding
+def _losses(result: Analysis) -> str:
+    metric = result.deciding[1]
     versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
     least = versus.abs_uplift.sd / 100
     shipped, kept = (
@@ -59,13 +60,19 @@ def _answer(result: Analysis) -> list[str]:
         for loss in (versus.loss_if_shipped, versus.loss_if_kept)
     )
     bound = amount(versus.max_abs_diff, scale, versus.max_abs_diff, False)
-    return [
-        result.verdict.reason,
-        _effect(result, name, metric, versus),
+    return (
         f"The expected loss is {shipped} if it ships, and {kept} if {result.control} stays. "
-        f"It is 95% sure that the two differ by under {bound}.",
-        *further_lines(result),
-    ]
+        f"It is 95% sure that the two differ by under {bound}."
+    )
+
+
+def _answer(result: Analysis) -> list[str]:
+    # The losses know nothing of guardrails or failed checks, and would argue against them.
+    risks = [_effect(result, name) for name in result.blocking_guardrails]
+    if not risks and result.verdict.decision != "invalid":
+        risks = [_losses(result)]
+    effect = _effect(result, result.deciding[0])
+    return [result.verdict.reason, effect, *risks, *further_lines(result)]
 
 
 def further_lines(result: Analysis) -> list[str]:
