@@ -73,6 +73,7 @@ def test_a_plan_with_a_bias_keeps_its_threshold_and_decides(write):
     result = credo.run(write(text + "n = 20000\n[analyze]\n" + _counts(2000, 2450, 20000)))
     assert result.plan.rule.threshold == result.analyze.rule.threshold
     assert result.analyze.verdict.decision == "undecided" and not result.stress.passes
+    assert not result.stress.warnings
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,8 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
     if not (pooled or planned or analysis or stressed):
         raise CredoError("[stress] has no evidence. Add [analyze], or give estimate and se.")
+    if analysis and planned and "bias" in planned.priors:
+        analysis = allowing_for_bias(analysis, planned)
     forecast = _forecast(planned, analysis, notes) if planned and analysis else None
     text = without_password(file.text)
     result = Run(
@@ -192,9 +194,7 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
     priors = {_analysis_prior(file), file.tables.get("stress", {}).get("prior")}
     if pooled and priors & {POOLED, history.get("save_prior", POOLED)}:
         _refuse_own_prior(pooled, analysis)
-    return (
-        allowing_for_bias(analysis, planned) if planned and "bias" in planned.priors else analysis
-    )
+    return analysis
 
 
 def _refuse_unnamed_scale(target: str, history: Mapping[str, Any]) -> None:
