@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import betainc, ndtr
 
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values
 from credo.core.scarcity import enough_events, events_are_few, passes_on_few_events
 from credo.planning.design import Design
-from credo.planning.totals import likely_totals
 
 _BATCH = 512  # bounds memory
 
@@ -20,9 +19,11 @@ def may_withhold(design: Design, n: float) -> bool:
     if not design.guards_few_events:
         return False
     control_n, treated_n = (sizes[0] for sizes in design.sizes(n))
-    baselines = design.baselines[0]
-    low, high = likely_totals(design, control_n, baselines.min(), baselines.max())
-    return bool(min(low, control_n - high) < enough_events(control_n, treated_n))
+    baselines, weights = design.baselines
+    few = min(np.ceil(enough_events(control_n, treated_n)), control_n)
+    return bool(
+        weights @ betainc(control_n - few + 1, few, np.maximum(baselines, 1 - baselines)) > 1e-7
+    )
 
 
 def extreme_counts(sizes: Sequence[float]) -> Array:
