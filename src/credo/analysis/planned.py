@@ -27,6 +27,10 @@ class Look:
     futility: Rule | None
     action: Literal["stop", "continue"] = "stop"
 
+    def acted_on(self, settled: bool) -> "Look":
+        """The plan goes on unless the question is settled or this look is the last."""
+        return replace(self, action="stop" if settled or self.number == self.of else "continue")
+
 
 @dataclass(frozen=True)
 class SavedPlan:

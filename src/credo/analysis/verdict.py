@@ -1,7 +1,6 @@
 """The decision, and the sentence that gives its reason."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from credo.analysis.planned import Look
 from credo.analysis.result import Comparison, MetricResult, Verdict
@@ -83,10 +82,9 @@ def decide(
 
 
 def with_action(look: Look, deciding: MetricResult, verdict: Verdict) -> Look:
-    """The plan goes on unless it has a winner, has run its course or is futile for every arm."""
+    """A verdict settles the question, and so does futility for every arm."""
     futile = look.futility is not None and all(
         look.futility.passes(versus._posterior.chances(look.futility)[1])
         for versus in deciding.comparisons.values()
     )
-    over = verdict.decision != "undecided" or look.number == look.of or futile
-    return replace(look, action="stop" if over else "continue")
+    return look.acted_on(verdict.decision != "undecided" or futile)

@@ -1,5 +1,7 @@
 """When data are too few for default priors to stay out of the verdict."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from credo.core import beta_arms
@@ -14,10 +16,10 @@ FEWEST_EVENTS = 5  # in both arms together
 THIN, AMPLE = 500, 2000
 
 
-def _rarer_outcomes(counts: Counts) -> Values:
-    """Events in both arms, or non-events where those are fewer."""
-    events = counts.control_events + counts.treatment_events
-    return np.minimum(events, counts.control_n + counts.treatment_n - events)
+def rarer_outcomes(*arms: Sequence[Values]) -> Values:
+    """From each arm's events and units: the events in all, or non-events where those are fewer."""
+    events, units = map(sum, zip(*arms, strict=True))
+    return np.minimum(events, units - events)
 
 
 def enough_events(control_n: float, treatment_n: float) -> float:
@@ -26,7 +28,9 @@ def enough_events(control_n: float, treatment_n: float) -> float:
 
 
 def events_are_few(counts: Counts) -> Values:
-    return _rarer_outcomes(counts) < enough_events(counts.control_n, counts.treatment_n)
+    return rarer_outcomes(counts[:2], counts[2:]) < enough_events(
+        counts.control_n, counts.treatment_n
+    )
 
 
 def passes_on_few_events(counts: Counts, rule: Rule) -> Values:
@@ -36,7 +40,5 @@ def passes_on_few_events(counts: Counts, rule: Rule) -> Values:
     """
     tiny = 0.01  # a shape of zero would be no distribution
     first, second = (BetaMixture(1.0, 1.0, tiny), BetaMixture(1.0, tiny, 1.0))[:: rule.sign]
-    arms = first.update(*counts[:2]), second.update(*counts[2:])
-    above = beta_arms.prob_above(*arms, rule.margin, rule.margin_scale)
-    seen_any = (_rarer_outcomes(counts) >= FEWEST_EVENTS) | (rule.margin != 0)
-    return seen_any & rule.passes((above if rule.sign > 0 else 1 - above) - 1e-3)
+    seen_any = (rarer_outcomes(counts[:2], counts[2:]) >= FEWEST_EVENTS) | (rule.margin != 0)
+    return seen_any & rule.passes(beta_arms.success_chance(first, second, counts, rule) - 1e-3)

@@ -76,13 +76,12 @@ class History:
         kept = [name not in gone for name in self.names]
         if not any(kept):
             raise CredoError("Leaving those out leaves no experiment to pool. Add past ones.")
-        return History(
-            list(compress(self.names, kept)),
-            list(compress(self.evidence, kept)),
-            self.scale,
-            self.one_arm and list(compress(self.one_arm, kept)),
-            {name: list(compress(column, kept)) for name, column in self.moderators.items()},
-            self.direction,
+        return replace(
+            self,
+            names=list(compress(self.names, kept)),
+            evidence=list(compress(self.evidence, kept)),
+            one_arm=self.one_arm and list(compress(self.one_arm, kept)),
+            moderators={k: list(compress(column, kept)) for k, column in self.moderators.items()},
         )
 
 

@@ -35,5 +35,4 @@ def allowing_for_bias(analysis: Analysis, plan: Plan) -> Analysis:
         stress(analysis, bias=bias, treatment=label, rule=look.futility).passes
         for label in analysis.deciding[1].comparisons
     )
-    look = replace(look, action="stop" if futile or look.number == look.of else "continue")
-    return replace(analysis, verdict=verdict, look=look, outlook=[])
+    return replace(analysis, verdict=verdict, look=look.acted_on(futile), outlook=[])

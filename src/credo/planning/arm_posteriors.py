@@ -19,9 +19,7 @@ def success_chance(design: Design, totals: Counts, rule: Rule) -> Values:
         return _under_effect_prior(design, totals, rule)
     control, treatment = design.arm_priors
     if isinstance(control, BetaMixture) and isinstance(treatment, BetaMixture):
-        arms = control.update(*totals[:2]), treatment.update(*totals[2:])
-        above = beta_arms.prob_above(arms[0], arms[1], rule.margin, rule.margin_scale)
-        return above if rule.sign > 0 else 1 - above
+        return beta_arms.success_chance(control, treatment, totals, rule)
     weight = control_weight(rule, design.level)
     return mean_contrast(design, totals, weight).prob_beyond(rule.margin * (weight == 1), rule.sign)
 

@@ -67,8 +67,9 @@ class Forecast:
         return Chances(*columns)
 
     def prob_ship(self, n: Array) -> Array:
-        chances = trials(self.design, n, self.scores(n)).chances(self.design.effect)
-        return self._shipped(n, chances).assurance
+        withholds = any(may_withhold(self.design, size) for size in n)
+        design = replace(self.design, withholds=withholds)
+        return trials(design, n, self.scores(n)).assurance(design.effect)
 
     def limit(self) -> float:
         return limit(self.design, self.scores(np.array([MOST_N]))[0])
@@ -76,7 +77,9 @@ class Forecast:
     def sample_size(self, target: float) -> int | None:
         cheap = not self.design.by_totals and self.fewest == 1 and self.alpha is None
         size = least_size(self.assurance, target, self.fewest, cheap, self.design.sd is None)
-        if size is None or self.prob_ship(np.array([size]))[0] > target - _SHORTFALL:
+        if size is None or not may_withhold(self.design, size):
+            return size
+        if self.prob_ship(np.array([size]))[0] > target - _SHORTFALL:
             return size
         return least_size(self.prob_ship, target, size, False, True)
 

@@ -11,7 +11,7 @@ from credo.core.distributions import Distribution, Flat, HalfNormal, Normal, Nor
 from credo.core.errors import CredoError
 from credo.core.hierarchy import LeftOut, NormalHierarchy, Population
 from credo.core.likelihood import CurveLikelihood, counts_likelihood, rate_likelihood
-from credo.core.scarcity import FEWEST_EVENTS
+from credo.core.scarcity import FEWEST_EVENTS, rarer_outcomes
 from credo.data.history import History
 from credo.pooling.grid import GridHierarchy, Studies
 from credo.pooling.moderators import Moderators
@@ -40,11 +40,6 @@ class Fitted:
     coefficients: list[NormalMixture] | None = None
 
 
-def _rarer_outcomes(arms: list[tuple[int, int]]) -> int:
-    events, units = map(sum, zip(*arms, strict=True))
-    return int(min(events, units - events))
-
-
 def read_priors(
     history: History, mean: object, tau: object, control_logit: object, slope: object
 ) -> Priors:
@@ -54,7 +49,7 @@ def read_priors(
     if mean is not None:
         stated = pinned(beliefs.effect_belief("mean_prior", mean), scale)
         centre = on_scale("mean_prior", stated, scale, history.baseline)
-    elif history.one_arm and _rarer_outcomes(history.one_arm) < FEWEST_EVENTS:
+    elif history.one_arm and rarer_outcomes(*history.one_arm) < FEWEST_EVENTS:
         centre = Normal(0, 3)  # with next to no events, a wider prior would run off to rates of 0
     else:
         centre = Flat() if history.moderators else Normal(0, 10 * unit)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -23,6 +24,15 @@ class Tipping:
 
     bias_sd: list[float]
     bias_mean: float | None
+
+
+class Outcomes(NamedTuple):
+    """Under each of several bias priors: the effect's mean and sd, and how the rule fares."""
+
+    mean: Array
+    sd: Array
+    chance: Array
+    slack: Array
 
 
 def _compact(belief: NormalMixture) -> NormalMixture:
@@ -89,15 +99,18 @@ class BiasModel:
         return self.rule.chance(self.effect(bias))
 
     def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:
-        """How far the nearer condition is past its threshold, as a normal score."""
+        """How far the nearer condition is past its threshold, as a normal score.
+
+        A caller that has the first condition's `chance` passes it, to save a posterior.
+        """
         slack = probit(self.chance(bias) if chance is None else chance) - self.rule.score
         return np.minimum(slack, self.second.slack(bias)) if self.second else slack
 
-    def passes(self, bias: NormalMixture) -> bool:
-        return bool(self.slack(bias) > 0)
+    def passes(self, bias: NormalMixture, chance: float | None = None) -> bool:
+        return bool(self.slack(bias, chance) > 0)
 
-    def across(self, mean: Values, sd: Values) -> Array:
-        """The effect's mean and sd, the chance and the slack (first axis) for each moved bias."""
+    def across(self, mean: Values, sd: Values) -> Outcomes:
+        """With the bias prior moved to each mean and stretched to each sd."""
         mean, sd = np.broadcast_arrays(mean, sd)
         pairs = mean.size * self.prior.weights.size * self.bias.weights.size
         found = []
@@ -107,7 +120,7 @@ class BiasModel:
             bias = self.bias_like(mean.ravel()[part], sd.ravel()[part])
             chance = self.rule.chance(effect := self.effect(bias))
             found.append([effect.mean, effect.sd, chance, self.slack(bias, chance)])
-        return np.concatenate(found, axis=1).reshape(4, *mean.shape)
+        return Outcomes(*np.concatenate(found, axis=1).reshape(4, *mean.shape))
 
     def tipping(self) -> Tipping:
         se, prior = self.evidence.se, self.prior
@@ -117,19 +130,21 @@ class BiasModel:
         decades = np.log10(1e4 * reach / se)
         sds = np.append(0.0, se * np.logspace(-2, decades, int(8 * decades) + 16))
         # Past the prior's own scale the chance has settled, and rounding must not make a root.
-        roots = crossings(lambda sd: self.across(self.bias.mean, sd)[3] - 1e-11, sds)
+        roots = crossings(lambda sd: self.across(self.bias.mean, sd).slack - 1e-11, sds)
         alone, sign = replace(self, bias=normals(0.0, 0.0)), self.rule.sign
         far = 1e3 * (
             gap + se + (0 if prior.is_flat else (se + reach) * (se / prior.sds.max()) ** 2)
         )
         guess = self.evidence.estimate - self.rule.margin - sign * self.rule.score * se
-        known = solve(lambda mean: -sign * alone.across(mean, 0.0)[3], guess, se, -far, far, 1e-9)
+        known = solve(
+            lambda mean: -sign * alone.across(mean, 0.0).slack, guess, se, -far, far, 1e-9
+        )
         return Tipping(roots.tolist(), float(known) if abs(known) < far else None)
 
     def opposite(self) -> Tipping | None:
         """Where the data show the reverse of success as surely as the rule asks: when that tips."""
         reverse = replace(self, rule=self.rule.reversed(), relevant=None)
-        shown = reverse.rule.passes(reverse.across([0.0, self.bias.mean], 0.0)[2]).all()
+        shown = reverse.rule.passes(reverse.across([0.0, self.bias.mean], 0.0).chance).all()
         return reverse.tipping() if shown else None
 
     def cdf(self, of_bias: bool, x: Values) -> Values:

@@ -101,7 +101,7 @@ class Stress(Result):
     def sweep(self) -> list[SweepPoint]:
         """The effect as the bias prior's sd grows, at its own mean."""
         sds = np.linspace(0, self._reach[1], _STEPS + 1)
-        columns = self._model.across(self._model.bias.mean, sds).tolist()
+        columns = [each.tolist() for each in self._model.across(self._model.bias.mean, sds)]
         return [
             SweepPoint(sd, mean, None if self.effect.sd is None else spread, chance, slack > 0)
             for sd, mean, spread, chance, slack in zip(sds.tolist(), *columns, strict=True)
@@ -111,7 +111,7 @@ class Stress(Result):
     def surface(self) -> Surface:
         means = np.linspace(-1, 1, _STEPS + 1) * self._reach[0]
         sds = np.linspace(0, self._reach[1], _STEPS + 1)
-        chances = self._model.across(means, sds[:, None])[2]
+        chances = self._model.across(means, sds[:, None]).chance
         return Surface(means.tolist(), sds.tolist(), chances.tolist())
 
     def rows(self) -> list[dict[str, Any]]:

@@ -44,7 +44,7 @@ def _stance(name: str, belief: str, mean: float, sd: float | None, model: BiasMo
     effect = model.effect(model.bias)
     chance = float(model.rule.chance(effect))
     centre = None if model.lift_is_boundless else float(effect.mean)
-    return Stance(name, belief, mean, sd, centre, chance, model.passes(model.bias))
+    return Stance(name, belief, mean, sd, centre, chance, model.passes(model.bias, chance))
 
 
 def positions(model: BiasModel, named: Mapping[str, NormalMixture]) -> list[Stance]:

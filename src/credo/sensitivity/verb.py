@@ -199,7 +199,7 @@ def stress(
     mass = settled.level(level)
     robustness = other_terms.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
-        passes=model.passes(model.bias) and not source.checks,
+        passes=model.passes(model.bias, chance) and not source.checks,
         prob_success_unbiased=unbiased,
         effect=EffectSummary(**vars(model.summary(False, mass)), prob_success=chance),
         bias=model.summary(True, mass),
@@ -222,7 +222,7 @@ def stress(
         warnings=_warnings(
             source,
             model,
-            model.passes(NO_BIAS),
+            model.passes(NO_BIAS, unbiased),
             (settled, second) == (source.rule, source.relevant) and prior is None,
         ),
         inputs=inputs,

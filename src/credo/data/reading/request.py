@@ -77,12 +77,18 @@ class Request:
         counts = Counter(width for width in widths if width > 1)
         usual = max(counts, key=lambda width: counts[width] * width, default=1)
 
+        def heads_numbers(at: int) -> bool:
+            """Some columns may lack a name, as pandas's index does."""
+            return (
+                widths[at] > max(1, usual / 2)
+                and at + 1 < len(rows)
+                and widths[at + 1] >= usual
+                and holds_number(rows[at + 1])
+                and not holds_number(rows[at])
+            )
+
         def likeness(at: int) -> tuple[int, bool]:
-            # Some columns may lack a name, as pandas's index does.
-            above_numbers = at + 1 < len(rows) and widths[at + 1] >= usual
-            above_numbers = above_numbers and holds_number(rows[at + 1]) > holds_number(rows[at])
-            most_named = above_numbers and widths[at] > max(1, usual / 2)
-            return self._found(rows[at]), widths[at] >= usual or most_named
+            return self._found(rows[at]), widths[at] >= usual or heads_numbers(at)
 
         return max(range(len(rows)), key=likeness)
 

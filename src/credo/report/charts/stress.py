@@ -96,12 +96,12 @@ def _tipping(result: Stress) -> Chart:
         )
         lowest = min(chances.min(), threshold)
         if second := model.second:
-            large, needed = second.across(model.bias.mean, sds)[2], second.rule.threshold
+            large, needed = second.across(model.bias.mean, sds).chance, second.rule.threshold
             axes.plot(sds, large, "--", color=style.GREEN, label="chance that it is relevant")
             axes.axhline(needed, color=style.GREEN, ls=":", lw=1.2, label="needed for that")
             lowest = min(lowest, large.min(), needed)
         if roots := result.tipping.bias_sd:
-            still_passes = model.across(model.bias.mean, roots)[2] > threshold + 1e-6
+            still_passes = model.across(model.bias.mean, roots).chance > threshold + 1e-6
             axes.plot(
                 roots,
                 np.where(still_passes, (second or model).rule.threshold, threshold),
@@ -131,7 +131,7 @@ def _draw_surface(axes: Axes, result: Stress) -> None:
                 [], [], dash, color=style.INK, lw=1.4, label=f"{threshold_text(level)}, {name}"
             )
     if second := result._model.second:
-        slack = second.across(surface.bias_mean, np.array(surface.bias_sd)[:, None])[3]
+        slack = second.across(surface.bias_mean, np.array(surface.bias_sd)[:, None]).slack
         if slack.min() < 0 < slack.max():
             axes.contour(*grid[:2], slack, levels=[0], colors=style.GREEN, linewidths=2)
             axes.plot([], [], color=style.GREEN, lw=2, label="just relevant")

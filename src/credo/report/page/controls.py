@@ -83,7 +83,7 @@ def bias_control(result: Stress) -> Control:
     sd = slider("Doubt about it (sd)", result.surface.bias_sd, model.bias_size, False)
     means, sds = (grid.ravel() for grid in np.meshgrid(mean.values, sd.values, indexing="ij"))
     cells = []
-    chances, slacks = model.across(means, sds)[2:]
+    _, _, chances, slacks = model.across(means, sds)
     for left, top, odds, slack in zip(*drawn.places(means, sds), chances, slacks, strict=True):
         verdict, tone = ("Passes the rule", "good") if slack > 0 else ("Fails the rule", "bad")
         if slack <= 0 and result.rule.passes(odds):

@@ -7,7 +7,7 @@ from credo.core.result import Result
 from credo.core.words import chance, plural, threshold_text
 from credo.report.document import Document, Tone
 from credo.report.phrases import amount, span
-from credo.report.text.analyze import difference_scale, further_lines
+from credo.report.text.analyze import difference_scale, further_lines, loss_text
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,7 @@ def _change(result: Analysis, title: str, name: str) -> Card:
 def _risk(result: Analysis) -> Card:
     (name, metric), arm = result.deciding, result.best_treatment
     versus = metric.comparisons[arm]
-    loss, scale = versus.loss_if_shipped, difference_scale(metric)
-    cost = (
-        "next to nothing" if loss < versus.abs_uplift.sd / 100 else amount(loss, scale, loss, False)
-    )
+    cost = loss_text(versus.loss_if_shipped, versus, difference_scale(metric))
     fear, odds = (
         ("misses the margin", versus.prob_short)
         if metric.rule.margin

@@ -1,7 +1,7 @@
 """An analysis in words."""
 
 from credo.analysis.compliance import Effect
-from credo.analysis.result import Analysis, Interval, MetricResult
+from credo.analysis.result import Analysis, Comparison, Interval, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.words import chance, number, threshold_text
 from credo.report.document import Document, Table, Tone
@@ -51,13 +51,16 @@ def _effect(result: Analysis, name: str) -> str:
     return f"{text}, a lift of {_shown(lift, 'relative')}." if lift else f"{text}."
 
 
+def loss_text(loss: float, versus: Comparison, scale: str | None) -> str:
+    is_tiny = loss < versus.abs_uplift.sd / 100
+    return "next to nothing" if is_tiny else amount(loss, scale, loss, False)
+
+
 def _losses(result: Analysis) -> str:
     metric = result.deciding[1]
     versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
-    least = versus.abs_uplift.sd / 100
     shipped, kept = (
-        "next to nothing" if loss < least else amount(loss, scale, loss, False)
-        for loss in (versus.loss_if_shipped, versus.loss_if_kept)
+        loss_text(loss, versus, scale) for loss in (versus.loss_if_shipped, versus.loss_if_kept)
     )
     bound = amount(versus.max_abs_diff, scale, versus.max_abs_diff, False)
     return (

@@ -56,7 +56,7 @@ def findings(result: Stress) -> list[str]:
             *found[: len(result.tipping.bias_sd)],
         ]
     elif not result._model.bias.is_zero:
-        passes = result._model.passes(result._model.bias)
+        passes = result._model.passes(result._model.bias, result.effect.prob_success)
         if passes != result.sweep[0].passes:
             found.insert(0, f"Under your bias prior the result {'passes' if passes else 'fails'}.")
     if result.sweep[0].passes == (len(result.tipping.bias_sd) % 2 == 0):
@@ -76,7 +76,8 @@ def _answer(result: Stress) -> list[str]:
     ):
         answer.append("If a lower ratio is better, add --direction lower.")
     if (known := result.tipping.bias_mean) is not None:
-        change = "overturn the success" if result._model.passes(NO_BIAS) else "hide a success"
+        passes = result._model.passes(NO_BIAS, result.prob_success_unbiased)
+        change = "overturn the success" if passes else "hide a success"
         answer.append(f"A known bias of {amount(known, scale)} would be enough to {change}.")
     odds = (
         f"The chance of success is {chance(result.prob_success_unbiased, threshold)} with no bias"
