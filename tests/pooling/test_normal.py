@@ -102,6 +102,12 @@ def test_a_moderator_of_labels_equals_its_dummy(names):
     assert labels.next == dummy.next
 
 
+def test_a_moderator_with_a_currency_is_a_number():
+    priced = BCG | {"price": [f"{value} USD" for value in BCG["latitude"]]}
+    found = credo.pool(priced, moderator="price").coefficients["price"]
+    assert found == credo.pool(BCG, moderator="latitude").coefficients["latitude"]
+
+
 @pytest.mark.parametrize(
     "options", [{"tails": "normal"}, {"tails": "heavy"}, {"moderator": "latitude"}]
 )

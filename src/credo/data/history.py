@@ -18,7 +18,8 @@ from credo.core.rule import Direction
 from credo.core.scales import Scale
 from credo.core.storage import intact, read_stored
 from credo.data.queries import Row, fetch
-from credo.data.reading import Column, Dialect, holds_number, read_table
+from credo.data.reading import Column, Dialect, read_table
+from credo.data.reading.numerals import any_is_number
 
 MOST_STUDIES = 20_000
 _MOST_LEVELS = 20
@@ -139,7 +140,7 @@ def _moderator(sources: Sequence[object], name: str, dialect: Dialect) -> list[f
 
     rows = values(Column(name, "label"))
     levels = {row["value"] for row in rows} - {None}
-    if holds_number(levels):
+    if any_is_number(levels):
         rows = values(Column(name, "number"))
     elif len(levels) > _MOST_LEVELS:
         raise CredoError(f"The moderator {name!r} has over {_MOST_LEVELS} levels. Group them.")

@@ -1,5 +1,7 @@
 """The grammar of a number as people write it, as Polars expressions on text."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from credo.data.reading.grid import MISSING_MARKERS
@@ -45,6 +47,12 @@ def dissect(texts: pl.Series) -> pl.DataFrame:
         .with_columns(word=pl.when(bare == "-").then(bare).otherwise(text))
         .collect()
     )
+
+
+def any_is_number(texts: Iterable[str]) -> bool:
+    """Under either decimal mark."""
+    parts = dissect(pl.Series(list(texts), dtype=pl.String))
+    return bool(parts.select(pl.coalesce(".", ",").is_not_null().any()).item())
 
 
 def needs(mark: str) -> pl.Expr:

@@ -122,7 +122,7 @@ class Request:
 
 
 def holds_number(cells: Iterable[str]) -> bool:
-    """Whether one is digits and marks alone; a band such as 18-24, <18 or 65+ is a label."""
+    """Whether one is digits and marks alone: a quick sign that a row is data, not a header."""
     return any(map(_NUMBER.fullmatch, cells))
 
 
