@@ -73,7 +73,7 @@ SCENARIOS = [
     Scenario("Ratio", (2000, 2000), ratio, 0.1, {"metric": "y/x"}),
     Scenario("Median", (2000, 2000), skewed, 0.08, {"metric": "p50(y)"}),
     Scenario("CUPED", (2000, 2000), with_past, 0.03, {"covariate": "past"}),
-    Scenario("Many rows a unit", (2000, 2000), visits, 0.1, {"unit": "user"}),
+    Scenario("Many rows a unit", (2000, 2000), visits, 0.1, {"metric": "sum(y)", "unit": "user"}),
     Scenario("Five arms", (2000,) * 5, skewed, 0.1),
 ]
 

@@ -9,7 +9,8 @@ from scipy import stats
 
 import credo
 from credo.analysis.bootstrap import arm_draws
-from credo.data.experiment import Export, read_experiment
+from credo.data.experiment import read_experiment
+from credo.data.export import Export
 from credo.data.reading import Dialect
 from tests.support import rows, versus
 

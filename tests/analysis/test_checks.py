@@ -29,11 +29,15 @@ def test_a_split_can_hold_overall_and_fail_within(option, name, rng):
     assert result.verdict.decision == "invalid"
 
 
-def test_a_unit_in_two_arms_voids_the_verdict(rng):
-    table = rows(*rng.random((2, 100)), user=[*range(199), 0])
-    result = credo.analyze(table, metric="y", unit="user")
-    assert result.verdict.decision == "invalid"
-    assert result.verdict.reason.startswith("1 unit is in more than one arm")
+@pytest.mark.parametrize(("crossed", "status", "n"), [(9, "warn", 991), (20, "fail", 1000)])
+def test_up_to_one_percent_of_units_may_be_in_two_arms(crossed, status, n, rng):
+    control, treatment = rng.random((2, 1000))
+    user = [*range(2000 - crossed), *range(crossed)]
+    result = credo.analyze(rows(control, treatment, user=user), metric="y", unit="user")
+    check, arm = result.checks["units_in_two_arms"], result.deciding[1].arms["control"]
+    assert (check.status, arm.n, arm.mean) == (status, n, approx(control[-n:].mean()))
+    assert check.message.startswith(f"{crossed} of {2000 - crossed:,} units are in more than one")
+    assert (result.verdict.decision == "invalid") == (status == "fail")
 
 
 def test_a_whale_and_an_unbalanced_covariate_only_warn(rng):
@@ -53,7 +57,7 @@ def test_a_whale_and_an_unbalanced_covariate_only_warn(rng):
         (3, "wait:lower", "reject"),
         (3, "wait:lower:5%", "ship"),
         (3, "wait:lower:1", "reject"),
-        (3, "wait", "ship"),
+        (3, "wait:higher", "ship"),
     ],
 )
 def test_guardrails(slower, guardrail, decision, rng):

@@ -150,7 +150,9 @@ def test_a_prior_on_the_lift_agrees_with_a_grid_over_both_unknowns(control, trea
     assert found.abs_uplift.mean == pytest.approx(np.average(gain, weights=weights), abs=0.03)
 
 
-@pytest.mark.parametrize("options", [{}, {"unit": "u"}, {"by": "s", "covariate": "x"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"unit": "u"}, {"by": "s", "covariate": "x"}, {"strata": "s"}]
+)
 def test_the_same_rows_give_the_same_bytes(options):
     rng = np.random.default_rng(0)
     table = rows(
@@ -159,6 +161,7 @@ def test_the_same_rows_give_the_same_bytes(options):
         u=np.arange(6000) // 2,
         s=np.arange(6000) // 2 % 3,
     )
+    table = table if "unit" in options else table.drop("u")
     assert (
         len({credo.analyze(table, metric=["y", "y/x"], **options).to_json() for _ in range(3)}) == 1
     )
@@ -199,7 +202,7 @@ def test_one_stray_cell_does_not_make_a_repeated_covariate_a_sum(rng):
     user = np.repeat(np.arange(600), 1 + rng.poisson(np.repeat([2, 3], 300)))
     spend = before[user] * rng.lognormal(size=user.size)
     stray = before[user] + 0.01 * (np.arange(user.size) == np.argmax(np.diff(user) == 0))
-    options = {"metric": ["y", "p90(y)"], "unit": "user", "covariate": "before"}
+    options = {"metric": ["sum(y)", "p90(y)"], "unit": "user", "covariate": "before"}
     clean, edited = (
         credo.analyze(rows(spend[user < 300], spend[user >= 300], user=user, before=b), **options)
         for b in (before[user], stray)

@@ -43,7 +43,7 @@ def test_demo_keeps_what_the_user_changed(tmp_path):
 
 
 def test_init_takes_the_baseline_from_summaries(tmp_path):
-    (tmp_path / "s.csv").write_text("arm,n,mean,sd\ncontrol,500,100,20\nnew,500,103,21\n")
+    (tmp_path / "s.csv").write_text("arm,n,mean,sd\ncontrol,500,100,20\nnew,500,101,21\n")
     plan = credo.run(credo.init(tmp_path / "s.csv", output=tmp_path / "e.toml").path).plan
     assert (plan.inputs["baseline"], plan.inputs["sd"]) == (100, 20)
 
@@ -89,8 +89,10 @@ def test_init_keeps_a_person_in_two_arms_for_the_check(started):
     assert started(_sessions(by_user=False).write_csv())["analyze"]["unit"] == "userId"
 
 
-@pytest.mark.parametrize(("groups", "unit"), [(6, "userId"), (40, "site_id"), (41, "userId")])
-def test_init_takes_a_coarser_id_only_for_many_groups_that_keep_to_one_arm(started, groups, unit):
+@pytest.mark.parametrize(
+    ("groups", "unit"), [(2, "userId"), (6, "site_id"), (40, "site_id"), (41, "userId")]
+)
+def test_init_takes_a_coarser_id_only_for_groups_that_keep_to_one_arm(started, groups, unit):
     table = _sessions().with_columns(site_id=pl.col("userId") % groups)
     assert started(table.write_csv())["analyze"]["unit"] == unit
 

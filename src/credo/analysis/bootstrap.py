@@ -38,7 +38,7 @@ def arm_draws(metric: MetricSummary, arm: ArmSummary, size: int, rng: np.random.
         found = np.searchsorted(arm.ranks.cumulative, ranks)
         return np.asarray(arm.ranks.values[np.minimum(found, arm.ranks.values.size - 1)])
     if arm.bins is None:
-        return arm.estimate + math.sqrt(arm.variance / arm.n) * rng.standard_t(arm.n - 1, size)
+        return arm.estimate + math.sqrt(arm.variance / arm.n) * rng.standard_t(arm.dof, size)
     offsets = binned_offsets(arm.bins, size, rng)
     if metric.kind != "ratio" and arm.variance and size > 1:
         # A mean's exact moments are known; matching them takes out most Monte Carlo error.

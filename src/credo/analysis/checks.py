@@ -1,5 +1,6 @@
 """Checks on the experiment itself, made before any verdict."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,11 +15,10 @@ from credo.core.notation import parse_number
 from credo.core.numerics import Array
 from credo.core.result import Check, several
 from credo.data.arms import find_label
-from credo.data.summaries import ArmSummary, Experiment, MetricSummary
+from credo.data.splits import FAIL_UNDER, Breakdown, shares_text, split_p_value
+from credo.data.summaries import ArmSummary, Crossed, Experiment, MetricSummary
 
-FAIL_UNDER = 0.001
 WARN_UNDER = 0.01
-_SMALL_EXPECTED = 5  # chi-square is unreliable on fewer units than this
 
 
 def planned_shares(split: object, labels: Sequence[str]) -> Array:
@@ -41,21 +41,10 @@ def planned_shares(split: object, labels: Sequence[str]) -> Array:
     return np.array([weight / sum(weights) for weight in weights])
 
 
-def _chi_squares(table: Array, shares: Array) -> Array:
-    expected = table.sum(axis=-1, keepdims=True) * shares
-    return np.asarray(((table - expected) ** 2 / expected).sum(axis=-1))
-
-
-def _shares_text(labels: Sequence[str], counts: Array) -> str:
-    return ", ".join(
-        f"{k} {100 * v / counts.sum():.3g}%" for k, v in zip(labels, counts, strict=True)
-    )
-
-
 def _sample_ratio(units: Mapping[str, int], shares: Array) -> Check:
     counts = np.array(list(units.values()), dtype=float)
-    p_value = float(chdtrc(counts.size - 1, _chi_squares(counts, shares)))
-    seen, planned = _shares_text(list(units), counts), _shares_text(list(units), shares)
+    p_value = split_p_value(counts, shares)
+    seen, planned = shares_text(list(units), counts), shares_text(list(units), shares)
     if p_value >= FAIL_UNDER:
         return Check("pass", f"The arms' sizes fit the planned split ({planned}).", p_value)
     return Check(
@@ -66,37 +55,44 @@ def _sample_ratio(units: Mapping[str, int], shares: Array) -> Check:
     )
 
 
-def _sample_ratio_within(
-    table: Mapping[str, Mapping[str, int]], labels: Sequence[str], shares: Array, what: str
-) -> Check:
-    counts = np.array([[row.get(label, 0) for label in labels] for row in table.values()], float)
-    names = np.array(list(table))
-    small = counts.sum(axis=1) * shares.min() < _SMALL_EXPECTED
-    if small.any():
-        counts = np.vstack([counts[~small], counts[small].sum(axis=0)])
-        names = np.append(names[~small], f"the smallest {what}s together")
-    squares = _chi_squares(counts, shares)
-    p_value = float(chdtrc(counts.size - len(counts), squares.sum()))
+def _sample_ratio_within(counts: Breakdown, shares: Array | None, what: str) -> Check:
+    """Without shares, each stratum is held to its own overall split."""
+    p_value = counts.p_value(shares)
     if p_value >= FAIL_UNDER:
         return Check("pass", f"The split holds within each {what}.", p_value)
-    worst = int(np.argmax(squares))
-    return Check(
-        "fail",
-        f"The split does not hold within each {what}; it is worst for {names[worst]} "
-        f"({_shares_text(labels, counts[worst])}). Arms that differ in their mix of {what}s cannot "
-        f"be compared: analyse only {what}s with one split, or mend the assignment.",
-        p_value,
+    label, units = counts.worst(shares)
+    found = (
+        f"The split does not hold within each {what}; it is worst for {label} "
+        f"({shares_text(counts.arms, units)})."
     )
+    if counts.p_value() < FAIL_UNDER:
+        found += (
+            f" Arms that differ in their mix of {what}s cannot be compared as a whole. If the "
+            f"split was meant to differ, add --strata {shlex.quote(counts.column)}."
+        )
+    return Check("fail", found, p_value)
 
 
-def _units_in_two_arms(count: int) -> Check:
-    if not count:
-        return Check("pass", "No unit is in two arms.")
-    return Check(
-        "fail",
-        f"{count:,} {'unit is' if count == 1 else 'units are'} in more than one arm, and counted "
-        "in each. Find why assignment changed, then remove those units or run the test again.",
-    )
+def _split_checks(experiment: Experiment, shares: Array) -> dict[str, Check]:
+    strata, planned = experiment.by_stratum, None if experiment.by_stratum else shares
+    checks = {"sample_ratio": _sample_ratio(experiment.units, shares)}
+    if strata and (p_value := strata.p_value()) < FAIL_UNDER:
+        message = (
+            f"The split differs between the strata of {strata.column!r}, which the comparison "
+            "allows for. It cannot show whether an arm lost units, so check each stratum's split "
+            "against the one that was planned."
+        )
+        checks["sample_ratio"] = Check("warn", message, p_value)
+    for what, counts in (("date", experiment.by_date), ("segment", experiment.by_segment)):
+        if counts:
+            checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(counts, planned, what)
+    return checks
+
+
+def _units_in_two_arms(crossed: Crossed) -> Check:
+    if not crossed.count:
+        return Check("pass", crossed.message)
+    return Check("warn" if crossed.are_few else "fail", crossed.message)
 
 
 def _top_share(arm: ArmSummary) -> float:
@@ -137,9 +133,10 @@ def _covariate_balance(arms: Mapping[str, ArmSummary]) -> Check:
 def _dropped_balance(metrics: Sequence[MetricSummary]) -> Check:
     p_values = {}
     for metric in metrics:
-        table = np.array([(metric.empty[k], arm.n) for k, arm in metric.arms.items()], float)
-        squares = _chi_squares(table, table.sum(axis=0) / table.sum())
-        p_values[metric.name] = float(chdtrc(len(table) - 1, squares.sum()))
+        table = np.array([(metric.empty[k], arm.units) for k, arm in metric.arms.items()], float)
+        expected = table.sum(axis=1, keepdims=True) * table.sum(axis=0) / table.sum()
+        squares = ((table - expected) ** 2 / expected).sum()
+        p_values[metric.name] = float(chdtrc(len(table) - 1, squares))
     name, p_value = min(p_values.items(), key=lambda item: item[1])
     if p_value >= WARN_UNDER:
         return Check("pass", "The arms lost like shares of their values to empty cells.", p_value)
@@ -152,22 +149,15 @@ def _dropped_balance(metrics: Sequence[MetricSummary]) -> Check:
 
 
 def design_checks(experiment: Experiment, shares: Array, dropped: bool) -> dict[str, Check]:
-    labels, metrics = list(experiment.units), list(experiment.metrics.values())
-    checks = {"sample_ratio": _sample_ratio(experiment.units, shares)}
-    for what, table in (
-        ("date", experiment.units_by_date),
-        ("segment", experiment.units_by_segment),
-    ):
-        if table:
-            checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(table, labels, shares, what)
-    if experiment.units_in_two_arms is not None:
-        checks["units_in_two_arms"] = _units_in_two_arms(experiment.units_in_two_arms)
-    quantiles = [metric.name for metric in metrics if metric.kind == "quantile"]
-    if quantiles and (experiment.rows or 0) > sum(experiment.units.values()):
+    metrics, checks = list(experiment.metrics.values()), _split_checks(experiment, shares)
+    if experiment.crossed is not None:
+        checks["units_in_two_arms"] = _units_in_two_arms(experiment.crossed)
+    quantiles = [metric.name for metric in metrics if metric.quantile and metric.is_of_sums]
+    if quantiles:
         checks["quantile_of_sums"] = Check(
             "warn",
             f"{listed(quantiles)} is a quantile of each unit's total, not of single rows, so it "
-            "also rises with their number. For the mean of a row, use a ratio to a column of ones.",
+            "also rises with their number. For the mean of a row, divide by count().",
         )
     if any(arm.bins for metric in metrics for arm in metric.arms.values()):
         checks["dominant_unit"] = _dominant_unit(metrics)

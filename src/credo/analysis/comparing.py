@@ -69,14 +69,22 @@ def _comparison(
 
 
 def metric_result(
-    metric: MetricSummary, fit: Fit, settings: Settings, points: Array, role: Role
+    metric: MetricSummary,
+    fit: Fit,
+    settings: Settings,
+    points: Array,
+    role: Role,
+    is_stratified: bool,
 ) -> MetricResult:
     priors: dict[str, Distribution] = {} if settings.prior.is_flat else {"prior": settings.prior}
     priors |= dict(zip(("control_prior", "arm_prior"), settings.arm_priors or (), strict=False))
     arms = {}
     for (label, arm), best in zip(metric.arms.items(), fit.prob_best, strict=True):
         median, lower, upper = map(float, fit.intervals[label])
-        arms[label] = Arm(median, lower, upper, arm.n, float(arm.observed), float(best))
+        adjusted = float(arm.estimate) if is_stratified else None
+        arms[label] = Arm(
+            median, lower, upper, arm.units, float(arm.observed), float(best), adjusted
+        )
     return MetricResult(
         kind=metric.kind,
         role=role,

@@ -1,65 +1,48 @@
 """Check analyze's options against each other, and turn them into data and settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from credo.analysis.fits import Settings
 from credo.core import beliefs, scales
-from credo.core.errors import CredoError, fraction, listed, one_of
+from credo.core.errors import CredoError, listed
 from credo.core.evidence import read_counts
 from credo.core.result import several
-from credo.core.rule import Rule
-from credo.core.words import is_url
+from credo.core.rule import Direction, Rule
 from credo.data.arms import from_counts
+from credo.data.export import Export
+from credo.data.metrics import split_direction
 from credo.data.summaries import MOST_METRICS, Experiment, MetricSummary
 
 
-def opened(sources: list[object], table: str | None) -> list[object]:
-    """The sources, with a database's URL turned into its table."""
-    if not any(map(is_url, sources)):
-        if table is not None:
-            raise CredoError("--table goes with a database URL. For a workbook, use --sheet.")
-        return sources
-    if len(sources) > 1:
-        raise CredoError("Give a database URL alone. To stack tables, make a view of them.")
-    from credo.data.reading.databases import open_table
-
-    return [open_table(str(sources[0]), table)]
-
-
 def experiment(
-    sources: Sequence[object],
+    sources: list[object],
+    table: str | None,
     counts: object,
-    arms: tuple[str, str],
-    metrics: list[str],
-    columns: Mapping[str, Any],
+    export: Export,
     dialect: Mapping[str, Any],
 ) -> Experiment:
-    """`arms` is their column and the control's label; `columns` holds the other options on rows."""
     if counts is not None:
-        if sources or any(columns.values()) or metrics not in ([], ["conversion"]):
+        has_options = replace(export, metrics=()) != Export(export.arm, export.control, ())
+        stated = [split_direction(name) for name in export.metrics]
+        if sources or table or has_options or [s[0] for s in stated] not in ([], ["conversion"]):
             raise CredoError(
                 "--counts stands in for a file and its columns. Give one or the other."
             )
-        return from_counts(read_counts(counts), arms[1])
+        return from_counts(read_counts(counts), export.control, stated[0][1] if stated else None)
     if not sources:
         raise CredoError("Give a file or a table, or --counts control=100/1000 treatment=120/1000.")
-    from credo.data.experiment import Export, read_experiment  # Polars is slow to import
+    from credo.data.experiment import read_experiment  # Polars is slow to import
     from credo.data.reading import Dialect
+    from credo.data.reading.databases import opened
 
-    if columns["missing"] is not None:
-        one_of("missing", columns["missing"], ("drop", "zero"))
-    if columns["cap"] is not None and fraction("cap", columns["cap"]) < 0.5:
-        raise CredoError(
-            f"cap is a quantile such as 0.99; {columns['cap']:g} would cut most values."
-        )
-    return read_experiment(sources, Export(*arms, metrics, **columns), Dialect(**dialect))
+    return read_experiment(opened(sources, table), export, Dialect(**dialect))
 
 
 def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:
     asked = [str(name) for name in several(metric)]
-    if guardrails and (not asked or asked[0] in guardrails):
+    if guardrails and (not asked or split_direction(asked[0])[0] in guardrails):
         raise CredoError(
             "Name the deciding metric with --metric; it cannot be a guardrail "
             f"({listed(guardrails)})."
@@ -68,6 +51,18 @@ def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:
     if len(names) > MOST_METRICS:
         raise CredoError(f"At most {MOST_METRICS} metrics go in one analysis, not {len(names):,}.")
     return names
+
+
+def directed(rule: Rule, metric: MetricSummary, *, is_fixed: bool) -> Rule:
+    """The rule in the deciding metric's own direction, which a plan or a Rule must share."""
+    if metric.direction in (None, rule.direction):
+        return rule
+    if is_fixed:
+        raise CredoError(
+            f"The metric says that {metric.direction} {metric.name!r} is better, and the plan or "
+            f"rule says {rule.direction}. Make them agree."
+        )
+    return rule.reversed()
 
 
 def for_deciding(
@@ -85,9 +80,11 @@ def for_deciding(
     return replace(settings, arm_priors=read(arm_prior, control_prior))
 
 
-def for_other(settings: Settings, guardrail: Rule | None) -> Settings:
+def for_other(settings: Settings, guardrail: Rule | None, direction: Direction) -> Settings:
     """Priors and plain margins are in the deciding metric's units, so other metrics get none."""
     rule = settings.rule
     if rule.scale not in scales.RATIOS:
         rule = replace(rule, margin=0.0, scale="difference")
+    if rule.direction != direction:
+        rule = replace(rule, margin=0.0 - rule.margin, direction=direction)
     return Settings(guardrail or rule, "difference", settings.draws, settings.seed)

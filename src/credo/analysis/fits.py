@@ -21,6 +21,7 @@ from credo.core.scarcity import FEWEST_EVENTS, FEWEST_UNITS, events_are_few, pas
 from credo.data.summaries import ROUNDING, ArmSummary, MetricSummary
 
 _CLOSE_CALL_DRAWS = 200_000
+_FEWEST_DOF = 2  # a t with fewer has no mean
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,8 @@ def _fit_draws(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
             if metric.kind == "quantile"
             else control.unusual + arm.unusual
         )
-        scarce = min(control.n, arm.n) < FEWEST_UNITS or unusual < FEWEST_EVENTS
+        is_small = min(control.n, arm.n) < FEWEST_UNITS or min(control.dof, arm.dof) < _FEWEST_DOF
+        scarce = is_small or unusual < FEWEST_EVENTS
         contrasts[label] = Contrast(posterior, raw, evidence, scarce, widened)
         differences.append(posterior.difference)
     intervals = {
@@ -261,6 +263,6 @@ def _method(metric: MetricSummary, settings: Settings, contrasts: dict[str, Cont
     if not settings.default_priors:
         return "the prior with the normal likelihood of the estimate"
     if next(iter(metric.arms.values())).bins is None and metric.kind != "quantile":
-        return "Student-t posteriors from each arm's n, mean and sd"
+        return "Student-t posteriors from each arm's estimate and its standard error"
     widened = any(contrast.widened for contrast in contrasts.values())
     return "Bayesian bootstrap" + (", widened for few or skewed values" if widened else "")

@@ -1,5 +1,6 @@
-"""Metrics that must not suffer, written NAME, NAME:lower or NAME:lower:5%."""
+"""Metrics that must not suffer, written NAME:lower, NAME:higher or NAME:lower:5%."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,8 +8,10 @@ from typing import Literal
 from credo.core.errors import CredoError
 from credo.core.notation import parse_number
 from credo.core.result import several
-from credo.core.rule import Direction, Rule
+from credo.core.rule import Rule
+from credo.data.metrics import split_direction
 
+_WAYS = ("lower", "higher")
 Status = Literal["holds", "unproven", "breached"]
 
 
@@ -21,20 +24,24 @@ class Guardrail:
 
 
 def _parse(text: str, threshold: float) -> tuple[str, Rule]:
-    name, *rest = text.split(":")
-    direction: Direction = "higher"
-    margin, percent = 0.0, False
-    for part in (part.strip().lower() for part in rest):
-        if part in ("higher", "lower"):
-            direction = "higher" if part == "higher" else "lower"
-            continue
-        try:
-            margin, percent = parse_number("margin", part)
-        except CredoError:
-            raise CredoError(
-                f"Cannot read the guardrail {text!r}. Write the metric, which way is better and "
-                "how much worse it may get, such as latency:lower:5% or retention:higher:0.01."
-            ) from None
+    name, direction, allowance = text.strip(), None, None
+    for _ in range(2):  # the direction and the margin, in either order
+        name, stated = split_direction(name)
+        direction = direction or stated
+        if found := re.fullmatch(r"(.+):\s*([+-]?[\d.,]+(?:e[+-]?\d+)?\s*%?)", name, re.I):
+            name, allowance = found[1].strip(), found[2]
+    if direction is None and ":" in name and not name.endswith(")"):
+        raise CredoError(
+            f"Cannot read the guardrail {text!r}. Write the metric, which way is better and "
+            "how much worse it may get, such as latency:lower:5% or retention:higher:0.01."
+        )
+    if direction is None:
+        lower, higher = (":".join(filter(None, (name, way, allowance))) for way in _WAYS)
+        raise CredoError(
+            f"The guardrail {text!r} does not say which way is better. Write {lower} if less is "
+            f"better, or {higher} if more is."
+        )
+    margin, percent = parse_number("margin", allowance or "0")
     tolerated = abs(margin) if direction == "lower" else -abs(margin)
     return name.strip(), Rule(
         threshold, tolerated + 0.0, direction, "relative" if percent else "difference"

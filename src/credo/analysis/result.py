@@ -40,11 +40,16 @@ class Uplift(Interval):
 
 @dataclass(frozen=True)
 class Arm(Interval):
-    """`mean` is as observed; the interval is the posterior's."""
+    """`mean` is as observed; the interval is the posterior's.
+
+    With strata, `standardised` is the value at a mix of strata that is the same for every arm, and
+    the interval is of that.
+    """
 
     n: int
     mean: float
     prob_best: float
+    standardised: float | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,14 @@ class Outlook:
     prob_success: float
 
 
+@dataclass(frozen=True)
+class Allocation:
+    """Each arm's units, for each value of a date column or each stratum."""
+
+    column: str
+    units: dict[str, dict[str, int]]
+
+
 @dataclass(frozen=True, repr=False)
 class Analysis(Result):
     FORMAT: ClassVar[str] = "analyze"
@@ -121,6 +134,7 @@ class Analysis(Result):
     notes: list[str]
     inputs: dict[str, Any]
     history: str | None = None  # what --append-to did
+    allocation: Allocation | None = None
 
     @property
     def deciding(self) -> tuple[str, MetricResult]:

@@ -75,7 +75,7 @@ def pool_segments(
     level: float,
 ) -> Segments:
     labels = next(iter(whole.arms)), treatment
-    sizes = {k: sum(s.arms[a].n for a in labels if a in s.arms) for k, s in segments.items()}
+    sizes = {k: sum(s.arms[a].units for a in labels if a in s.arms) for k, s in segments.items()}
     effects = {name: Segment(n) for name, n in sizes.items()}
     # A lift's standard error grows with its estimate, which would drag the pool down.
     arms = [arm for each in segments.values() for arm in each.arms.values()]

@@ -25,7 +25,7 @@ def thinness(*arms: ArmSummary) -> float:
 
 def borrowed_variances(arms: Sequence[ArmSummary], donors: Sequence[ArmSummary]) -> Array:
     """The donors' pooled variance for each arm, unless its own is lower by more than chance."""
-    dofs = np.array([max(arm.n - 1, 1e-9) for arm in donors])
+    dofs = np.array([max(arm.dof, 1e-9) for arm in donors])
     variances = np.array([arm.variance for arm in donors])
     pooled = dofs @ variances / dofs.sum()
     if pooled == 0:
@@ -47,13 +47,13 @@ class CarefulT:
     @classmethod
     def of_arm(cls, arm: ArmSummary, donors: Sequence[ArmSummary]) -> "CarefulT":
         variance = max(arm.variance, borrowed_variances([arm], donors)[0])
-        return cls(arm.estimate, np.sqrt(variance / arm.n), max(arm.n - 1, 1))
+        return cls(arm.estimate, np.sqrt(variance / arm.n), max(arm.dof, 1))
 
     @classmethod
     def of_difference(cls, control: ArmSummary, treatment: ArmSummary) -> "CarefulT":
         squares = careful_ses(control, treatment, [control, treatment]) ** 2
         shares = squares / (squares.sum() or 1)
-        dof = 1 / max(shares**2 @ [1 / max(arm.n - 1, 1) for arm in (control, treatment)], 1e-12)
+        dof = 1 / max(shares**2 @ [1 / max(arm.dof, 1) for arm in (control, treatment)], 1e-12)
         return cls(treatment.estimate - control.estimate, np.sqrt(squares.sum()), dof)
 
     def at_scores(self, scores: Array) -> Values:

@@ -6,22 +6,22 @@ from typing import Literal
 
 from credo.analysis import checks as checking
 from credo.analysis import comparing, door, verdict
-from credo.analysis.comparing import Role
-from credo.analysis.compliance import uptake_check
-from credo.analysis.fits import Settings, fit
+from credo.analysis.fits import Settings
 from credo.analysis.guardrails import read_guardrails
+from credo.analysis.judging import Judge
 from credo.analysis.planned import read_plan
-from credo.analysis.result import Analysis, MetricResult
+from credo.analysis.result import Allocation, Analysis
 from credo.analysis.segments import pool_segments
 from credo.core import beliefs, scales
 from credo.core.beliefs import Belief, pinned
-from credo.core.distributions import interval_points
 from credo.core.errors import CredoError, study_to_append, whole
 from credo.core.evidence import MOST_UNITS
-from credo.core.result import Check, several, sources_in, stated
+from credo.core.result import several, sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import PathLike
+from credo.core.words import plural
+from credo.data.export import Export, texts
 from credo.data.summaries import Experiment
 
 _MOST_DRAWS = 2_000_000
@@ -35,6 +35,12 @@ def analyze(
     metric: str | Sequence[str] | None = None,
     counts: Mapping[str, tuple[int, int]] | Sequence[str] | None = None,
     unit: str | None = None,
+    totals: str | None = None,
+    cumulative: bool = False,
+    frequency: str | None = None,
+    na: str | float | Sequence[str | float] | None = None,
+    as_is: bool = False,
+    strata: str | Sequence[str] | None = None,
     split: Sequence[float | str] | Mapping[str, float] | None = None,
     missing: Literal["drop", "zero"] | None = None,
     cap: float | None = None,
@@ -68,8 +74,8 @@ def analyze(
     Parameters
     ----------
     data
-        Files (- for standard input), Parquet folders, a database URL or tables: a row a unit, or a
-        row an arm with n, mean and sd.
+        Files (- for standard input), Parquet folders, a database URL or tables. A row is one
+        unit, unless other options say otherwise or the columns are n, mean and sd.
     table
         With a database URL, the table or view: name, or schema.name.
     arm
@@ -77,11 +83,25 @@ def analyze(
     control
         The control's label.
     metric
-        A column, numerator/denominator or p90(column). Of several, the first decides.
+        A column, or an expression such as cured=1, mean(pain), clicks/views or p90(seconds). Add
+        :lower where less is better. Of several, the first decides.
     counts
         In place of data, each arm's events and units: control=100/1000 treatment=120/1000.
     unit
         The randomised unit's column, where a unit may have several rows.
+    totals
+        The column that counts the units in a row of totals, such as a day's visitors.
+    cumulative
+        The totals or summaries are running ones, so each date includes the dates before it.
+    frequency
+        The column that says how many identical units a row stands for.
+    na
+        More marks for a missing value, such as 999.
+    as_is
+        Take rows and values as they stand, although they look like repeats, totals or codes.
+    strata
+        Compare the arms within each combination of these columns, such as each date, and then
+        combine. The split may differ between strata.
     split
         The planned shares (equal): control first, then labels in order; or label=share.
     missing
@@ -96,7 +116,7 @@ def analyze(
     date
         The column with the day on which a unit entered, to check the split by date.
     guardrail
-        Metrics that must not suffer, each with any direction and margin: latency:lower:5%.
+        Metrics that must not suffer, each with its direction and any margin: latency:lower:5%.
     received
         The column that says whether a unit really got the treatment.
     plan
@@ -116,7 +136,7 @@ def analyze(
     margin
         What the effect must pass (0). A percent sign means relative lift.
     direction
-        Whether higher (the default) or lower is better.
+        Whether higher (the default) or lower is better, for metrics that do not say.
     rule
         A Rule, in place of threshold, margin and direction.
     level
@@ -156,31 +176,48 @@ def analyze(
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
     guardrails = read_guardrails(guardrail, asked.threshold)
-    columns = {"unit": unit, "by": by, "date": date, "covariate": covariate, "received": received}
-    experiment = door.experiment(
-        door.opened(sources_in(data), table),
-        counts,
-        (arm, control),
+    export = Export(
+        arm,
+        control,
         door.metric_names(metric, guardrails),
-        columns | {"missing": missing, "cap": cap, "guardrails": list(guardrails)},
-        {"sheet": sheet, "decimal": decimal, "date_order": date_order},
+        unit=unit,
+        totals=totals,
+        cumulative=cumulative,
+        frequency=frequency,
+        as_is=as_is,
+        strata=texts(strata),
+        by=by,
+        date=date,
+        covariates=texts(covariate or None),
+        received=received,
+        missing=missing,
+        cap=cap,
+        guardrails=tuple(guardrails),
     )
+    dialect = {"sheet": sheet, "decimal": decimal, "date_order": date_order, "na": texts(na)}
+    experiment = door.experiment(sources_in(data), table, counts, export, dialect)
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks, stage = checking.design_checks(experiment, shares, missing == "drop"), None
     if saved is not None:
-        asked, stage, kept = saved.at(deciding.arms[labels[1]].n, len(labels) - 1, bool(covariate))
+        asked, stage, kept = saved.at(
+            deciding.arms[labels[1]].units, len(labels) - 1, bool(covariate)
+        )
         checks |= kept
+    usual = asked.direction
+    asked = door.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
     settled = asked.settled(in_use, len(labels) - 1)
     settings = Settings(
         settled, in_use, *sampling, pinned(belief, in_use), None, stage.relevant if stage else None
     )
-    settings = door.for_deciding(deciding, settings, arm_prior, control_prior)
     mass = settled.level(level)
-    metrics = _fitted(experiment, settings, guardrails, mass, checks)
+    judge = Judge(settings, (arm_prior, control_prior), guardrails, usual, mass, stage)
+    settings = judge.for_deciding(deciding)
+    metrics, checks = judge.fitted(experiment, checks)
     best = verdict.best_treatment(metrics, stage)
     decided = verdict.decide(metrics, checks, best, stage)
-    versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].n
+    judge.refuse_other_readings(experiment, metrics, checks, str(unit))
+    versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
     waiting = decided.decision == "undecided" and not settled.passes(versus.prob_success)
     ahead = extra or ([] if stage and stage.of > 1 else [-(-n // 2), n, 3 * n])
     segments = None
@@ -204,6 +241,7 @@ def analyze(
         method=metrics[deciding.name].method,
         notes=_notes(experiment, asked, settings, missing, bool(received)),
         inputs=inputs,
+        allocation=_allocation(experiment),
     )
     if append_to is None:
         return result
@@ -213,33 +251,31 @@ def analyze(
     return replace(result, history=record(result, append_to, study, scale_given, decimal))
 
 
-def _fitted(
-    experiment: Experiment,
-    settings: Settings,
-    guardrails: Mapping[str, Rule],
-    level: float,
-    checks: dict[str, Check],
-) -> dict[str, MetricResult]:
-    """Each metric's result. Adds the checks that need a fit."""
-    metrics: dict[str, MetricResult] = {}
-    points = interval_points(level)
-    for name, summary in experiment.metrics.items():
-        role: Role = "guardrail" if name in guardrails else "secondary" if metrics else "deciding"
-        own = door.for_other(settings, guardrails.get(name)) if metrics else settings
-        fitted = fit(summary, own, points)
-        metrics[name] = comparing.metric_result(summary, fitted, own, points, role)
-        if not own.default_priors:
-            checks["prior_conflict"] = checking.prior_conflict(own, fitted.contrasts)
-        if summary.uptake and "uptake" not in checks:
-            weak = [k for k, each in metrics[name].comparisons.items() if each.complier is None]
-            checks["uptake"] = uptake_check(weak)
-    return metrics
+def _allocation(experiment: Experiment) -> Allocation | None:
+    counts = experiment.by_stratum or experiment.by_date
+    if counts is None:
+        return None
+    units = {
+        k: dict(zip(counts.arms, map(round, n), strict=True)) for k, n in counts.overall.items()
+    }
+    return Allocation(counts.column, units)
+
+
+def _strata_notes(experiment: Experiment) -> list[str]:
+    if experiment.by_stratum is None:
+        return []
+    counts = experiment.by_stratum.overall.values()
+    used = plural(sum(bool(each.all()) for each in counts), "stratum", "strata")
+    notes = [f"The arms were compared within {used} of {experiment.by_stratum.column!r}."]
+    if left_out := sum(each.sum() for each in counts if not each.all()):
+        notes.append(f"Strata that lack an arm were left out, with {plural(left_out, 'unit')}.")
+    return notes
 
 
 def _notes(
     experiment: Experiment, asked: Rule, settings: Settings, missing: str | None, received: bool
 ) -> list[str]:
-    notes = list(experiment.notes)
+    notes = [*experiment.notes, *_strata_notes(experiment)]
     if settings.rule.threshold != asked.threshold:
         notes.append(
             f"The threshold is {settings.rule.threshold:.6g}, raised from {asked.threshold:g} "

@@ -23,9 +23,9 @@ from credo.bayesian_stats.samples import (
 )
 from credo.core.errors import CredoError, finite
 from credo.core.numerics import Array
-from credo.data.aggregate import first_pass, summarise
-from credo.data.metrics import Metric
-from credo.data.units import settle_empty_cells
+from credo.data.aggregate import summarise
+from credo.data.metrics import Metric, Term
+from credo.data.tallies import tally_groups
 
 Statistic = Callable[[Any, Any], Any]
 _FEW_VALUES = 200  # up to it, each distinct value gets its own weight
@@ -84,10 +84,10 @@ def filter_outliers(branch_data: Any, threshold_quantile: float) -> Any:
 
 
 def _binned_means(values: Array, size: int, rng: np.random.Generator) -> Array:
-    rows = pl.LazyFrame({"y0": values}).with_columns(group=pl.lit(""))
-    metrics = [Metric("The data", "y0")]
-    frame = settle_empty_cells(nw.from_native(rows), metrics, False)
-    arm = summarise(frame, metrics, first_pass(frame, metrics, 1, [""]))[0].arms[""]
+    rows = pl.LazyFrame({"y0": values}).with_columns(group=pl.lit(""), empty0=0)
+    metrics = [Metric("The data", Term("y0"))]
+    frame = nw.from_native(rows)
+    arm = summarise(frame, metrics, tally_groups(frame, metrics, [""]))[0].arms[""]
     assert arm.bins is not None
     return np.asarray(arm.estimate + binned_offsets(arm.bins, size, rng))
 

@@ -11,7 +11,8 @@ from cyclopts import App, CycloptsError
 import credo
 from credo.cli.commands import EXAMPLES, command
 from credo.core.errors import CredoError
-from credo.core.words import without_password
+from credo.core.options import options_of
+from credo.core.words import is_url, without_password
 from credo.report.document import printable
 
 
@@ -41,8 +42,43 @@ def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
     return tokens
 
 
+def _looks_like_data(token: str, is_needed: bool) -> bool:
+    """By its ending or, where no other data are named, because it exists."""
+    has_ending = re.search(
+        r"\.(csv|tsv|txt|tab|xls[xmb]?|ods|parquet|(nd)?jsonl?|gz)$", token, re.I
+    )
+    is_there = os.path.exists(token)  # noqa: PTH110 - Path.exists raises on a name that is too long
+    return bool(has_ending and is_there) or (
+        is_needed and bool(has_ending or is_there or is_url(token) or token == "-")
+    )
+
+
+def _with_files_first(tokens: list[str]) -> list[str]:
+    """A flag that takes several values would swallow the file in `--metric won data.csv`."""
+    if not tokens or tokens[0] not in EXAMPLES or "--" in tokens:
+        return tokens
+    options = options_of(getattr(credo, tokens[0]))
+    lists = {f"--{o.name.replace('_', '-')}" for o in options if o.many and not o.belief}
+    if all(option.place == "flag" for option in options):
+        return tokens
+    groups = [[tokens[0]]]
+    for token in tokens[1:]:
+        if token.startswith("--"):
+            groups.append([])
+        groups[-1].append(token)
+    is_needed = len(groups[0]) == 1
+    for group in groups[1:]:
+        kept = len(group)
+        while group[0] in lists and kept > 2 and _looks_like_data(group[kept - 1], is_needed):
+            kept, is_needed = kept - 1, False
+        groups[0] += group[kept:]
+        del group[kept:]
+    return [token for group in groups for token in group]
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     tokens = _with_negatives_attached(sys.argv[1:] if arguments is None else arguments)
+    tokens = _with_files_first(tokens)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a plain terminal
     try:

@@ -47,6 +47,21 @@ def stamp(kind: str) -> dict[str, Any]:
     return {"format": f"credo.{kind}", "format_version": FORMAT_VERSION}
 
 
+def is_stored(source: object) -> bool:
+    """Whether this is something that credo wrote, and not a table."""
+    if not isinstance(source, str | os.PathLike):
+        return hasattr(source, "FORMAT") or (
+            isinstance(source, dict) and "format_version" in source
+        )
+    try:
+        if not Path(source).is_file():  # a pipe can be read only once
+            return False
+        with Path(source).open("rb") as file:
+            return b"format_version" in file.read(200).replace(b"\0", b"")
+    except (OSError, ValueError):
+        return False  # the reader will say what is wrong
+
+
 def read_stored(source: object, *kinds: str) -> Mapping[str, Any]:
     """What credo stored, of one of the `kinds`: from a path, a result object or its dict."""
     name = str(source) if isinstance(source, str | os.PathLike) else "The result"

@@ -4,6 +4,7 @@ A group is an arm, or an arm within a segment. Means, ratios and covariate adjus
 down to one residual a unit, y - value * x - slope * (covariate - its mean), which is then binned.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,42 +12,26 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.errors import CredoError
+from credo.core.numerics import Array
 from credo.data.metrics import Metric
+from credo.data.moments import Moments, Variable, moments_by, total
 from credo.data.queries import (
+    FREQUENCY,
     Frame,
     Row,
     bin_of,
     by_group,
     count_where,
-    each_group,
-    fetch,
     fetch_each,
     grouped,
     split_groups,
+    with_frequency,
 )
 from credo.data.ranks import Wanted, quantiles
 from credo.data.summaries import ROUNDING, ArmSummary, Bins, MetricKind, MetricSummary
-from credo.data.units import not_truth
+from credo.data.tallies import Group, Tally
 
 _BINS_PER_E_FOLD = 4.0
-
-
-def first_pass(
-    frame: Frame, metrics: Sequence[Metric], most: int, labels: Sequence[str | None] | None = None
-) -> dict[str, Row]:
-    """Each group's count and moments; one more than `most` groups come back if there are more."""
-    wanted = {"units": nw.len()}
-    for i, metric in enumerate(metrics):
-        y = nw.col(f"y{i}")
-        wanted |= {f"n{i}": y.count(), f"mean{i}": y.mean(), f"var{i}": y.var()}
-        wanted |= {f"min{i}": y.min(), f"max{i}": y.max(), f"other{i}": not_truth(f"y{i}")}
-        wanted |= {f"empty{i}": nw.col(f"empty{i}").sum(), f"zero{i}": count_where(y == 0)}
-        if metric.denominator:
-            wanted[f"size{i}"] = nw.col(f"x{i}").mean()
-    if "covariate" in frame.collect_schema():
-        c = nw.col("covariate")
-        wanted |= {"covariate_n": c.count(), "covariate_mean": c.mean(), "covariate_var": c.var()}
-    return {row["group"]: row for row in fetch(each_group(frame, labels, **wanted).head(most + 1))}
 
 
 @dataclass(frozen=True)
@@ -55,8 +40,8 @@ class Linear:
 
     index: int
     is_ratio: bool
-    values: dict[str, float]  # each group's observed mean or ratio
-    spreads: dict[str, float]  # about the sd of its residuals
+    tallies: dict[str, Tally]
+    spreads: dict[str, float]  # about the sd of each group's residuals
     slope: float = 0.0
     variance_removed: float | None = None
 
@@ -70,163 +55,160 @@ class Linear:
         # PostgreSQL would take a bare 1.0 for a decimal.
         return nw.col(f"x{self.index}") if self.is_ratio else nw.col(f"y{self.index}") * 0 + 1
 
+    def variables(self, frame: Frame) -> list[Variable]:
+        """The metric, its denominator and the centred covariate, which is zero if there is none."""
+        some, y = next(iter(self.tallies.values())), nw.col(f"y{self.index}")
+        covariate = nw.col("covariate") if "covariate" in frame.collect_schema() else y * 0
+        return [Variable(y, some.moments.mean), Variable(self.size, some.size), Variable(covariate)]
+
+    def weights(self, value: float) -> Array:
+        """Those that turn the variables into the residual about this value."""
+        return np.array([1.0, -value, -self.slope])
+
     def residual(self, frame: Frame) -> nw.Expr:
-        """The covariate is centred by now."""
-        value = by_group(frame, self.values)
+        value = by_group(frame, {label: tally.value for label, tally in self.tallies.items()})
         residual = nw.col(f"y{self.index}") - (value * self.size if self.is_ratio else value)
         return residual - self.slope * nw.col("covariate") if self.slope else residual
 
 
-def _linear(index: int, metric: Metric, moments: Mapping[str, Row]) -> Linear:
-    values, spreads = {}, {}
-    for label, row in moments.items():
-        steady = row[f"min{index}"] == row[f"max{index}"]  # a sum of equal values can drift
-        values[label] = row[f"min{index}" if steady else f"mean{index}"] / row.get(
-            f"size{index}", 1
-        )
-        spreads[label] = np.sqrt(row[f"var{index}"] or 0.0)
-    return Linear(index, bool(metric.denominator), values, spreads)
+def linear_of(index: int, metric: Metric, groups: Mapping[str, Group]) -> Linear:
+    tallies = {label: group.metrics[index] for label, group in groups.items()}
+    spreads = {label: np.sqrt(tally.moments.variance) for label, tally in tallies.items()}
+    return Linear(index, bool(metric.denominator), tallies, spreads)
 
 
-def _regressed(frame: Frame, linears: list[Linear], adjust: bool) -> list[Linear]:
+def _regressed(linear: Linear, joint: Mapping[str, Moments], adjust: bool) -> Linear:
     """With the residuals' own spread, and one slope on the covariate pooled within groups."""
-    columns: dict[str, nw.Expr] = {}
-    wanted: dict[str, nw.Expr] = {}
-    for each in linears:
-        r, c, rc = (f"{name}{each.index}" for name in ("r", "c", "rc"))
-        columns[r] = each.residual(frame)
-        wanted |= {f"n{r}": nw.col(r).count(), f"var{r}": nw.col(r).var()}
-        if adjust:
-            columns[c] = nw.when(~columns[r].is_null()).then(nw.col("covariate"))
-            columns[rc] = columns[r] * nw.col("covariate")
-            wanted |= {f"var{c}": nw.col(c).var(), rc: nw.col(rc).sum()}
-    rows = fetch(grouped(frame.select("group", **columns), ["group"], **wanted))
-    rows.sort(key=lambda row: row["group"])
-    found = []
-    for each in linears:
-        i = each.index
-        spreads = {row["group"]: np.sqrt(row[f"varr{i}"] or 0.0) for row in rows}
-        each = replace(each, spreads={label: spreads[label] for label in each.values})
-        if adjust:
-            own, other = (
-                sum((row[f"nr{i}"] - 1) * (row[f"var{k}{i}"] or 0.0) for row in rows) for k in "rc"
-            )
-            cross = sum(row[f"rc{i}"] or 0.0 for row in rows)
-            removed = min(cross**2 / (own * other), 1.0) if own * other else 0.0
-            left = {label: s * np.sqrt(1 - removed) for label, s in each.spreads.items()}
-            slope = cross / other if removed else 0.0
-            each = replace(each, spreads=left, slope=slope, variance_removed=removed)
-        found.append(each)
-    return found
+    weights = {label: linear.weights(tally.value) for label, tally in linear.tallies.items()}
+    residuals = {label: joint[label].combination(each) for label, each in weights.items()}
+    spreads = {label: np.sqrt(each.variance) for label, each in residuals.items()}
+    if not adjust:
+        return replace(linear, spreads=spreads)
+    own = sum(each.scatter[0, 0] for each in residuals.values())
+    other = sum(joint[label].scatter[2, 2] for label in weights)
+    cross = sum(each @ joint[label].scatter[2] for label, each in weights.items())
+    removed = float(min(cross**2 / (own * other), 1.0)) if own * other else 0.0
+    left = {label: spread * np.sqrt(1 - removed) for label, spread in spreads.items()}
+    slope = float(cross / other) if removed else 0.0
+    return replace(linear, spreads=left, slope=slope, variance_removed=removed)
 
 
-def _bins_query(frame: Frame, linear: Linear, moments: Mapping[str, Row]) -> Frame:
-    i, y = linear.index, nw.col(f"y{linear.index}")
+def _bins_query(frame: Frame, linear: Linear) -> Frame:
+    y, tallies = nw.col(f"y{linear.index}"), linear.tallies
     steps = {label: 2 / spread if spread else 0.0 for label, spread in linear.spreads.items()}
-    lowest, highest = (
-        pick(row[f"{end}{i}"] for row in moments.values())
-        for pick, end in ((min, "min"), (max, "max"))
-    )
     rows = frame.filter(y != 0 if linear.zeros_alike else ~y.is_null())
     rows = rows.with_columns(r=linear.residual(frame), size=linear.size)
     key = bin_of(nw.col("r") * by_group(frame, steps), _BINS_PER_E_FOLD)
     if linear.is_ratio:
-        sizes = by_group(frame, {label: 1 / row[f"size{i}"] for label, row in moments.items()})
+        sizes = by_group(frame, {label: 1 / tally.size for label, tally in tallies.items()})
         key = key * 1000 + bin_of(nw.col("size") * sizes, 1.5)
     return grouped(
         rows.with_columns(key=key.cast(nw.Int64)),
-        ["group", "key"],
+        with_frequency(frame, ["group", "key"]),
         n=nw.len(),
         mean=nw.col("r").mean(),
-        var=nw.col("r").var(),
+        var=nw.col("r").var(ddof=0),
         size=nw.col("size").mean(),
-        lowest=count_where(y == lowest),
-        highest=count_where(y == highest),
+        lowest=count_where(y == min(tally.lowest for tally in tallies.values())),
+        highest=count_where(y == max(tally.highest for tally in tallies.values())),
     )
 
 
-def _binned_summary(rows: list[Row], linear: Linear, label: str, moments: Row) -> ArmSummary:
-    i, value = linear.index, linear.values[label]
-    rows, zeros = sorted(rows, key=lambda row: row["key"]), moments[f"zero{i}"]
-    commonest = max(zeros, *(sum(row[end] or 0 for row in rows) for end in ("lowest", "highest")))
-    if linear.zeros_alike and zeros:
-        rows.append({"n": zeros, "mean": -value, "var": 0.0, "size": 1.0})
-    counts, means, variances, sizes = (
-        np.array([row[key] or 0.0 for row in rows]) for key in ("n", "mean", "var", "size")
-    )
-    variances *= (counts - 1) / counts
+def _bin_moments(rows: list[Row]) -> list[Moments]:
+    """Each bin's moments of the residual and the denominator, in order."""
+    bins = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row["key"], row.get(FREQUENCY, 1))):
+        n, means = row["n"] * row.get(FREQUENCY, 1), np.array([row["mean"], row["size"]])
+        bins[row["key"]].append(Moments(n, means, np.diag([n * (row["var"] or 0.0), 0.0])))
+    return list(map(total, bins.values()))
+
+
+def _binned_summary(rows: list[Row], linear: Linear, tally: Tally) -> ArmSummary:
+    bins = _bin_moments(rows)
+    at_ends = [sum(r[end] * r.get(FREQUENCY, 1) for r in rows) for end in ("lowest", "highest")]
+    if linear.zeros_alike and tally.zeros:
+        bins.append(Moments(tally.zeros, np.array([-tally.value, 1.0]), np.zeros((2, 2))))
+    counts, variances = np.array([(each.n, each.scatter[0, 0] / each.n) for each in bins]).T
+    means, sizes = np.array([each.means for each in bins]).T
     n = int(counts.sum())
     size, offset = counts @ sizes / n, counts @ means / n
-    means -= offset
+    means = means - offset
     second = counts @ (means**2 + variances) / n
-    if np.sqrt(second) <= ROUNDING * max(abs(moments[f"min{i}"]), abs(moments[f"max{i}"])):
+    if np.sqrt(second) <= ROUNDING * max(abs(tally.lowest), abs(tally.highest)):
         means, variances, second = 0 * means, 0 * variances, 0.0
     far, near = means / np.sqrt(second or 1), variances / (second or 1)
     return ArmSummary(
         n=n,
-        observed=value,
-        estimate=value + offset / size,
+        observed=tally.value,
+        estimate=tally.value + offset / size,
         variance=second * n / max(n - 1, 1) / size**2,
-        unusual=n - commonest,
+        unusual=n - max(tally.zeros, *at_ends),
         kurtosis=max(counts @ (far**4 + 6 * far**2 * near + 3 * near**2) / n, 1.0),
-        lowest=moments[f"min{i}"],
-        highest=moments[f"max{i}"],
+        lowest=tally.lowest,
+        highest=tally.highest,
         bins=Bins(counts, means, variances, sizes),
     )
 
 
-def _wanted(i: int, quantile: float, moments: Mapping[str, Row]) -> Wanted:
-    known = {k: (row[f"n{i}"], row[f"mean{i}"], row[f"var{i}"]) for k, row in moments.items()}
-    return Wanted(nw.col(f"y{i}"), quantile, known)
-
-
-def _kind(i: int, metric: Metric, moments: Mapping[str, Row]) -> MetricKind:
+def _kind(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
+    if not np.all(np.abs([(t.moments.mean, t.lowest, t.highest) for t in tallies]) < 1e70):
+        raise CredoError(
+            f"{metric.name!r} holds infinite, NaN or enormous values. Remove or mend them."
+        )
     if metric.quantile is not None:
         return "quantile"
     if metric.denominator:
         return "ratio"
-    return "mean" if any(row[f"other{i}"] for row in moments.values()) else "rate"
+    is_rate = metric.value.aggregate != "mean" and all(tally.is_truth for tally in tallies)
+    return "rate" if is_rate else "mean"
+
+
+def _linears(frame: Frame, plain: Mapping[int, Linear]) -> dict[int, Linear]:
+    adjust = "covariate" in frame.collect_schema()
+    blocks = {i: each.variables(frame) for i, each in plain.items() if adjust or each.is_ratio}
+    cells = moments_by(frame, ["group"], blocks) if blocks else {}
+    return dict(plain) | {
+        i: _regressed(plain[i], {label: cells[(label,)][i] for label in plain[i].tallies}, adjust)
+        for i in blocks
+    }
 
 
 def summarise(
-    frame: Frame, metrics: Sequence[Metric], moments: Mapping[str, Row]
+    frame: Frame, metrics: Sequence[Metric], groups: Mapping[str, Group]
 ) -> list[MetricSummary]:
-    """Each metric in the groups of `moments`, all of which hold values for it."""
-    adjust = "covariate" in frame.collect_schema()
-    kinds = [_kind(i, metric, moments) for i, metric in enumerate(metrics)]
-    for i, metric in enumerate(metrics):
-        sums = [row[f"{k}{i}"] for row in moments.values() for k in ("mean", "min", "max")]
-        if not np.all(np.abs(sums) < 1e70):
-            raise CredoError(
-                f"{metric.name!r} holds infinite, NaN or enormous values. Remove or mend them."
-            )
-    linears = [
-        _linear(i, metrics[i], moments)
-        for i, kind in enumerate(kinds)
-        if kind in ("mean", "ratio") or (kind == "rate" and adjust)
-    ]
-    if linears and (adjust or "ratio" in kinds):
-        linears = _regressed(frame, linears, adjust)
-    linear = {each.index: each for each in linears}
-    bins = fetch_each({i: _bins_query(frame, each, moments) for i, each in linear.items()})
-    ranked = quantiles(
-        frame,
-        {i: _wanted(i, m.quantile, moments) for i, m in enumerate(metrics) if m.quantile},
+    """Each metric in these groups, all of which hold values for it."""
+    plain = [linear_of(i, metric, groups) for i, metric in enumerate(metrics)]
+    kinds = [_kind(metrics[each.index], list(each.tallies.values())) for each in plain]
+    binned = (
+        ("mean", "ratio", "rate") if "covariate" in frame.collect_schema() else ("mean", "ratio")
     )
-    summaries = []
-    for i, (metric, kind) in enumerate(zip(metrics, kinds, strict=True)):
-        rows, arms = split_groups(bins.get(i, [])), {}
-        for label, row in moments.items():
-            n = int(row[f"n{i}"])
-            if i in linear:
-                arms[label] = _binned_summary(rows[label], linear[i], label, row)
+    linears = _linears(frame, {i: each for i, each in enumerate(plain) if kinds[i] in binned})
+    bins = fetch_each({i: _bins_query(frame, each) for i, each in linears.items()})
+    wanted = {
+        i: Wanted(nw.col(f"y{i}"), m.quantile, {k: t.moments for k, t in plain[i].tallies.items()})
+        for i, m in enumerate(metrics)
+        if m.quantile
+    }
+    ranked, summaries = quantiles(frame, wanted), []
+    for i, metric in enumerate(metrics):
+        linear, rows, arms = linears.get(i, plain[i]), split_groups(bins.get(i, [])), {}
+        for label, tally in linear.tallies.items():
+            if i in linears:
+                arms[label] = _binned_summary(rows[label], linear, tally)
             elif metric.quantile:
                 arms[label] = ranked[i][label]
             else:
-                arms[label] = ArmSummary.of_rate(round(row[f"mean{i}"] * n), n)
-        removed, slope = (linear[i].variance_removed, linear[i].slope) if i in linear else (None, 0)
-        empty = {label: int(row[f"empty{i}"] or 0) for label, row in moments.items()}
+                arms[label] = ArmSummary.of_rate(round(tally.value * tally.n), tally.n)
         summaries.append(
-            MetricSummary(metric.name, kind, arms, metric.quantile, None, removed, empty, slope)
+            MetricSummary(
+                metric.name,
+                kinds[i],
+                arms,
+                quantile=metric.quantile,
+                variance_removed=linear.variance_removed,
+                empty={label: int(tally.empty) for label, tally in linear.tallies.items()},
+                slope=linear.slope,
+                direction=metric.direction,
+            )
         )
     return summaries

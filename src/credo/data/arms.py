@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.core.rule import Direction
 from credo.data.summaries import MOST_ARMS, ArmSummary, Experiment, MetricSummary
 
 
@@ -51,7 +52,10 @@ def chosen_treatment(wanted: object, treatments: Sequence[str]) -> str:
     )
 
 
-def from_counts(counts: dict[str, tuple[int, int]], control: object) -> Experiment:
+def from_counts(
+    counts: dict[str, tuple[int, int]], control: object, direction: Direction | None
+) -> Experiment:
     arms = {k: ArmSummary.of_rate(*counts[k]) for k in control_first(counts, control, "the counts")}
     units = {label: arm.n for label, arm in arms.items()}
-    return Experiment(units, {"conversion": MetricSummary("conversion", "rate", arms)})
+    summary = MetricSummary("conversion", "rate", arms, direction=direction)
+    return Experiment(units, {summary.name: summary})

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from credo.core.evidence import Evidence, Means, arm_counts
 from credo.core.numerics import Array
 from credo.core.rule import Direction
 from credo.core.scales import Scale
-from credo.core.storage import intact, read_stored
+from credo.core.storage import intact, is_stored, read_stored
 from credo.data.queries import Row, fetch
-from credo.data.reading import Column, Dialect, read_table
+from credo.data.reading import Column, Dialect, read_table, rereadable
 from credo.data.reading.numerals import any_is_number
 
 MOST_STUDIES = 20_000
@@ -178,20 +177,6 @@ def _from_table(
     return History(names, evidence, scale, one_arm, columns)
 
 
-def _is_result(source: object) -> bool:
-    if not isinstance(source, str | os.PathLike):
-        return hasattr(source, "FORMAT") or (
-            isinstance(source, dict) and "format_version" in source
-        )
-    try:
-        if not Path(source).is_file():  # a pipe can be read only once
-            return False
-        with Path(source).open("rb") as file:
-            return b"format_version" in file.read(200).replace(b"\0", b"")
-    except (OSError, ValueError):
-        return False  # the reader will say what is wrong
-
-
 def study_name(experiment: str, treatment: str, treatments: int) -> str:
     """Every treatment enters a history: to keep only the best would flatter the next prior."""
     return experiment if treatments == 1 else f"{experiment}: {treatment}"
@@ -224,8 +209,8 @@ def _from_results(sources: Sequence[object], asked: Scale | None) -> History:
 def read_history(
     sources: Sequence[object], scale: Scale | None, moderators: Sequence[str], dialect: Dialect
 ) -> History:
-    if not any(map(_is_result, sources)):
-        return _from_table(sources, scale, moderators, dialect)
+    if not any(map(is_stored, sources)):
+        return _from_table(list(map(rereadable, sources)), scale, moderators, dialect)
     if moderators:
         raise CredoError("--moderator needs a history table with that column, not result files.")
     return _from_results(sources, scale)

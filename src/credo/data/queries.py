@@ -1,7 +1,7 @@
 """Run a query in the table's own engine, and bring back only its few rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeAlias
@@ -13,6 +13,8 @@ from credo.core.errors import CredoError
 Frame: TypeAlias = nw.LazyFrame[Any]
 Row: TypeAlias = dict[str, Any]
 
+SOURCE, ROW = "source", "row"  # the columns that say where a row came from
+FREQUENCY = "frequency"  # the column that says how many units a row stands for
 
 _REPEATABLE_ROWS = 1_000_000
 _polars_engine = ContextVar("polars_engine", default="in-memory")
@@ -67,21 +69,52 @@ def kept(frame: Frame, order: Sequence[str]) -> Frame:
     return (frame if engine == "streaming" else frame.sort(order)).collect(engine=engine).lazy()
 
 
+def cell_place(column: str | int, value: object, source: str | None, row: int | None) -> str:
+    """A cell and its value, to begin a message with."""
+    shown = "an empty cell" if value is None else repr(str(value).removesuffix(".0")[:80])
+    if row is None:
+        return f"In column {column!r}, {shown}"
+    return f"{source}, column {column!r}, row {row}: {shown}"
+
+
+def first_cell(frame: Frame, faulty: nw.Expr, key: str, name: str) -> str:
+    """The first faulty cell of a column. A database's rows have no order, and so no number."""
+    place = [each for each in (SOURCE, ROW) if each in frame.collect_schema()]
+    (found,) = fetch(frame.filter(faulty).select(key, *place).head(1))
+    return cell_place(name, found[key], found.get(SOURCE), found.get(ROW))
+
+
+def with_frequency(frame: Frame, keys: Sequence[str]) -> list[str]:
+    """Rows of one frequency are grouped apart, so that their moments can be scaled and added."""
+    return [*keys, FREQUENCY] if FREQUENCY in frame.collect_schema() else list(keys)
+
+
+def unit_count(frame: Frame) -> nw.Expr:
+    """The aggregate that counts units, which are rows unless the rows have frequencies."""
+    return nw.col(FREQUENCY).sum() if FREQUENCY in frame.collect_schema() else nw.len()
+
+
+def is_whole(values: nw.Expr) -> nw.Expr:
+    """False beyond 10^15, since some engines round down to an integer type that would overflow."""
+    bounded = nw.when(values.abs() < 1e15).then(values).otherwise(0.5)
+    return nw.when(~values.is_null()).then(bounded == bounded.floor())
+
+
 def count_where(condition: nw.Expr) -> nw.Expr:
     return condition.cast(nw.Int32).sum()
 
 
-def by_group(frame: Frame, values: Mapping[str, float]) -> nw.Expr:
-    """Each row's number, looked up by its group."""
+def by_group(frame: Frame, values: Mapping[str, float], key: str = "group") -> nw.Expr:
+    """Each row's number, looked up by its label."""
     if len(values) > 8 and not frame.implementation.is_ibis():  # whose lookup PostgreSQL refuses
         numbers = {label: float(value) for label, value in values.items()}
-        return nw.col("group").replace_strict(numbers, default=0.0, return_dtype=nw.Float64)
+        return nw.col(key).replace_strict(numbers, default=0.0, return_dtype=nw.Float64)
 
     def among(labels: list[str]) -> nw.Expr:
         if len(labels) == 1:
             return nw.lit(float(values[labels[0]]), nw.Float64)
         first, rest = labels[: len(labels) // 2], labels[len(labels) // 2 :]
-        chosen = nw.col("group").is_in(first) if len(first) > 1 else nw.col("group") == first[0]
+        chosen = nw.col(key).is_in(first) if len(first) > 1 else nw.col(key) == first[0]
         return nw.when(chosen).then(among(first)).otherwise(among(rest))
 
     return among(list(values))
@@ -89,8 +122,10 @@ def by_group(frame: Frame, values: Mapping[str, float]) -> nw.Expr:
 
 def each_group(frame: Frame, labels: Sequence[str | None] | None, **aggregates: nw.Expr) -> Frame:
     """Aggregates by group. For a few known ones, filters are several times faster than hashing."""
-    if labels is None or None in labels or len(labels) > 4:
-        return grouped(frame, ["group"], **aggregates)
+    keys = with_frequency(frame, ["group"])
+    is_few = labels is not None and len(labels) <= 4 and frame.implementation.is_polars()
+    if not (labels and is_few) or len(keys) > 1:
+        return grouped(frame, keys, **aggregates)
     floats = {name: value.cast(nw.Float64) for name, value in aggregates.items()}
     return nw.concat(
         frame.filter(nw.col("group") == label).select(**floats).with_columns(group=nw.lit(label))
@@ -98,9 +133,9 @@ def each_group(frame: Frame, labels: Sequence[str | None] | None, **aggregates: 
     )
 
 
-def grouped(frame: Frame, keys: Iterable[str], **aggregates: nw.Expr) -> Frame:
+def grouped(frame: Frame, keys: Sequence[str], **aggregates: nw.Expr) -> Frame:
     """A group-by whose aggregates all come back as floats, whatever the engine."""
-    query = frame.group_by(*keys).agg(**aggregates)
+    query = frame.group_by(*keys).agg(**aggregates) if keys else frame.select(**aggregates)
     return query.with_columns(nw.col(*aggregates).cast(nw.Float64))
 
 

@@ -9,7 +9,18 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from credo.data.queries import Frame, Row, bin_of, by_group, fetch_each, grouped, split_groups
+from credo.data.moments import Moments
+from credo.data.queries import (
+    Frame,
+    Row,
+    bin_of,
+    by_group,
+    fetch_each,
+    grouped,
+    split_groups,
+    unit_count,
+    with_frequency,
+)
 from credo.data.summaries import ArmSummary, Ranks
 
 _BINS_PER_E_FOLD = 12.0
@@ -18,31 +29,33 @@ _STEPS_PER_SD = 100.0  # a few huge values inflate the sd, so the middle bins ar
 
 @dataclass(frozen=True)
 class Wanted:
-    """A quantile of `values` in each group, whose (count, mean, variance) are known."""
+    """A quantile of `values` in each group, whose moments are known."""
 
     values: nw.Expr
     quantile: float
-    moments: Mapping[str, tuple[float, float, float | None]]
+    moments: Mapping[str, Moments]
 
     def reach(self, label: str) -> tuple[float, float]:
         """The ranks on which the bootstrap of the quantile can land."""
-        n = self.moments[label][0]
+        n = self.moments[label].n
         spread = 6 * np.sqrt(n * self.quantile * (1 - self.quantile)) + 8
         return max(n * self.quantile - spread, 1), min(n * self.quantile + spread, n)
 
     def rows(self, frame: Frame) -> Frame:
-        return frame.select("group", value=self.values).filter(~nw.col("value").is_null())
+        chosen = frame.select(*with_frequency(frame, ["group"]), value=self.values)
+        return chosen.filter(~nw.col("value").is_null())
 
 
 def _bins_query(frame: Frame, wanted: Wanted) -> Frame:
     value = nw.col("value")
-    centre = by_group(frame, {label: mean for label, (_, mean, _) in wanted.moments.items()})
+    centre = by_group(frame, {label: each.mean for label, each in wanted.moments.items()})
     steps = {
-        k: _STEPS_PER_SD / np.sqrt(var) if var else 0 for k, (*_, var) in wanted.moments.items()
+        k: _STEPS_PER_SD / np.sqrt(m.variance) if m.variance else 0
+        for k, m in wanted.moments.items()
     }
     rows = wanted.rows(frame).with_columns(distance=(value - centre) * by_group(frame, steps))
     keyed = rows.with_columns(key=bin_of(nw.col("distance"), _BINS_PER_E_FOLD))
-    return grouped(keyed, ["group", "key"], n=nw.len(), low=value.min(), high=value.max())
+    return grouped(keyed, ["group", "key"], n=unit_count(frame), low=value.min(), high=value.max())
 
 
 def _ranks_query(frame: Frame, wanted: Wanted, bins: Mapping[str, list[Row]]) -> Frame:
@@ -56,7 +69,7 @@ def _ranks_query(frame: Frame, wanted: Wanted, bins: Mapping[str, list[Row]]) ->
         by_group(frame, {label: each[at] for label, each in ends.items()}) for at in range(5)
     )
     near = wanted.rows(frame).filter(nw.col("value") >= low, nw.col("value") <= high)
-    counted = grouped(near, ["group", "value"], n=nw.len())
+    counted = grouped(near, ["group", "value"], n=unit_count(frame))
     ranked = counted.with_columns(
         upto=nw.col("n").cum_sum().over("group", order_by="value") + below
     )
@@ -90,7 +103,7 @@ def quantiles(frame: Frame, wanted: Mapping[int, Wanted]) -> dict[int, dict[str,
     for key, each in wanted.items():
         rows = split_groups(ranks[key])
         found[key] = {
-            label: _summary(rows[label], int(n), each.quantile)
-            for label, (n, *_) in each.moments.items()
+            label: _summary(rows[label], round(moments.n), each.quantile)
+            for label, moments in each.moments.items()
         }
     return found

@@ -1,15 +1,20 @@
 """All that the statistics see of an experiment's rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from credo.core.numerics import Array
+from credo.core.rule import Direction
+from credo.data.metrics import Metric
+from credo.data.splits import Breakdown
 
 MetricKind = Literal["rate", "mean", "ratio", "quantile"]
 MOST_ARMS = 100
 MOST_SEGMENTS = 500
 MOST_DATES = 10_000
+MOST_STRATA = 10_000
 MOST_METRICS = 200
+_MOST_CROSSED = 0.01  # the share of units that may be in two arms, and be left out
 ROUNDING = 1e-14  # a relative gap this small is floating-point noise
 
 
@@ -35,9 +40,9 @@ class Ranks:
 class ArmSummary:
     """One metric in one arm. `variance / n` is the squared standard error of `estimate`."""
 
-    n: int
+    n: int  # the effective sample size, which strata and overdispersion make differ from `units`
     observed: float
-    estimate: float  # `observed`, adjusted for any covariate
+    estimate: float  # `observed`, adjusted for any covariate and strata
     variance: float
     unusual: float  # units away from the commonest value, which is usually zero
     kurtosis: float = 3.0
@@ -46,6 +51,26 @@ class ArmSummary:
     events: int | None = None
     bins: Bins | None = None
     ranks: Ranks | None = None
+    counted: int | None = None  # the units, where they are not n
+    free: float | None = None  # the degrees of freedom of `variance`, where they are not n - 1
+
+    @property
+    def units(self) -> int:
+        return self.n if self.counted is None else self.counted
+
+    @property
+    def dof(self) -> float:
+        return self.n - 1 if self.free is None else self.free
+
+    def as_rate(self, rate: float, effective_n: float) -> "ArmSummary":
+        """With the whole counts that have this rate and about this precision."""
+        rarer = min(rate, 1 - rate)
+        rare = max(round(rarer * effective_n), 1) if rarer > ROUNDING else 0
+        n = max(round(rare / rarer if rare else effective_n), 1)
+        if not rare or n > 1.5 * effective_n + 1:  # too little evidence for even one event
+            rare, n = 0, max(round(effective_n), 1)
+        counts = ArmSummary.of_rate(rare if rate <= 0.5 else n - rare, n)
+        return replace(counts, observed=self.observed, estimate=float(rate), counted=self.units)
 
     @classmethod
     def of_rate(cls, events: int, n: int) -> "ArmSummary":
@@ -73,6 +98,36 @@ class MetricSummary:
     empty: dict[str, int] = field(default_factory=dict)  # empty cells, by arm
     slope: float = 0.0  # on the covariate
     uptake: dict[str, list[Cell]] | None = None
+    direction: Direction | None = None  # where the metric states its own
+    is_of_sums: bool = False  # a unit's rows were added up, though the user did not ask for that
+    widening: float | None = None  # the factor on its standard error, for rows that vary
+
+
+@dataclass(frozen=True)
+class Crossed:
+    """How many of the units were found in more than one arm."""
+
+    count: int
+    of: int
+
+    @property
+    def are_few(self) -> bool:
+        return self.count <= _MOST_CROSSED * self.of
+
+    @property
+    def message(self) -> str:
+        if not self.count:
+            return "No unit is in two arms."
+        found = (
+            f"{self.count:,} of {self.of:,} units {'is' if self.count == 1 else 'are'} in more "
+            "than one arm"
+        )
+        if self.are_few:
+            return f"{found}, and {'was' if self.count == 1 else 'were'} left out."
+        return (
+            f"{found}, and leaving out more than {_MOST_CROSSED:.0%} could bias the result. Find "
+            "why assignment changed, then remove those units or run the test again."
+        )
 
 
 @dataclass(frozen=True)
@@ -81,10 +136,12 @@ class Experiment:
 
     units: dict[str, int]
     metrics: dict[str, MetricSummary]
-    units_in_two_arms: int | None = None
-    rows: int | None = None  # before a unit's were summed
-    units_by_date: dict[str, dict[str, int]] | None = None
-    units_by_segment: dict[str, dict[str, int]] | None = None
+    # For a metric that does not say how a unit's rows combine: each way to do it, by its formula.
+    readings: dict[str, dict[str, MetricSummary]] = field(default_factory=dict)
+    crossed: Crossed | None = None
+    by_date: Breakdown | None = None
+    by_segment: Breakdown | None = None
+    by_stratum: Breakdown | None = None
     segments: dict[str, MetricSummary] | None = None  # the deciding metric in each
     covariate: dict[str, ArmSummary] | None = None
     notes: tuple[str, ...] = ()
@@ -109,3 +166,6 @@ class Regression:
     robust_se: float  # White's, with the small-sample factor
     dof: int
     covariates: dict[str, Covariate]
+    metric: Metric | None = None
+    readings: "dict[str, Regression]" = field(default_factory=dict)  # as in Experiment
+    notes: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from credo.core.result import several
 from credo.core.rule import Rule
 from credo.core.storage import FORMAT_VERSION, PathLike, is_json_name
 from credo.core.words import is_url
+from credo.data.metrics import split_direction
 from credo.data.reading.files import STDIN, decoded
 from credo.data.reading.folders import exists
 from credo.planning.verb import plan
@@ -29,6 +30,7 @@ VERBS: dict[str, Callable[..., Any]] = {
 RULE_KEYS = ("threshold", "margin", "direction")
 SHARED_KEYS = (*RULE_KEYS, *beliefs.ANALYSIS_PRIORS, "scale", "level")
 POOLED = "pool"  # as a belief: what [pool] learns
+CHOOSE = "choose"  # as in control = { choose = ["a", "b"] }: a choice that is still open
 _PATH_KEYS = ("file", "save_prior", "append_to", "plan")
 _MOST_BYTES = 1_000_000
 _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
@@ -48,6 +50,7 @@ class ExperimentFile:
     title: str
     shared: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    choices: dict[str, list[Any]] = field(default_factory=dict)  # the keys that init left open
 
 
 def _options(verb: str) -> dict[str, Option]:
@@ -82,6 +85,7 @@ class _Checker:
     def __init__(self, folder: Path, has_pool: bool) -> None:
         self.folder, self.has_pool = folder, has_pool
         self.problems: list[str] = []
+        self.choices: dict[str, list[Any]] = {}
 
     def table(
         self, where: str, given: Mapping[str, Any], options: Mapping[str, Option]
@@ -95,7 +99,10 @@ class _Checker:
                     raise CredoError(f"There is no such key.{self._hint(name, options)}")
                 if key in settled:
                     raise CredoError(f"{key} is given twice. Keep one.")
-                settled[key] = self._value(key, value, options[key])
+                if isinstance(value, dict) and isinstance(value.get(CHOOSE), list):
+                    self.choices[key] = value[CHOOSE]
+                else:
+                    settled[key] = self._value(key, value, options[key])
             except CredoError as error:
                 self.problems.append(f"{where}{name}: {error}")
         return settled
@@ -163,6 +170,16 @@ def _share(found: ExperimentFile, problems: list[str]) -> None:
                 )
 
 
+def _share_direction(found: ExperimentFile) -> None:
+    """The deciding metric's own direction is the plan's too, and no other metric's."""
+    table = found.tables.get("analyze", {})
+    metrics = [split_direction(text) for text in several(table.get("metric"))]
+    if metrics and (own := metrics[0][1]):
+        usual, found.shared["direction"] = found.shared.get("direction", "higher"), own
+        table["metric"] = [f"{name}:{direction or usual}" for name, direction in metrics]
+        found.choices.pop("direction", None)
+
+
 def _gaps(found: ExperimentFile, written: Mapping[str, Any]) -> list[str]:
     tables, problems = found.tables, []
     if not tables:
@@ -195,7 +212,8 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
         verb: table for verb, table in written.items() if verb in VERBS and isinstance(table, dict)
     }
     top = {key: value for key, value in written.items() if key not in tables}
-    for name in [name for name, value in top.items() if isinstance(value, dict) or name in VERBS]:
+    strays = [k for k, v in top.items() if k in VERBS or (isinstance(v, dict) and CHOOSE not in v)]
+    for name in strays:
         del top[name]
         hint = "" if name in VERBS else suggestion(name, VERBS)
         checker.problems.append(
@@ -207,7 +225,9 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
     )
     for verb, table in tables.items():
         found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
+    found.choices = checker.choices
     _share(found, checker.problems)
+    _share_direction(found)
     if problems := checker.problems + _gaps(found, tables):
         raise CredoError.of_many(f"{path} cannot be run:", problems)
     return found

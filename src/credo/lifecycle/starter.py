@@ -1,21 +1,33 @@
 """`init` and `demo`: files to start from."""
 
-import json
 import os
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Literal
 
 from credo.core.errors import CredoError
 from credo.core.storage import FORMAT_VERSION, PathLike, write_atomically
+from credo.data.export import Export, texts
+from credo.data.guessing import Guess, Level, direction_of, guess_from
+from credo.data.metrics import split_direction
 from credo.data.reading import Dialect
-from credo.data.survey import Level, Survey, survey
+from credo.lifecycle.choices import QUESTIONS, in_keys, question, toml
+from credo.lifecycle.experiment_file import CHOOSE
 from credo.lifecycle.result import Run
 from credo.lifecycle.verb import run
 
 _EXAMPLE_FILES = ("experiment.toml", "markets.csv", "checkout.csv")
+_ABOUT_ROWS = {
+    "unit": "each of its values was randomised",
+    "totals": "each row holds totals over that many units",
+    "cumulative": "each date includes the dates before it",
+    "frequency": "each row stands for that many identical units",
+    "strata": "the split between the arms changes with it",
+    "as_is": "rows and values are taken as they stand",
+}
 _TEMPLATE = """\
 # Run with: credo run {name} --report report.html
 # Each table takes its command's options: see credo plan --help, and so on.
@@ -23,7 +35,7 @@ format_version = {version}
 title = {title}
 
 # The rule and the prior, stated once for every step.
-direction = "higher"  # or "lower", where less of the first metric is better
+{direction}
 # threshold = 0.95  # the certainty needed to ship
 # margin = "1%"  # the lift that it must pass
 # prior = "pool"  # analyse with what [pool] learns; else flat
@@ -33,7 +45,6 @@ direction = "higher"  # or "lower", where less of the first metric is better
 # file = "history.csv"
 # scale = "log_ratio"
 
-[plan]
 {plan}
 # target = 0.5  # solve for the size that gives this chance of success
 # daily_units = 5000  # to tell sizes in days
@@ -67,23 +78,50 @@ class Starter:
         )
 
 
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
-
-
 def _line(key: str, value: object, remark: str = "", active: bool = True) -> str:
-    return f"{'' if active else '# '}{key} = {_toml(value)}{'  # ' + remark if remark else ''}"
+    return f"{'' if active else '# '}{key} = {toml(value)}{'  # ' + remark if remark else ''}"
 
 
-def _plan_lines(found: Survey) -> list[str]:
+def _open_line(key: str, candidates: Sequence[object]) -> str:
+    return f"{key} = {{ {CHOOSE} = {toml(candidates)} }}  # {QUESTIONS.get(key, 'Choose one.')}"
+
+
+def _with_direction(metric: object, is_open: bool) -> str:
+    """Higher goes without saying, unless the file leaves the direction open."""
+    direction = None if "=" in str(metric) else direction_of(str(metric))
+    return (
+        f"{metric}:{direction}" if direction == "lower" or (direction and is_open) else str(metric)
+    )
+
+
+def _with_directions(found: Guess) -> Guess:
+    if found.export is None:
+        return found
+    deciding = found.choices.get("metric") or found.export.metrics[:1] or [""]
+    is_open = not all(
+        ":" in _with_direction(metric, True)[len(str(metric)) :] for metric in deciding
+    )
+    choices = dict(found.choices)
+    if "metric" in choices:
+        choices["metric"] = [_with_direction(each, is_open) for each in choices["metric"]]
+    if is_open:
+        choices["direction"] = ["higher", "lower"]
+    metrics = [_with_direction(each, is_open) for each in found.export.metrics]
+    return replace(found, export=replace(found.export, metrics=metrics), choices=choices)
+
+
+def _plan_lines(found: Guess) -> list[str]:
     level = found.level
     if level is None or level.sd == 0 or (level.sd is None and not 0 < level.mean < 1):
         level, source = Level(0.1, None), "a placeholder"
     else:
         source = "from these data"
-    effect = "between(-2%, 6%)" if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
+    is_lower = bool(found.export and "".join(found.export.metrics[:1]).endswith(":lower"))
+    hope = "between(-6%, 2%)" if is_lower else "between(-2%, 6%)"
+    effect = hope if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
     what = "rate" if level.sd is None else "mean"
     lines = [
+        "[plan]",
         _line("effect", effect, "a placeholder: the range that you were 90% sure of beforehand"),
         _line(
             "baseline",
@@ -97,61 +135,77 @@ def _plan_lines(found: Survey) -> list[str]:
             level.sd is not None,
         ),
     ]
-    return lines + [_line("treatments", len(found.arms) - 1)] * (len(found.arms) > 2)
+    lines += [_line("treatments", len(found.arms) - 1)] * (len(found.arms) > 2)
+    # A plan for the wrong metric or control would only mislead.
+    is_early = {"arm", "control", "metric"} & set(found.choices)
+    return [f"# {line.removeprefix('# ')}" for line in lines] if is_early else lines
 
 
-def _analyze_lines(found: Survey, file: str) -> list[str]:
-    lines = [
-        _line("file", file),
-        _line("arm", found.arm or "arm", "the column that names each unit's arm"),
-        _line(
-            "control",
-            next(iter(found.arms), "control"),
-            (found.arms and f"of {_toml(found.arms[:12])}") or "",
-        ),
-    ]
-    if found.holds_summaries:
-        return lines
-    lines.append(_line("metric", found.metrics[:12] or ["converted"], "the first decides"))
-    if found.has_empty_cells:
-        lines.append(
-            _line("missing", "drop", 'empty cells: "drop" (not measured) or "zero"', False)
-        )
-    return [
-        *lines,
-        _line("unit", found.unit or "user_id", "a unit's rows are summed", bool(found.unit)),
-        _line("date", next(iter(found.dates), "day"), "the day that a unit entered", False),
-        _line("by", next(iter(found.segments), "country"), "an effect for each segment", False),
-    ]
-
-
-def _guesses(found: Survey) -> list[str]:
-    guesses = ["[plan] effect is a placeholder for what you believe."]
-    if found.arm is None:
-        return ["[analyze] names no real columns yet.", *guesses]
-    doubt = "" if found.knows_control else ", only because it sorts first"
-    guesses.insert(
-        0, f"The arm is {_toml(found.arm)}, and the control is {_toml(found.arms[0])}{doubt}."
+def _analyze_lines(found: Guess, file: str) -> list[str]:
+    export = found.export or Export("arm", "control", ["converted"])
+    arms = f"of {toml(found.arms[:12])}" if found.arms else ""
+    lines = {
+        "file": _line("file", file),
+        "arm": _line("arm", export.arm, "the column that names each unit's arm"),
+        "control": _line("control", export.control, arms),
+    }
+    if export.metrics:
+        lines["metric"] = _line("metric", export.metrics, "the first decides")
+    for key, remark in _ABOUT_ROWS.items():
+        if value := getattr(export, key):
+            lines[key] = _line(key, value, remark)
+    lines |= {k: _open_line(k, each) for k, each in found.choices.items() if k != "direction"}
+    hints = {
+        "missing": ("drop", 'empty cells: "drop" (not measured) or "zero"'),
+        "unit": ("user_id", "where a unit has several rows"),
+        "date": (next(iter(found.dates), "day"), "the day that a unit entered"),
+        "by": (next(iter(found.segments), "country"), "an effect for each segment"),
+    }
+    return list(
+        (lines | {k: _line(k, *v, False) for k, v in hints.items() if k not in lines}).values()
     )
-    if found.metrics:
-        first = _toml(found.metrics[0])
-        guesses.insert(
-            1,
-            f"{first} decides, and higher is better. If you change it, change [plan] baseline too.",
+
+
+def _guesses(found: Guess) -> list[str]:
+    placeholder, export = "[plan] effect is a placeholder for what you believe.", found.export
+    if export is None:
+        return ["[analyze] names no real columns yet.", placeholder]
+    guesses = [question(*item) for item in found.choices.items()]
+    if not {"arm", "control"} & set(found.choices):
+        guesses.append(f"The arm is {toml(export.arm)}, and the control is {toml(export.control)}.")
+    if export.unit or (export.metrics and not (export.totals or export.frequency)):
+        unit = toml(export.unit) if export.unit else "row"
+        guesses.append(f"Each {unit} was randomised on its own. If not, set [analyze] unit.")
+    for key in ("totals", "cumulative", "frequency", "strata"):
+        if (value := getattr(export, key)) and key not in found.choices:
+            guesses.append(f"{key} = {toml(value)}, because {_ABOUT_ROWS[key]}.")
+    if export.metrics and not {"metric", "direction"} & set(found.choices):
+        name, direction = split_direction(export.metrics[0])
+        guesses.append(
+            f"{toml(name)} decides, and {direction or 'higher'} is better. If you change it, "
+            "change [plan] baseline too."
         )
-        unit = _toml(found.unit) if found.unit else "row"
-        guesses.insert(1, f"Each {unit} was randomised on its own. If not, set [analyze] unit.")
-        if found.has_empty_cells:
-            guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
-    return guesses
+    if not {"arm", "control", "metric"} & set(found.choices):
+        guesses.append(placeholder)
+    if found.has_empty_cells:
+        guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
+    return guesses + [in_keys(note) for note in found.notes]
 
 
 def init(
     data: PathLike | None = None,
     *,
     output: PathLike = "experiment.toml",
+    unit: str | None = None,
+    totals: str | None = None,
+    cumulative: bool = False,
+    frequency: str | None = None,
+    na: str | float | Sequence[str | float] | None = None,
+    as_is: bool = False,
+    strata: str | Sequence[str] | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> Starter:
     """Write a commented experiment file to start from.
 
@@ -161,29 +215,46 @@ def init(
         A data file, whose columns then fill it in.
     output
         Where to write it. An existing file is never replaced.
+    unit
+        The randomised unit's column. Like the next options, it is worked out unless you give it.
+    totals
+        The column that counts the units in a row of totals.
+    cumulative
+        The totals or summaries are running ones.
+    frequency
+        The column that says how many identical units a row stands for.
+    na
+        More marks for a missing value, such as 999.
+    as_is
+        Take rows and values as they stand.
+    strata
+        The columns within which to compare the arms.
     sheet
         The workbook's sheet, where several would do.
     decimal
         The decimal mark, where a file leaves it in doubt.
+    date_order
+        Whether the day or the month comes first, where a file leaves it in doubt.
     """
     path = Path(output).expanduser()
     if path.exists():
         raise CredoError(f"{path} exists. Name another file with --output, or delete it.")
-    found = Survey([]) if data is None else survey(data, Dialect(sheet, decimal))
-    file = (
-        "data.csv"
-        if data is None
-        else Path(os.path.relpath(Path(data).resolve(), path.resolve().parent)).as_posix()
-    )
-    dialect = [
-        _line(key, value) for key, value in (("sheet", sheet), ("decimal", decimal)) if value
-    ]
+    dialect, found, file = Dialect(sheet, decimal, date_order, texts(na)), Guess(), "data.csv"
+    if data is not None:
+        given = Export("", "", (), unit, totals, cumulative, frequency, as_is, texts(strata))
+        found = _with_directions(guess_from(data, given, dialect))
+        file = Path(os.path.relpath(Path(data).resolve(), path.resolve().parent)).as_posix()
+    direction = _line("direction", "higher", "for the metrics that do not end in :lower")
+    if "direction" in found.choices:
+        direction = _open_line("direction", found.choices["direction"])
+    reading = [_line(key, value) for key, value in vars(dialect).items() if value]
     text = _TEMPLATE.format(
-        name=_toml(path.name)[1:-1],
+        name=toml(path.name)[1:-1],
         version=FORMAT_VERSION,
-        title=_toml("My experiment" if data is None else Path(data).stem),
+        title=toml("My experiment" if data is None else Path(data).stem),
+        direction=direction,
         plan="\n".join(_plan_lines(found)),
-        analyze="\n".join(_analyze_lines(found, file) + dialect),
+        analyze="\n".join(_analyze_lines(found, file) + reading),
     )
     write_atomically(path, text)
     return Starter(path, _guesses(found))

@@ -1,7 +1,6 @@
 """The `run` verb."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -20,6 +19,7 @@ from credo.data.history import read_history
 from credo.data.reading import Dialect, column_names, fold
 from credo.data.reading.files import STDIN
 from credo.data.reading.folders import exists
+from credo.lifecycle import choices
 from credo.lifecycle.experiment_file import (
     POOLED,
     RULE_KEYS,
@@ -33,7 +33,7 @@ from credo.planning.result import CurvePoint, Plan
 from credo.pooling.result import Pooling
 from credo.sensitivity.result import Stress
 
-_OWN_EVIDENCE = {"file", "estimate", "counts", "ratio", "covariate", "category"}
+_OWN_EVIDENCE = {"file", "estimate", "counts", "ratio", "covariate", "category", "table"}
 
 
 def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
@@ -52,6 +52,8 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     file = read_experiment_file(experiment)
     hashes = fingerprints([{"file": str(file.path)}, file.shared, *file.tables.values()])
     notes: list[str] = []
+    if "analyze" not in file.tables or not _awaited(file):
+        choices.refuse_open(file)
     pooled = _pool(file, notes) if "pool" in file.tables else None
     try:
         planned = _plan(file, pooled) if "plan" in file.tables else None
@@ -68,6 +70,7 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
         notes.append(f"{waiting}, so nothing was analysed.")
     elif "analyze" in file.tables:
         analysis = _analyze(file, pooled, planned)
+    notes += choices.about_direction(file, analysis)
     wanted = "stress" in file.tables or bool(analysis and planned and "bias" in planned.priors)
     stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
     if not (pooled or planned or analysis or stressed):
@@ -90,10 +93,7 @@ def _in_table(verb: str) -> Iterator[None]:
     try:
         yield
     except CredoError as error:
-        message = re.sub(
-            r"(?<![\w'])--([a-z][a-z-]*)", lambda m: f"`{m[1].replace('-', '_')}`", str(error)
-        )
-        raise CredoError(f"[{verb}] {message}") from None
+        raise CredoError(f"[{verb}] {choices.in_keys(error)}") from None
 
 
 def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:

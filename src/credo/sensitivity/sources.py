@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from credo.core.distributions import Distribution
 from credo.core.errors import CredoError, one_of, positive
@@ -91,20 +90,3 @@ def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Sourc
         )
     evidence = Evidence(math.log(ratio), (below + above) / 2 / SCORE_95, scale)
     return Source(evidence, interval=(ends[0], ends[1]), warnings=warnings)
-
-
-def from_rows(rows: object, formula: Mapping[str, Any], dialect: Mapping[str, Any]) -> Source:
-    from credo.data.reading import Dialect  # Polars is slow to import
-    from credo.data.regression import Formula, regress
-
-    if rows is None or hasattr(rows, "FORMAT") or formula["outcome"] is None:
-        raise CredoError("Covariates need a file with a row for each unit, and --metric.")
-    fit = regress(rows, Formula(**formula), Dialect(**dialect))
-    evidence = Evidence(fit.estimate, max(fit.se, fit.robust_se))
-    return Source(
-        evidence,
-        metric=formula["outcome"],
-        treatment=fit.treatment,
-        treatments=fit.treatments,
-        regression=fit,
-    )

@@ -10,11 +10,12 @@ from credo.core.beliefs import Belief, on_scale, pinned
 from credo.core.distributions import NO_BIAS
 from credo.core.errors import CredoError, one_of, study_to_append
 from credo.core.evidence import Evidence
-from credo.core.result import several, stated
+from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
-from credo.core.storage import PathLike
-from credo.sensitivity import other_terms, sources
+from credo.core.storage import PathLike, is_stored
+from credo.data.export import Export, texts
+from credo.sensitivity import other_terms, sources, tables
 from credo.sensitivity.e_values import Measure
 from credo.sensitivity.likelihoods import Likelihoods
 from credo.sensitivity.model import BiasModel
@@ -42,6 +43,17 @@ def stress(
     control: str = "control",
     metric: str | None = None,
     treatment: str | None = None,
+    table: str | None = None,
+    unit: str | None = None,
+    totals: str | None = None,
+    cumulative: bool = False,
+    frequency: str | None = None,
+    na: str | float | Sequence[str | float] | None = None,
+    as_is: bool = False,
+    strata: str | Sequence[str] | None = None,
+    split: Sequence[float | str] | Mapping[str, float] | None = None,
+    date: str | None = None,
+    missing: Literal["drop", "zero"] | None = None,
     bias: Belief | None = None,
     position: str | Sequence[str] | Mapping[str, Belief] | None = None,
     prior: Belief | None = None,
@@ -59,14 +71,15 @@ def stress(
     study: str | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> Stress:
     """Find how much hidden bias a result survives.
 
     Parameters
     ----------
     result
-        What analyze gave: its JSON file or, in Python, its result or an Evidence. With
-        --covariate or --category, rows of units.
+        What analyze gave: its JSON file or, in Python, its result or an Evidence. Or a table,
+        with --metric, as analyze takes it.
     estimate
         An estimate of the effect, in place of a result.
     se
@@ -98,9 +111,32 @@ def stress(
     control
         The control's label among the counts or rows.
     metric
-        Which of a result's metrics: the deciding one. In rows, the outcome's column.
+        Which of a result's metrics: the deciding one. In a table, the metric as analyze takes it.
     treatment
         Which treatment: a result's best one, or the only one.
+    table
+        With a database URL, the table or view: name, or schema.name.
+    unit
+        In rows, the randomised unit's column, where a unit may have several rows.
+    totals
+        The column that counts the units in a row of totals, such as a day's visitors.
+    cumulative
+        The totals or summaries are running ones, so each date includes the dates before it.
+    frequency
+        The column that says how many identical units a row stands for.
+    na
+        More marks for a missing value, such as 999.
+    as_is
+        Take rows and values as they stand, although they look like repeats, totals or codes.
+    strata
+        Compare the arms within each combination of these columns, such as each date, and then
+        combine. The split may differ between strata.
+    split
+        For rows without covariates, the planned shares, as in analyze.
+    date
+        For rows without covariates, the column with the day on which a unit entered.
+    missing
+        What an empty metric cell means.
     bias
         The prior on the bias (0), such as "normal(0, 0.3)", or a prior saved by pool.
     position
@@ -135,6 +171,8 @@ def stress(
         The workbook's sheet, where several would do.
     decimal
         The decimal mark, where a file leaves it in doubt.
+    date_order
+        Whether the day or the month comes first, where a file leaves it in doubt.
     """
     inputs = stated(locals())
     shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
@@ -147,12 +185,35 @@ def stress(
     if sum(any(part is not None for part in form) for form in forms) != 1:
         raise CredoError(
             "Give one piece of evidence: analyze's JSON file, --estimate with --se, --counts, "
-            "--ratio with --interval, or rows with --covariate."
+            "--ratio with --interval, or a table with --metric."
         )
-    if covariate or category:
-        formula = {"outcome": metric, "arm": arm, "control": control, "treatment": treatment}
-        adjusted = {"numbers": several(covariate), "categories": several(category)}
-        source = sources.from_rows(result, formula | adjusted, {"sheet": sheet, "decimal": decimal})
+    export = Export(
+        arm,
+        control,
+        texts(metric),
+        unit=unit,
+        totals=totals,
+        cumulative=cumulative,
+        frequency=frequency,
+        as_is=as_is,
+        strata=texts(strata),
+        date=date,
+        covariates=texts(covariate),
+        categories=texts(category),
+        missing=missing,
+    )
+    describes_rows = export != Export(arm, control, export.metrics) or table or na or split
+    is_table = result is not None and not (isinstance(result, Evidence) or is_stored(result))
+    if describes_rows and not is_table:
+        raise CredoError(
+            "Covariates, --unit and the other options on rows need a table, and --metric. A result "
+            "of analyze has allowed for its rows already."
+        )
+    if is_table and (metric or describes_rows):
+        dialect = {"sheet": sheet, "decimal": decimal, "date_order": date_order, "na": texts(na)}
+        asked = rule_from(rule, threshold, margin, direction)
+        request = tables.Request(result, table, export, dialect, split, treatment)
+        source = tables.from_table(request, asked, scales.scale_in_use(scale, *said))
     elif ratio is not None or interval is not None:
         source = sources.from_ratio(ratio, interval, measure or "risk")
     elif isinstance(result, Evidence):

@@ -73,7 +73,7 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(params=["arrow", "lazy", "duckdb", "ibis", "postgres", "spark"])
+@pytest.fixture(params=["arrow", "lazy", "duckdb", "ibis", "postgres", "spark", "sqlite"])
 def load(request, tmp_path):
     """Puts a Polars table into one engine."""
     import duckdb
@@ -91,6 +91,11 @@ def load(request, tmp_path):
                 with cursor.copy("COPY rows FROM STDIN") as copy:
                     for row in table.iter_rows():
                         copy.write_row(row)
+            return connection.table("rows")
+        if request.param == "sqlite":
+            connection, columns = ibis.sqlite.connect(), ", ".join("?" * table.width)
+            connection.create_table("rows", schema=ibis.Schema.from_polars(table.schema))
+            connection.con.executemany(f"INSERT INTO rows VALUES ({columns})", table.iter_rows())
             return connection.table("rows")
         return {
             "arrow": table.to_arrow,

@@ -3,10 +3,12 @@
 import re
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from credo.core.errors import CredoError, listed, suggestion
+from credo.core.words import is_url
 
 _POSTGRES = {"connect_timeout": 10}
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -15,7 +17,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "duckdb": {"read_only": True},  # or a mistyped path would make a new database
 }
 _INSTALL = (
-    'In credo\'s folder, run pip install ".[postgres]" or ".[duckdb]", or add its Ibis backend.'
+    'In credo\'s folder, run pip install ".[postgres]", ".[duckdb]" or ".[sqlite]", or add '
+    "the database's Ibis backend."
 )
 
 
@@ -32,11 +35,16 @@ def _connect(url: str) -> Any:
         raise CredoError(f"A database URL needs Ibis. {_INSTALL}")
     import ibis
 
+    if scheme == "sqlite" and not Path(path := unquote(rest.partition("?")[0])).is_file():
+        raise CredoError(  # or the driver would make a new database there
+            f"There is no SQLite file {path}. Write sqlite://shop.db for a file in this folder, "
+            "or sqlite:///data/shop.db for a full path."
+        )
     try:
         options = {
             k: v for k, v in _OPTIONS.get(scheme, {}).items() if k not in urlsplit(url).query
         }
-        return ibis.connect(url, **options)
+        return ibis.sqlite.connect(path) if scheme == "sqlite" else ibis.connect(url, **options)
     except ImportError:
         raise CredoError(f"The driver for {scheme} is not installed. {_INSTALL}") from None
     except Exception as error:  # each driver has errors of its own
@@ -48,7 +56,18 @@ def _connect(url: str) -> Any:
     )
 
 
-def open_table(url: str, name: str | None) -> Any:
+def opened(sources: list[object], table: str | None) -> list[object]:
+    """The sources, with a database's URL turned into its table."""
+    if not any(map(is_url, sources)):
+        if table is not None:
+            raise CredoError("--table goes with a database URL. For a workbook, use --sheet.")
+        return sources
+    if len(sources) > 1:
+        raise CredoError("Give a database URL alone. To stack tables, make a view of them.")
+    return [_open_table(str(sources[0]), table)]
+
+
+def _open_table(url: str, name: str | None) -> Any:
     """`name` is a table or a view, or schema.table."""
     connection = _connect(url)
     schema, _, table = (name or "").rpartition(".")

@@ -6,13 +6,16 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from credo.data.reading.grid import MISSING_MARKERS, Grid, cell, text
+from credo.data.names import names_time
+from credo.data.reading.cells import missing_marks
+from credo.data.reading.grid import Grid, cell, text
 from credo.data.reading.request import Dialect
 
 _MONTHS = "january february march april may june july august september october november december"
 _CLOCK = r"(?:t|,?\s+(?:at\s+)?)\d{1,2}:\d\d.*$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
 _UNIX_TIME = r"^(\d{10})(?:\d{3}){0,3}(?:\.\d+)?$"  # in seconds, down to nanoseconds
+_ORDERS, _FIRST_FEW = ("dmy", "mdy"), 50
 _SERIAL_ZERO = date(1899, 12, 30)
 _SERIALS = range(20_000, 80_000)  # 1954 to 2119, so that a day count is not taken for a date
 
@@ -21,10 +24,9 @@ def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
     if isinstance(grid.dtype(at), pl.Date | pl.Datetime):
         return cell(at).dt.date()
     day = _without_time(text(at).str.to_lowercase())
-    spellings = [each for each in grid.distinct(day) if each not in MISSING_MARKERS]
-    readings = {
-        order: {each: _parse(each, order) for each in spellings} for order in ("dmy", "mdy")
-    }
+    marks = missing_marks(dialect.na)
+    spellings = [each for each in grid.distinct(day) if each not in marks]
+    readings = _readings(spellings)
     unread = {order: [s for s in spellings if days[s] is None] for order, days in readings.items()}
 
     def refuse(faulty: list[str], reason: str) -> None:
@@ -40,8 +42,44 @@ def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
             [each for each in spellings if readings["dmy"][each] != readings["mdy"][each]],
             "may have the day or the month first. Give --date-order dmy or --date-order mdy.",
         )
-    days = pl.Series(list(readings[order].values()), dtype=pl.Date)
-    return day.replace_strict(pl.Series(spellings, dtype=pl.String), days, default=None)
+    return _looked_up(day, readings[order])
+
+
+def looks_like_dates(values: pl.Series, name: str) -> bool:
+    """By the first few values. A plain number is a date only as 20240131, or by its name."""
+    if isinstance(values.dtype, pl.Date | pl.Datetime):
+        return True
+    first = values.drop_nulls().head(_FIRST_FEW).cast(pl.String).str.strip_chars()
+    are_numbers = first.str.contains(r"^\d+(?:\.\d+)?$").all()
+    if are_numbers and not (names_time(name) or first.str.contains(r"^20\d{6}$").all()):
+        return False
+    spellings = first.to_frame().select(_without_time(pl.first().str.to_lowercase())).to_series()
+    read = [any(parse_day(each, order) for order in _ORDERS) for each in spellings]
+    return sum(read) > 0.8 * len(read)
+
+
+def likeliest_days(values: pl.Series, dialect: Dialect) -> pl.Series:
+    """For a column that nobody named: a bad cell is empty, and doubt goes to the shorter span."""
+    if isinstance(values.dtype, pl.Date | pl.Datetime):
+        return values.dt.date()
+    stamps = pl.first().cast(pl.String).str.strip_chars().str.to_lowercase()
+    spelt = values.to_frame().select(_without_time(stamps))
+    readings = _readings(spelt.to_series().drop_nulls().unique().to_list())
+
+    def merit(order: str) -> tuple[int, bool, timedelta]:
+        days = sorted(filter(None, readings[order].values())) or [_SERIAL_ZERO]
+        return len(days), order == dialect.date_order, days[0] - days[-1]
+
+    return spelt.select(_looked_up(pl.first(), readings[max(readings, key=merit)])).to_series()
+
+
+def _readings(spellings: list[str]) -> dict[str, dict[str, date | None]]:
+    return {order: {each: parse_day(each, order) for each in spellings} for order in _ORDERS}
+
+
+def _looked_up(spelling: pl.Expr, days: dict[str, date | None]) -> pl.Expr:
+    old, new = pl.Series(list(days), dtype=pl.String), pl.Series(list(days.values()), dtype=pl.Date)
+    return spelling.replace_strict(old, new, default=None)
 
 
 def _without_time(stamp: pl.Expr) -> pl.Expr:
@@ -51,7 +89,7 @@ def _without_time(stamp: pl.Expr) -> pl.Expr:
     return pl.coalesce((seconds // 86_400).cast(pl.Date).cast(pl.String), written)
 
 
-def _parse(spelling: str, order: str) -> date | None:
+def parse_day(spelling: str, order: str) -> date | None:
     if spelling.isdecimal() and len(spelling) == 5 and int(spelling) in _SERIALS:
         return _SERIAL_ZERO + timedelta(int(spelling))
     bare = re.sub(rf"{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b", "", spelling)

@@ -1,18 +1,36 @@
 """Tables that stay in their own engine: DuckDB, Ibis, Spark and the like."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
-from credo.data.queries import Frame, count_where, fetch, grouped
+from credo.data.names import names_time
+from credo.data.queries import Frame, cell_place, count_where, fetch, grouped
+from credo.data.reading.cells import missing_marks, not_a_number, trimmed, word_values
+from credo.data.reading.dates import parse_day
 from credo.data.reading.frames import IN_MEMORY
-from credo.data.reading.labels import EXACT_FLOATS, commonest_spellings
-from credo.data.reading.numerals import WORDS
-from credo.data.reading.request import Kind, Match, Request
+from credo.data.reading.labels import commonest_spellings
+from credo.data.reading.request import Dialect, Kind, Match, Request
+from credo.data.summaries import MOST_DATES
 
 _MOST_LABELS = 2000  # more are ids, and the caller will say so
+_PLAIN_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
+YEAR_FIRST = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """An engine's table, with the expressions that give its wanted columns."""
+
+    header: Sequence[str]
+    match: Match
+    cells: Frame  # every column, named by its position
+    columns: Mapping[str, nw.Expr]
+    dates: frozenset[str]  # the keys of the columns that hold days
 
 
 def in_engine(source: Any) -> Frame | None:
@@ -35,35 +53,55 @@ def _by_position(frame: Frame) -> tuple[list[str], Frame]:
     return header, frame.rename(dict(zip(header, keys, strict=True)))
 
 
-def select_in_engine(source: Frame, request: Request) -> tuple[Match, Frame]:
+def _as_stored(frame: Frame) -> Frame:
+    """SQLite keeps any text in a column of any type, and its casts read such text as zero."""
+    table = frame.to_native()
+    if not frame.implementation.is_ibis() or table.get_backend().name != "sqlite":
+        return frame
+    schema = frame.collect_schema()
+    typed = [key for key in schema if schema[key] != nw.String]
+    kinds = nw.from_native(table.mutate(**{key: table[key].typeof() for key in typed}))
+    texts = [count_where(nw.col(key) == "text") for key in typed]
+    found = fetch(kinds.select(*texts))[0] if typed else {}
+    changed = [nw.col(key).cast(nw.String) for key in typed if found[key]]
+    return frame.with_columns(changed) if changed else frame
+
+
+def select_in_engine(source: Frame, request: Request) -> Selection:
     """The wanted columns, typed, and cleaned as a file's would be."""
     header, frame = _by_position(source)
-    match = request.match(header, IN_MEMORY)
+    match, frame = request.match(header, IN_MEMORY), _as_stored(frame)
     names, dtypes = zip(*frame.collect_schema().items(), strict=True)
     fractional = [
         at for at in match.positions() if dtypes[at].is_float() or dtypes[at].is_decimal()
     ]
     sums = {names[at]: nw.col(names[at]).cast(nw.Float64).sum() for at in fractional}
-    totals, columns = fetch(frame.select(**sums))[0] if sums else {}, {}
+    totals, columns, dates = fetch(frame.select(**sums))[0] if sums else {}, {}, set()
     for key, (at, kind) in match.places.items():
         column, dtype = nw.col(names[at]), dtypes[at]
         if not math.isfinite(totals.get(names[at]) or 0):
             column = _without_nan(frame, column, header[at])
-        if kind == "id" and dtype.is_float() and _any(frame, column.abs() >= EXACT_FLOATS):
-            raise CredoError(
-                f"Column {header[at]!r} holds long ids as decimal numbers. Store ids as text."
-            )
+        if kind == "stratum":
+            kind = _kind_of_stratum(frame, column, dtype, header[at])
         if kind == "number" and not (dtype.is_numeric() or dtype == nw.Boolean):
-            column = _truth_values(frame, column.cast(nw.String), header[at])
-        if kind == "date" and not dtype.is_temporal():
-            columns[key] = _written_days(frame, column.cast(nw.String), header[at])
+            columns[key] = _written_numbers(frame, column, header[at], request.dialect)
+        elif kind == "date" and not dtype.is_temporal():
+            columns[key] = _written_days(frame, column, header[at], request.dialect)
         else:
-            columns[key] = _cast(column, dtype, kind)
-    return match, frame.select(**columns)
+            columns[key] = cast(column, dtype, kind)
+        dates |= {key} if kind == "date" else set()
+    return Selection(header, match, frame, columns, frozenset(dates))
 
 
 def _any(frame: Frame, condition: nw.Expr) -> bool:
     return bool(fetch(frame.select(found=count_where(condition)))[0]["found"])
+
+
+def _kind_of_stratum(frame: Frame, column: nw.Expr, dtype: nw.dtypes.DType, name: str) -> Kind:
+    if dtype.is_numeric():
+        return "id" if names_time(name) else "label"
+    is_date = dtype.is_temporal() or _any(frame, column.cast(nw.String).str.contains(YEAR_FIRST))
+    return "date" if is_date else "label"
 
 
 def _without_nan(frame: Frame, column: nw.Expr, name: str) -> nw.Expr:
@@ -74,17 +112,35 @@ def _without_nan(frame: Frame, column: nw.Expr, name: str) -> nw.Expr:
     return nw.when(~text.is_in(["nan", "-nan"])).then(column)
 
 
-def _written_days(frame: Frame, text: nw.Expr, name: str) -> nw.Expr:
+def _written_days(frame: Frame, column: nw.Expr, name: str, dialect: Dialect) -> nw.Expr:
     """Only year-first text, since an engine would guess whether the day or the month leads."""
-    if _any(frame, (text != "") & ~text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}")):
-        raise CredoError(
-            f"Column {name!r} is neither dates nor text like 2024-01-31. Cast it to a date in its "
-            "engine."
-        )
-    return nw.when(text != "").then(text.str.slice(0, 10))
+    text = trimmed(column.cast(nw.String), frame.implementation)
+    is_given = ~text.str.to_lowercase().is_in(missing_marks(dialect.na))
+    day = nw.when(is_given).then(text.str.slice(0, 10))
+    for written in sorted(_counts(frame, day, MOST_DATES)):
+        if str(parse_day(written, "dmy")) != written:
+            raise CredoError(
+                f"Column {name!r} holds {written!r}, which is not a date like 2024-01-31. "
+                "Cast it to a date in its engine."
+            )
+    return day
 
 
-def _cast(column: nw.Expr, dtype: nw.dtypes.DType, kind: Kind) -> nw.Expr:
+def _written_numbers(frame: Frame, column: nw.Expr, name: str, dialect: Dialect) -> nw.Expr:
+    text = trimmed(column.cast(nw.String), frame.implementation)
+    is_plain, words = text.str.contains(_PLAIN_NUMBER), word_values(dialect.na)
+    found = sorted(_counts(frame, nw.when(is_plain).then(nw.lit("0")).otherwise(text)))
+    if unread := [each for each in found if each != "0" and each.lower() not in words]:
+        given = [each for each in found if words.get(each.lower(), 0) is not None]
+        raise not_a_number(cell_place(name, unread[0], None, None), name, given)
+    digits: nw.Expr = nw.when(is_plain).then(text)
+    for truth in (0, 1):
+        if spellings := [each for each in found if words.get(each.lower()) == truth]:
+            digits = nw.when(text.is_in(spellings)).then(nw.lit(str(truth))).otherwise(digits)
+    return digits.cast(nw.Float64)
+
+
+def cast(column: nw.Expr, dtype: nw.dtypes.DType, kind: Kind) -> nw.Expr:
     if kind == "number":
         # PostgreSQL casts a boolean to no other number type.
         return (column.cast(nw.Int32) if dtype == nw.Boolean else column).cast(nw.Float64)
@@ -93,39 +149,12 @@ def _cast(column: nw.Expr, dtype: nw.dtypes.DType, kind: Kind) -> nw.Expr:
     if kind == "id" and dtype.is_numeric():
         return column
     text = column.cast(nw.String)
-    if kind == "id":
-        return nw.when(text.str.strip_chars() != "").then(text.str.strip_chars())
     return text.str.replace_all(r"\.0$", "") if dtype.is_float() else text
 
 
-def _counts(frame: Frame, text: nw.Expr) -> dict[str, float]:
-    rows = fetch(grouped(frame.select(text=text), ["text"], n=nw.len()).head(_MOST_LABELS + 1))
+def _counts(frame: Frame, text: nw.Expr, most: int = _MOST_LABELS) -> dict[str, float]:
+    rows = fetch(grouped(frame.select(text=text), ["text"], n=nw.len()).head(most + 1))
     return {row["text"]: row["n"] for row in rows if row["text"] is not None}
-
-
-def _replaced(text: nw.Expr, changes: dict[Any, list[str]], otherwise: nw.Expr) -> nw.Expr:
-    for new, olds in changes.items():
-        chosen = text.is_in(olds)
-        otherwise = (
-            nw.when(~chosen).then(otherwise)
-            if new is None
-            else nw.when(chosen).then(nw.lit(new)).otherwise(otherwise)
-        )
-    return otherwise
-
-
-def _truth_values(frame: Frame, text: nw.Expr, name: str) -> nw.Expr:
-    words = {**WORDS, "0": 0.0, "1": 1.0}
-    meanings: dict[float | None, list[str]] = {}
-    for value in _counts(frame, text):
-        if (word := value.strip().lower()) not in words:
-            raise CredoError(
-                f"Column {name!r} holds text, such as {value[:80]!r}. Cast it to a number in its "
-                "engine."
-            )
-        meanings.setdefault(words[word] and 1, []).append(value)
-    zeros = nw.when(~text.is_null()).then(nw.lit(0, nw.Int32))
-    return _replaced(text, {k: olds for k, olds in meanings.items() if k != 0}, zeros)
 
 
 def merge_spellings_in_engine(frame: Frame, key: str) -> nw.Expr:
@@ -133,4 +162,12 @@ def merge_spellings_in_engine(frame: Frame, key: str) -> nw.Expr:
     if len(counts) < _MOST_LABELS:
         for old, new in commonest_spellings(counts).items():
             changes.setdefault(new, []).append(old)
-    return _replaced(nw.col(key), changes, nw.col(key)).alias(key)
+    merged = nw.col(key)
+    for new, olds in changes.items():
+        chosen = nw.col(key).is_in(olds)
+        merged = (
+            nw.when(~chosen).then(merged)
+            if new is None
+            else nw.when(chosen).then(nw.lit(new)).otherwise(merged)
+        )
+    return merged.alias(key)

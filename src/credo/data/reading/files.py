@@ -19,9 +19,9 @@ import polars as pl
 from credo.core.errors import CredoError, suggestion
 from credo.core.words import is_url
 from credo.data.reading.delimited import read_delimited
-from credo.data.reading.folders import PARQUET
 from credo.data.reading.frames import read_polars
 from credo.data.reading.grid import Grid
+from credo.data.reading.parquet import PARQUET
 from credo.data.reading.records import JSON_START, read_json
 from credo.data.reading.request import Request
 from credo.data.reading.workbook import read_workbook
@@ -40,6 +40,7 @@ DAMAGE = (
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WEB_PAGE = re.compile(rb"\s*<(?:!doctype|!--|\?xml|html|head|body|meta|table|div|script)", re.I)
 BINARY = (PARQUET, _GZIP, *_WORKBOOKS)
 
 
@@ -50,16 +51,10 @@ def read_file(name: str, request: Request) -> Grid:
         raise CredoError(
             f"{name} is a URL, and only analyze reads one, of a database. Give a file."
         )
-    path = Path(name).absolute()
     try:
-        with path.open("rb", buffering=0) as file:
-            is_parquet = file.seekable() and (file.read(4), file.seek(0))[0] == PARQUET
-            data = b"" if is_parquet else file.read()
+        data = Path(name).read_bytes()
     except (OSError, ValueError) as error:
         raise CredoError(_why_closed(name, error)) from None
-    if is_parquet:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        return read_polars(name, scan, request)
     return _read_bytes(name, data, request)
 
 
@@ -90,6 +85,11 @@ def _read_bytes(source: str, data: bytes, request: Request) -> Grid:
     utf8, _ = decoded(source, data)
     if not re.search(rb"\S", utf8):
         raise CredoError(f"{source} is empty. Give a table with a header and rows.")
+    if _WEB_PAGE.match(utf8):
+        raise CredoError(
+            f"{source} is a web page or other markup, not a table. Download the data itself, "
+            "such as by the page's Export or Raw button."
+        )
     reader = read_json if JSON_START.match(utf8) else read_delimited
     return reader(source, utf8, request)
 

@@ -1,37 +1,16 @@
-"""A folder of Parquet files, or a pattern, as one table."""
+"""Which files a folder or a pattern stands for."""
 
 import glob
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
-import polars as pl
-
 from credo.core.errors import CredoError
+from credo.data.reading.parquet import PARQUET, ParquetFiles
 
-PARQUET = b"PAR1"
-
-
-@dataclass(frozen=True)
-class ParquetFiles:
-    name: str
-    paths: tuple[Path, ...]
-
-    def scan(self) -> pl.LazyFrame:
-        """Folders named key=value are columns, read as text so that 007 stays 007."""
-        keys = [part.partition("=")[0] for part in self.paths[0].parent.parts if "=" in part]
-        schema = dict.fromkeys(keys, pl.String) or None
-        return pl.scan_parquet(
-            list(self.paths),
-            glob=False,
-            hive_partitioning=bool(keys),
-            hive_schema=schema,
-            extra_columns="ignore",
-            cast_options=pl.ScanCastOptions(integer_cast="upcast", float_cast="upcast"),
-        )
-
-    def __str__(self) -> str:
-        return self.name
+_DRAFTS = "_temporary"
 
 
 def _is_parquet(path: Path) -> bool:
@@ -39,6 +18,11 @@ def _is_parquet(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return file.read(4) == PARQUET
+
+
+def _is_private(name: str) -> bool:
+    """Writers keep their drafts and logs under names that start with _ or a dot."""
+    return name[0] in "._" and "=" not in name
 
 
 def _matches(pattern: str) -> list[Path]:
@@ -50,36 +34,75 @@ def exists(name: str) -> bool:
     return Path(name).exists() or bool(_matches(name))
 
 
+def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Follows links, but not round a loop."""
+    if (real := folder.resolve()) in above:
+        return
+    for path in sorted(folder.iterdir()):
+        if _is_private(path.name):
+            continue
+        if not path.exists():
+            raise CredoError(f"{path} is a link that leads nowhere. Mend it or delete it.")
+        yield from _files_under(path, above | {real}) if path.is_dir() else [path]
+
+
+def _matching_files(pattern: str) -> list[Path]:
+    """Without writers' drafts and logs."""
+    root = Path(*takewhile(lambda part: glob.escape(part) == part, Path(pattern).parts))
+    found = [
+        path
+        for path in _matches(pattern)
+        if not any(map(_is_private, path.parent.parts[len(root.parts) :]))
+    ]
+    files = [path for path in found if path.is_file()]
+    public = [path for path in files if not _is_private(path.name)]
+    return public if public and all(map(_is_parquet, public)) else files
+
+
+def _refuse_managed(name: str, paths: list[Path]) -> None:
+    """A lakehouse table keeps deleted rows in its files, and only its log says which they are."""
+
+    @cache
+    def manager(folder: Path) -> str | None:
+        if (folder / "_delta_log").is_dir():
+            return "a Delta"
+        if (folder / ".hoodie").is_dir():
+            return "a Hudi"
+        return "an Iceberg" if any((folder / "metadata").glob("*.metadata.json")) else None
+
+    for path in paths:
+        for folder in path.resolve().parents:
+            if kind := manager(folder):
+                raise CredoError(
+                    f"{name} holds files of {kind} table, {folder}, which may include deleted "
+                    "rows. Give the table from its engine, or export it to a folder of its own."
+                )
+        if _DRAFTS in path.parts:
+            raise CredoError(f"{path} is a writer's unfinished draft. Name the folder above it.")
+
+
 def expanded(source: object) -> list[object]:
     """What a folder or a pattern stands for. A name that exists as a file is never a pattern."""
     if not isinstance(source, str | os.PathLike):
         return [source]
     name = os.fsdecode(source)
     try:
-        if (folder := Path(name)).is_dir():
-            # Writers keep their drafts and logs under names that start with _ or a dot.
-            inside = [
-                p
-                for p in sorted(folder.rglob("*"))
-                if not any(part[0] in "._" for part in p.relative_to(folder).parts)
-            ]
-            if (folder / "_delta_log").exists():
-                raise CredoError(
-                    f"{name} is a Delta table, whose folder keeps deleted rows. Give it from its "
-                    "engine."
-                )
-            found = [path for path in inside if path.is_file() and _is_parquet(path)]
+        if (root := Path(name)).is_dir():
+            found = list(filter(_is_parquet, _files_under(root)))
             if not found:
                 raise CredoError(
                     f"{name} is a folder with no Parquet files. Name the files in it, or a "
                     "pattern such as *.csv."
                 )
+        elif root.exists():
+            found = [root] if root.is_file() else []
         else:
-            found = [] if folder.exists() else [path for path in _matches(name) if path.is_file()]
+            found = _matching_files(name)
         if found and all(map(_is_parquet, found)):
+            _refuse_managed(name, found)
             return [ParquetFiles(name, tuple(found))]
     except (OSError, ValueError) as error:
         if isinstance(error, CredoError):
             raise
         return [source]  # opening it will say what is wrong
-    return list(found) or [source]
+    return [source] if Path(name).exists() or not found else list(found)

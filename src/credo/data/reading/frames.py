@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,12 +10,20 @@ import numpy as np
 import polars as pl
 
 from credo.core.errors import CredoError
-from credo.data.reading.grid import ROW, SURVEY_ROWS, Grid, collect
+from credo.data.queries import ROW
+from credo.data.reading.grid import SURVEY_ROWS, Grid, collect
 from credo.data.reading.objects import column_of
 from credo.data.reading.records import read_records
 from credo.data.reading.request import Match, Request
 
 IN_MEMORY = "table"
+
+
+def rereadable(table: Any) -> Any:
+    """An Arrow stream can be read only once, so it becomes a frame before anything looks at it."""
+    table = nw.to_native(table, pass_through=True)
+    is_frame = isinstance(nw.from_native(table, pass_through=True), nw.DataFrame | nw.LazyFrame)
+    return pl.DataFrame(table) if hasattr(table, "__arrow_c_stream__") and not is_frame else table
 
 
 def read_memory(table: Any, request: Request) -> Grid:
@@ -24,7 +33,7 @@ def read_memory(table: Any, request: Request) -> Grid:
     if nw.dependencies.is_pandas_like_dataframe(table):
         return _read_columns(_pandas_columns(table), request)
     if isinstance(table, Mapping):
-        return _read_columns(list(table.items()), request)
+        return _read_columns(_aligned(table), request)
     if isinstance(table, list):
         return read_records(IN_MEMORY, list(enumerate(table, 1)), request)
     if hasattr(table, "__arrow_c_stream__"):
@@ -50,7 +59,36 @@ def _read_columns(columns: Sequence[tuple[object, Any]], request: Request) -> Gr
         raise CredoError("The table's columns must be lists or arrays, all of one length.")
     kept = range(len(header)) if height <= SURVEY_ROWS else match.positions()
     series = {str(at): _series(columns[at][1], as_number=at in match.only_numbers) for at in kept}
-    return _grid(IN_MEMORY, header, match, pl.LazyFrame(series))
+    rest = {str(at): values for at, (_, values) in enumerate(columns) if at not in kept}
+
+    def unread(rows: pl.Series) -> pl.DataFrame:
+        chosen = rows.to_numpy().astype(np.int64) - 1
+        return pl.DataFrame(
+            {at: _series(_taken(values, chosen), as_number=False) for at, values in rest.items()}
+        )
+
+    return replace(_grid(IN_MEMORY, header, match, pl.LazyFrame(series)), unread=unread)
+
+
+def _taken(values: Any, positions: Any) -> Any:
+    if isinstance(values, np.ndarray | pl.Series):
+        return values[positions]
+    return values.take(positions) if hasattr(values, "take") else [values[at] for at in positions]
+
+
+def _aligned(table: Mapping[object, Any]) -> list[tuple[object, Any]]:
+    """A dict's columns. Those that are pandas Series are matched by their index, as pandas does."""
+    series = {k: v for k, v in table.items() if nw.dependencies.is_pandas_like_series(v)}
+    index = next((values.index for values in series.values()), None)
+    moved = {name: values for name, values in series.items() if not values.index.equals(index)}
+    for name, values in moved.items():
+        same_rows = index is not None and set(values.index) == set(index)
+        if not (same_rows and values.index.is_unique and len(series) == len(table)):
+            raise CredoError(
+                f"The Series {name!r} has another index than {next(iter(series))!r}, so their rows "
+                "cannot be matched. Join them into one DataFrame first."
+            )
+    return [(k, v.reindex(index) if k in moved else v) for k, v in table.items()]
 
 
 def _pandas_columns(table: Any) -> list[tuple[object, Any]]:
@@ -66,6 +104,9 @@ def _pandas_columns(table: Any) -> list[tuple[object, Any]]:
 def _series(values: Any, *, as_number: bool) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
+    if isinstance(values, np.ma.MaskedArray) and values.ndim == 1:
+        masked = np.flatnonzero(np.ma.getmaskarray(values))
+        return _series(values.data.copy(), as_number=as_number).scatter(masked, None)
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and values.ndim == 1:
         return pl.Series(np.asarray(values), nan_to_null=True)
@@ -78,6 +119,8 @@ def _series(values: Any, *, as_number: bool) -> pl.Series:
                 cells = column_of([*distinct.tolist(), None], as_number=as_number)
                 return cells.gather(codes)  # an empty cell's code is -1
         objects = values.to_numpy(dtype=object, na_value=None, copy=True).tolist()
+        if values.dtype.kind == "f":
+            return pl.Series(objects, dtype=pl.Float32 if values.dtype.itemsize < 8 else pl.Float64)
         if values.dtype.kind in "iu":
             return pl.Series(objects, dtype=pl.UInt64 if values.dtype.kind == "u" else pl.Int64)
         return column_of(objects, as_number=as_number)

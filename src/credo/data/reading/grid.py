@@ -1,18 +1,16 @@
 """The form that every source takes before its cells are converted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
 import polars as pl
 
 from credo.core.errors import CredoError
+from credo.data.queries import ROW, cell_place
 from credo.data.reading.request import Match
 
-ROW = "row"
 SURVEY_ROWS = 10_000  # where a program wrote the table, totals can only be at its end
-MISSING_MARKERS = ["", "na", "n/a", "n.a.", "<na>", "null", "none", "nan", "nat", "\\n", "-"]
-ERROR_CELL = r"^#(?:REF!|N/A|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)$"
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,9 @@ class Grid:
     cells: pl.LazyFrame  # at least the wanted columns, of every row
     survey: pl.LazyFrame  # the rows and columns in which to look for totals
     point_is_decimal: bool = True  # whether 1.234 needs no further evidence
+    # Given some row numbers, those rows of the columns that `cells` leaves out.
+    unread: Callable[[pl.Series], pl.DataFrame] | None = None
+    note: str | None = None  # what the user should know about the choice of source
 
     def dtype(self, at: int) -> pl.DataType:
         return self.cells.collect_schema()[str(at)]
@@ -32,15 +33,20 @@ class Grid:
     def distinct(self, values: pl.Expr) -> pl.Series:
         return collect(self.cells.select(values.alias("value")).drop_nulls().unique()).to_series()
 
-    def refuse_any(self, at: int, faulty: pl.Expr, reason: str) -> None:
-        """Raise on the first faulty row, if there is one."""
+    def first_cell(self, at: int, faulty: pl.Expr) -> str | None:
+        """Where the first faulty cell is and what it holds, if there is one."""
         first = collect(self.cells.filter(faulty).select(ROW, str(at)).head(1))
-        if first.height:
-            self.refuse(at, first[ROW].item(), first[str(at)].item(), reason)
+        return self._cell(at, *first.row(0)) if first.height else None
+
+    def refuse_any(self, at: int, faulty: pl.Expr, reason: str) -> None:
+        if found := self.first_cell(at, faulty):
+            raise CredoError(f"{found} {reason}")
 
     def refuse(self, at: int, row: int, value: object, reason: str) -> NoReturn:
-        column = repr(self.header[at]) if self.header[at] else at + 1
-        raise CredoError(f"{self.source}, column {column}, row {row}: {str(value)[:80]!r} {reason}")
+        raise CredoError(f"{self._cell(at, row, value)} {reason}")
+
+    def _cell(self, at: int, row: int, value: object) -> str:
+        return cell_place(self.header[at] or at + 1, value, self.source, row)
 
 
 def cell(at: int) -> pl.Expr:

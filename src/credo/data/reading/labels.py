@@ -5,11 +5,10 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from credo.data.reading.grid import ERROR_CELL, Grid, cell, collect, text
+from credo.data.reading.cells import ERROR_CELL, ERROR_REASON
+from credo.data.reading.grid import Grid, cell, collect, text
 from credo.data.reading.spelling import fold_case_and_spacing, trim
 
-EXACT_FLOATS = 2**53
-_ROUNDED_ID = r"^\d[.,]\d+[eE]\+\d\d$"  # as a spreadsheet saves one
 _MOST_COMPARED = 4
 _MOST_MERGED = 100_000  # more labels than this are ids, and the caller will say so
 
@@ -22,23 +21,17 @@ def label_column(grid: Grid, at: int) -> pl.Expr:
 
 
 def id_column(grid: Grid, at: int) -> pl.Expr:
-    if grid.dtype(at).is_integer():
-        return cell(at)
+    """Numbers stay numbers, so that `clean_ids` can tell whether they have lost digits."""
     if grid.dtype(at).is_float():
-        rounded = cell(at).fill_nan(None).abs() >= EXACT_FLOATS
-    else:
-        rounded = cell(at).cast(pl.String).str.contains(_ROUNDED_ID)
-    reason = "is a long id kept as a decimal number, so it has lost digits. Store ids as text."
-    grid.refuse_any(at, rounded, reason)
-    return _trimmed(label_column(grid, at))
+        return cell(at).fill_nan(None)
+    return cell(at) if grid.dtype(at).is_integer() else cell(at).cast(pl.String)
 
 
 def refuse_error_cells(grid: Grid, at: int) -> None:
     if grid.dtype(at) == pl.String:
         errors = grid.distinct(pl.when(cell(at).str.starts_with("#")).then(cell(at)))
         if errors.str.strip_chars().str.contains(ERROR_CELL).any():
-            reason = "is a spreadsheet error. Correct the cell or delete the row."
-            grid.refuse_any(at, text(at).str.contains(ERROR_CELL), reason)
+            grid.refuse_any(at, text(at).str.contains(ERROR_CELL), ERROR_REASON)
 
 
 def _label_counts(labels: pl.LazyFrame) -> pl.DataFrame:
@@ -66,11 +59,7 @@ def merge_spellings(frame: pl.LazyFrame, key: str) -> tuple[pl.Expr, list[str | 
     """Labels that differ only in case or spacing take the commonest spelling; and those labels."""
     counts = _label_counts(frame.select(label=pl.col(key)))
     if counts.height > _MOST_MERGED:
-        return _trimmed(pl.col(key)), None
+        return pl.col(key).str.strip_chars().replace("", None), None
     changes = commonest_spellings(dict(counts.drop_nulls().iter_rows()))
     labels = list({changes.get(label, label) for label in counts["label"]})
     return (pl.col(key).replace(changes) if changes else pl.col(key)), labels
-
-
-def _trimmed(texts: pl.Expr) -> pl.Expr:
-    return texts.str.strip_chars().replace("", None)

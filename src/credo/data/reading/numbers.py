@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
-from credo.data.reading.grid import ERROR_CELL, Grid, cell, collect, text
-from credo.data.reading.numerals import WORDS, decimal_marks, dissect, needs, tidy
+from credo.data.reading.cells import ERROR_CELL, not_a_number, word_values
+from credo.data.reading.grid import Grid, cell, collect, text
+from credo.data.reading.numerals import decimal_marks, dissect, needs, tidy
 from credo.data.reading.request import Dialect
 
 Currencies = dict[str, str]  # by key: the first currency seen, in any of the stacked sources
@@ -23,10 +24,10 @@ def number_columns(grid: Grid, dialect: Dialect, currencies: Currencies) -> dict
         file_marks = {mark for each in parts.values() for mark in decimal_marks(each)}
         keys = {at: key for key, (at, _) in grid.match.places.items()}
         for at, each in parts.items():
-            _refuse_non_numbers(grid, at, each)
+            _refuse_non_numbers(grid, at, each, dialect)
             _refuse_mixed_units(grid, at, each, currencies, keys[at])
             mark = _decimal_mark(grid, at, each, dialect, file_marks)
-            parsed = each.select(pl.coalesce(_word_value(pl.col("word")), mark)).to_series()
+            parsed = each.select(pl.coalesce(word_value(pl.col("word"), dialect), mark)).to_series()
             values[at] = text(at).replace_strict(each["text"], parsed, default=None)
     for at, value in values.items():
         if at in texts or grid.dtype(at).is_float():
@@ -41,8 +42,8 @@ def _is_typed(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
 
 
-def _word_value(word: pl.Expr) -> pl.Expr:
-    return word.replace_strict(WORDS, default=None, return_dtype=pl.Float64)
+def word_value(word: pl.Expr, dialect: Dialect) -> pl.Expr:
+    return word.replace_strict(word_values(dialect.na), default=None, return_dtype=pl.Float64)
 
 
 def _plain(grid: Grid, at: int, dialect: Dialect) -> pl.Expr | None:
@@ -54,9 +55,9 @@ def _plain(grid: Grid, at: int, dialect: Dialect) -> pl.Expr | None:
         doubtful |= written.str.contains(".", literal=True)
     others = grid.distinct(pl.when(doubtful).then(written)).to_frame()
     word = tidy(pl.first())
-    if not others.select(word.is_in(list(WORDS)).all()).item():
+    if not others.select(word.is_in(list(word_values(dialect.na))).all()).item():
         return None
-    meanings = others.select(_word_value(word)).to_series()
+    meanings = others.select(word_value(word, dialect)).to_series()
     return pl.coalesce(number, written.replace_strict(others.to_series(), meanings, default=None))
 
 
@@ -66,14 +67,18 @@ def _refuse_among(grid: Grid, at: int, parts: pl.DataFrame, faulty: pl.Expr, rea
         grid.refuse_any(at, text(at).is_in(texts.implode()), reason)
 
 
-def _refuse_non_numbers(grid: Grid, at: int, parts: pl.DataFrame) -> None:
-    unread = pl.col(".").is_null() & pl.col(",").is_null() & ~pl.col("word").is_in(list(WORDS))
+def _refuse_non_numbers(grid: Grid, at: int, parts: pl.DataFrame, dialect: Dialect) -> None:
+    words, word = word_values(dialect.na), pl.col("word")
+    parts = parts.filter(~word.is_in([each for each in words if words[each] is None]))
     for faulty, what in [
         (pl.col("text").str.contains(ERROR_CELL), "a spreadsheet error"),
-        (pl.col("word").str.contains(r"^[+-]?(?:inf|infinity|∞)$"), "infinite"),
-        (unread, "not a number or a truth value"),
+        (word.str.contains(r"^[+-]?(?:inf|infinity|∞)$"), "infinite"),
     ]:
         _refuse_among(grid, at, parts, faulty, f"is {what}. Correct or empty the cell.")
+    unread = parts.filter(pl.coalesce(".", ",").is_null(), ~word.is_in(list(words)))["text"]
+    if len(unread):
+        place = grid.first_cell(at, text(at).is_in(unread.implode()))
+        raise not_a_number(str(place), grid.header[at], parts["text"].head(100).to_list())
 
 
 def _refuse_mixed_units(

@@ -4,14 +4,6 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from credo.data.reading.grid import MISSING_MARKERS
-
-WORDS: dict[str, float | None] = {
-    **dict.fromkeys(["true", "yes", "y", "t", "wahr", "vrai", "ja", "oui"], 1.0),
-    **dict.fromkeys(["false", "no", "n", "f", "falsch", "faux", "nein", "non"], 0.0),
-    **dict.fromkeys(MISSING_MARKERS),
-}
-
 _CURRENCY = (
     r"(?:us|[acr]|ca|au|nz|hk)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn"
     r"|sek|nok|dkk|pln|czk|huf|zar|kr\.?|zł|kč"

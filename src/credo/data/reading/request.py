@@ -9,7 +9,9 @@ from typing import Literal
 from credo.core.errors import CredoError, listed, one_of, suggestion
 from credo.data.reading.spelling import fold
 
-Kind = Literal["label", "id", "number", "date"]
+# A stratum is a date or a label. An unread column only helps to find the header.
+Kind = Literal["label", "id", "number", "date", "stratum", "unread"]
+READ: tuple[Kind, ...] = ("label", "id", "number", "date", "stratum")
 
 HEADER_SEARCH_ROWS = 200
 _NUMBER = re.compile(r"[^\w<>≤≥]*\d[\d.,\s']*(?:e[-+]?\d+)?[^\w+]*", re.IGNORECASE)
@@ -31,6 +33,7 @@ class Dialect:
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    na: tuple[str, ...] = ()  # more marks for a missing value
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -55,7 +58,7 @@ class Match:
 
     @property
     def only_numbers(self) -> set[int]:
-        return set(self.positions("number")) - set(self.positions("label", "id", "date"))
+        return set(self.positions("number")) - set(self.positions("label", "id", "date", "stratum"))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from credo.data.reading.grid import ROW, Grid
+from credo.data.queries import ROW
+from credo.data.reading.grid import Grid
 from credo.data.reading.objects import cell_text, column_of
 from credo.data.reading.request import Request
 from credo.data.reading.spelling import fold, trim

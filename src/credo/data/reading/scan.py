@@ -1,11 +1,13 @@
 """The fast way through a CSV whose every line is blank or one whole row."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
-from credo.data.reading.grid import ROW, SURVEY_ROWS, Grid, collect
+from credo.data.queries import ROW
+from credo.data.reading.grid import SURVEY_ROWS, Grid, collect
 from credo.data.reading.numerals import decimal_marks, dissect
 from credo.data.reading.request import Request
 from credo.data.reading.totals import TOTAL_WORD
@@ -52,7 +54,19 @@ def scan_regular(source: str, utf8: bytes, head: Head, request: Request) -> Grid
     except pl.exceptions.PolarsError:
         return None
     survey = _rows(utf8, head, blank, ()) if odd["total"].any() else cells.tail(SURVEY_ROWS)
-    return Grid(source, head.header, match, cells, survey, point_is_decimal)
+    unread = partial(_chosen_rows, utf8, head, wanted)
+    return Grid(source, head.header, match, cells, survey, point_is_decimal, unread)
+
+
+def _chosen_rows(utf8: bytes, head: Head, known: list[str], rows: pl.Series) -> pl.DataFrame:
+    """The other columns of these rows. Only their lines are parsed."""
+    lines = collect(_lines(utf8, head).filter(pl.col(ROW).is_in(rows.implode())))["line"]
+    chosen = (lines.str.join("\n").item() + "\n").encode()
+    return collect(_rows(chosen, replace(head, lines=0), [], ()).drop(known))
+
+
+def _lines(utf8: bytes, head: Head) -> pl.LazyFrame:
+    return _scan(utf8, head, pl.Schema({"line": pl.String}), "\0", None)
 
 
 def _scan(
@@ -85,7 +99,7 @@ def _odd_lines(utf8: bytes, head: Head) -> pl.DataFrame:
     repeat = rf'(?i:(?:^|{mark})[\s"]*{longest_name}[\s"]*(?:$|{mark}))'
     has = pl.col("line").fill_null("").str.contains
     return collect(
-        _scan(utf8, head, pl.Schema({"line": pl.String}), "\0", None)
+        _lines(utf8, head)
         .filter(~has(row) | has(f"{blank}|{note}|{repeat}|{TOTAL_WORD}"))
         .select(
             ROW, blank=has(blank), whole=has(row) & ~has(f"{note}|{repeat}"), total=has(TOTAL_WORD)

@@ -11,18 +11,29 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.core.errors import CredoError
-from credo.data.reading.dates import date_column
-from credo.data.reading.engines import in_engine, merge_spellings_in_engine, select_in_engine
+from credo.data.names import names_time
+from credo.data.queries import ROW, SOURCE, Frame
+from credo.data.reading.dates import date_column, looks_like_dates
+from credo.data.reading.engines import (
+    Selection,
+    cast,
+    in_engine,
+    merge_spellings_in_engine,
+    select_in_engine,
+)
 from credo.data.reading.files import DAMAGE, read_file
-from credo.data.reading.folders import ParquetFiles, expanded
+from credo.data.reading.folders import expanded
 from credo.data.reading.frames import IN_MEMORY, read_memory, read_polars
-from credo.data.reading.grid import Grid, collect
+from credo.data.reading.grid import Grid, cell, collect, text
+from credo.data.reading.ids import clean_ids
 from credo.data.reading.labels import id_column, label_column, merge_spellings, refuse_error_cells
 from credo.data.reading.numbers import Currencies, number_columns
-from credo.data.reading.request import Column, Dialect, Request
+from credo.data.reading.parquet import ParquetFiles
+from credo.data.reading.request import READ, Column, Dialect, Layout, Request
 from credo.data.reading.totals import refuse_totals
 
 _NO_HINTS = Dialect()
+_PLACE = (SOURCE, ROW)
 
 
 class NoRows(CredoError):
@@ -30,13 +41,37 @@ class NoRows(CredoError):
 
 
 @dataclass(frozen=True)
-class Table:
-    """Typed rows. The frame's columns are the keys of the layout that matched."""
+class Conversion:
+    """A file or an in-memory table, with the expressions that give its wanted columns."""
 
-    frame: nw.LazyFrame[Any]
+    grid: Grid
+    columns: Mapping[str, pl.Expr]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Typed rows. The columns are the keys of the layout that matched."""
+
+    located: Frame  # with each row's source and number too, except in a database
     layout: int
     sources: tuple[str, ...]
     labels: Mapping[str, list[str | None] | None]  # each label column's values, where known
+    dates: frozenset[str]  # the keys of the columns that hold days
+    parts: Sequence[Conversion | Selection]  # one for each source
+    merges: Sequence[Any]  # the expressions that merge labels' spellings
+
+    @property
+    def frame(self) -> Frame:
+        return self.located.select(k for k in self.located.collect_schema() if k not in _PLACE)
+
+    @property
+    def header(self) -> Sequence[str]:
+        first = self.parts[0]
+        return first.header if isinstance(first, Selection) else first.grid.header
+
+    @property
+    def notes(self) -> list[str]:
+        return [p.grid.note for p in self.parts if isinstance(p, Conversion) and p.grid.note]
 
 
 def read_table(
@@ -48,31 +83,52 @@ def read_table(
     sources = [each for source in sources for each in expanded(source)]
     _refuse_repeats(sources)
     names = tuple(map(_name, sources))
-    request = Request(layouts, dialect)
-    layout = None
+    request, chosen = Request(layouts, dialect), 0
     currencies: Currencies = {}
-    frames: list[nw.LazyFrame[Any]] = []
+    parts: list[Conversion | Selection] = []
+    frames: list[Frame] = []
     for name, source in zip(names, sources, strict=True):
+        part: Conversion | Selection
         if (foreign := in_engine(source)) is not None:
-            match, frame = select_in_engine(foreign, request)
+            part = select_in_engine(foreign, request)
+            match, frame = part.match, part.cells.select(**part.columns)
         else:
             with _plain_errors(name):
-                grid = _open(source, request)
-                match, frame = grid.match, nw.from_native(_convert(grid, dialect, currencies))
+                part = _convert(_open(source, request), dialect, currencies)
+            place = pl.lit(part.grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
+            match = part.grid.match
+            frame = nw.from_native(part.grid.cells.select(*place, **part.columns))
+        if not parts:  # the first source chooses for all
+            chosen, request = match.layout, Request([layouts[match.layout]], dialect)
+        for key, (_, kind) in match.places.items():
+            frame = clean_ids(frame, key, layouts[chosen][key].name) if kind == "id" else frame
+        parts.append(part)
         frames.append(frame)
-        if layout is None:  # the first source chooses for all
-            layout, request = match.layout, Request([layouts[match.layout]], dialect)
     with _plain_errors(", ".join(names)):
-        stacked = _stack(frames, request.layouts[0])
-        keys = [key for key in stacked.collect_schema() if request.layouts[0][key].kind == "label"]
-        if not stacked.implementation.is_polars():
-            for key in keys:
-                stacked = stacked.with_columns(merge_spellings_in_engine(stacked, key))
-            return Table(stacked, layout or 0, names, {})
-        native: pl.LazyFrame = stacked.to_native()
-        merged = {key: merge_spellings(native, key) for key in keys}
-        frame = nw.from_native(native.with_columns(column for column, _ in merged.values()))
-        return Table(frame, layout or 0, names, {key: each[1] for key, each in merged.items()})
+        stacked = stack(frames)
+        dates = {key for key, dtype in stacked.collect_schema().items() if dtype == nw.Date}
+        dates |= parts[0].dates if isinstance(parts[0], Selection) else set()
+        merges, labels = _merges(stacked, layouts[chosen], dates)
+    return Table(merged(stacked, merges), chosen, names, labels, frozenset(dates), parts, merges)
+
+
+def _merges(
+    frame: Frame, layout: Layout, dates: set[str]
+) -> tuple[list[Any], dict[str, list[str | None] | None]]:
+    """The expressions that merge labels' spellings and, in Polars, the labels that remain."""
+    texts = [key for key, dtype in frame.collect_schema().items() if dtype == nw.String]
+    keys = [k for k in texts if k in layout and layout[k].kind != "id" and k not in dates]
+    if not frame.implementation.is_polars():
+        return [merge_spellings_in_engine(frame, key) for key in keys], {}
+    found = {key: merge_spellings(frame.to_native(), key) for key in keys}
+    return [merge for merge, _ in found.values()], {key: each[1] for key, each in found.items()}
+
+
+def merged(frame: Frame, merges: Sequence[Any]) -> Frame:
+    if frame.implementation.is_polars():
+        native: pl.LazyFrame = frame.to_native()
+        return nw.from_native(native.with_columns(merges))
+    return frame.with_columns(merges) if merges else frame
 
 
 def column_names(source: object, dialect: Dialect = _NO_HINTS) -> list[str]:
@@ -128,10 +184,10 @@ def _plain_errors(name: str) -> Iterator[None]:
         ) from error
 
 
-def _convert(grid: Grid, dialect: Dialect, currencies: Currencies) -> pl.LazyFrame:
+def _convert(grid: Grid, dialect: Dialect, currencies: Currencies) -> Conversion:
     if collect(grid.cells.head(1)).is_empty():
         raise NoRows(f"{grid.source} has a header but no rows. Export it again with its data.")
-    for at in grid.match.positions():
+    for at in grid.match.positions(*READ):
         if (dtype := grid.dtype(at)).is_nested() or dtype in (pl.Object, pl.Duration):
             raise CredoError(
                 f"{grid.source}, column {grid.header[at]!r} holds values of type {dtype}. "
@@ -145,20 +201,37 @@ def _convert(grid: Grid, dialect: Dialect, currencies: Currencies) -> pl.LazyFra
             columns[key] = numbers[at]
         elif kind == "date":
             columns[key] = date_column(grid, at, dialect)
-        else:
+        elif kind == "stratum":
+            columns[key] = _stratum_column(grid, at, dialect)
+        elif kind != "unread":
             refuse_error_cells(grid, at)
             columns[key] = (label_column if kind == "label" else id_column)(grid, at)
-    return grid.cells.select(value.alias(key) for key, value in columns.items())
+    return Conversion(grid, columns)
 
 
-def _stack(frames: list[nw.LazyFrame[Any]], layout: Mapping[str, Column]) -> nw.LazyFrame[Any]:
+def _stratum_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
+    """Days, the numbers of periods, or labels."""
+    first = collect(grid.cells.select(cell(at)).drop_nulls().head(1000)).to_series()
+    if looks_like_dates(first, grid.header[at]):
+        return date_column(grid, at, dialect)
+    refuse_error_cells(grid, at)
+    number = text(at).cast(pl.Float64, strict=False)
+    if names_time(grid.header[at]) and not grid.first_cell(at, number.is_null() & (text(at) != "")):
+        return number
+    return label_column(grid, at)
+
+
+def stack(frames: list[Frame]) -> Frame:
+    """A column whose type differs between the frames, as ids may, becomes text."""
     if len({frame.implementation for frame in frames}) > 1:
         raise CredoError("Tables in different engines cannot be stacked. Combine them first.")
     schemas = [frame.collect_schema() for frame in frames]
-    for key in layout:
-        if len({schema[key] for schema in schemas if key in schema}) > 1:  # ids of several types
+    for key in {key for schema in schemas for key in schema}:
+        if len({schema[key] for schema in schemas if key in schema}) > 1:
             frames = [
-                frame.with_columns(nw.col(key).cast(nw.String)) if key in schema else frame
+                frame.with_columns(cast(nw.col(key), schema[key], "label"))
+                if key in schema
+                else frame
                 for frame, schema in zip(frames, schemas, strict=True)
             ]
     return nw.concat(frames, how="diagonal") if len(frames) > 1 else frames[0]

@@ -9,7 +9,8 @@ import re
 
 import polars as pl
 
-from credo.data.reading.grid import ROW, Grid, cell, collect, text
+from credo.data.queries import ROW
+from credo.data.reading.grid import Grid, cell, collect, text
 from credo.data.reading.numerals import dissect
 
 _SUMS = "(?:grand ?|sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|totale"

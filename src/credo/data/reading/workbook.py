@@ -1,20 +1,28 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
+from dataclasses import replace
 
 import fastexcel
 import polars as pl
 
 from credo.core.errors import CredoError, listed, suggestion
-from credo.data.reading.grid import Grid
-from credo.data.reading.request import HEADER_SEARCH_ROWS, Request
+from credo.data.reading.grid import Grid, cell
+from credo.data.reading.request import HEADER_SEARCH_ROWS, READ, Request
 from credo.data.reading.rows import as_header, data_rows, grid_of_rows
 from credo.data.reading.spelling import fold
 
+_UNCALCULATED = "#UNCALCULATED"
+_FORMULA_CELL = re.compile(
+    rb'<c r="(?P<column>[A-Z]+)(?P<row>\d+)"(?P<attributes>[^>]*)><f(?:\s[^>]*)?(?:/>|>[^<]*</f>)'
+    rb"(?:<v(?:\s*/>|>(?P<value>[^<]*)</v>))?</c>"
+)
+
 
 def read_workbook(source: str, data: bytes, request: Request) -> Grid:
-    book = fastexcel.read_excel(_with_errors_as_text(data))
+    book = fastexcel.read_excel(_with_faults_as_text(data))
     sheets = {name: _load(book, name, "string") for name in _sheet_names(source, book, request)}
     headers = {}
     for name, sheet in sheets.items():
@@ -32,15 +40,24 @@ def read_workbook(source: str, data: bytes, request: Request) -> Grid:
     name = max(headers, key=lambda each: request.merit(headers[each][0]))
     header, above = headers[name]
     rows = list(enumerate(_typed_rows(book, name, sheets[name]), 1))[above:]
+    note = None
     if len(book.sheet_names) > 1:
-        source = f"{source} (sheet {name!r})"
-    return grid_of_rows(source, header, data_rows(rows, header), request)
+        note, source = f"The sheet {name!r} of {source} was read.", f"{source} (sheet {name!r})"
+    grid = grid_of_rows(source, header, data_rows(rows, header), request)
+    for at in grid.match.positions(*READ):
+        grid.refuse_any(
+            at,
+            cell(at).cast(pl.String) == _UNCALCULATED,
+            "stands for a formula that was never calculated, so the file does not hold its value. "
+            "Open the workbook in a spreadsheet program, and save it again.",
+        )
+    return replace(grid, note=note)
 
 
 def _sheet_names(source: str, book: fastexcel.ExcelReader, request: Request) -> list[str]:
     names, wanted = book.sheet_names, request.dialect.sheet
     if wanted is None:
-        return names
+        return [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
     chosen = [wanted] if wanted in names else [n for n in names if fold(n) == fold(str(wanted))]
     if not chosen:
         raise CredoError(
@@ -69,14 +86,33 @@ def _typed_rows(
     return list(zip(*columns, strict=True))
 
 
-def _with_errors_as_text(data: bytes) -> bytes:
-    """fastexcel reads an error cell as empty, and says so only if pyarrow is installed."""
+def _with_faults_as_text(data: bytes) -> bytes:
+    """fastexcel reads an error cell as empty, and a formula that was never calculated as 0."""
     if not data.startswith(b"PK"):
         return data
     copy = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(copy, "w") as new:
+        settings = old.read("xl/workbook.xml") if "xl/workbook.xml" in old.namelist() else b""
+        is_stale = bool(re.search(rb'fullCalcOnLoad="(?:1|true)"', settings))
         for name in old.namelist():
             part = old.read(name)
-            is_sheet = name.startswith("xl/worksheets/") and name.endswith(".xml")
-            new.writestr(name, part.replace(b' t="e"', b' t="str"') if is_sheet else part)
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                part = _with_uncalculated_marked(part, is_stale).replace(b' t="e"', b' t="str"')
+            new.writestr(name, part)
     return copy.getvalue()
+
+
+def _with_uncalculated_marked(sheet: bytes, is_stale: bool) -> bytes:
+    """Libraries store a formula with no value, or with 0 and a request to calculate on opening."""
+    formulas = _FORMULA_CELL.finditer(sheet)
+    calculated = {each["column"] for each in formulas if each["value"] not in (None, b"", b"0")}
+
+    def marked(found: re.Match[bytes]) -> bytes:
+        is_absent = not found["value"] and b't="str"' not in found["attributes"]
+        is_filler = is_stale and found["value"] == b"0" and found["column"] not in calculated
+        if not (is_absent or is_filler):
+            return found[0]
+        place = found["column"] + found["row"]
+        return b'<c r="%b" t="str"><v>%b</v></c>' % (place, _UNCALCULATED.encode())
+
+    return _FORMULA_CELL.sub(marked, sheet)

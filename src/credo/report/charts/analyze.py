@@ -1,14 +1,14 @@
 """Charts of an analysis."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, islice
 
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
 from credo.analysis.posteriors import Posterior
-from credo.analysis.result import Analysis, MetricResult
+from credo.analysis.result import Allocation, Analysis, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.numerics import Array
 from credo.core.words import chance
@@ -136,6 +136,36 @@ def _segments(result: Analysis, label: str, segments: Segments) -> Chart:
     )
 
 
+def _allocation(result: Analysis, allocation: Allocation) -> Chart:
+    labels, arms = list(allocation.units), list(result.deciding[1].arms)
+    counts = np.array([[row[arm] for arm in arms] for row in allocation.units.values()], float)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+    def draw(axes: Axes) -> None:
+        edges, below = np.arange(len(labels) + 1) - 0.5, np.zeros(len(labels))
+        colours = [style.GREY, *islice(cycle(style.SERIES), len(arms) - 1)]
+        for at, arm in enumerate(arms):
+            name = style.label(arm) if at <= _MOST_CURVES else None
+            top = below + shares[:, at]
+            axes.stairs(top, edges, baseline=below, fill=True, color=colours[at], label=name)
+            below = top
+        ticks = np.unique(np.linspace(0, len(labels) - 1, 5).round().astype(int))
+        axes.set_xticks(ticks, [style.label(labels[at], 14) for at in ticks])
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1), ylabel="Share of units")
+        axes.set_xlabel(style.label(allocation.column))
+        style.tick_units(axes.yaxis, "rate")
+        style.legend(axes)
+
+    low, high = (f"{100 * share:.0f}%" for share in (shares[:, 0].min(), shares[:, 0].max()))
+    title = (
+        f"{style.label(result.control)} has from {low} to {high} of the units, by "
+        f"{style.label(allocation.column)}"
+    )
+    alt = f"Each arm's share of the units, for each value of {allocation.column}."
+    splits = [check for name, check in result.checks.items() if name.startswith("sample_ratio")]
+    return Chart("split", title, alt, draw, 3.0, any(each.status != "pass" for each in splits))
+
+
 def charts(result: Analysis) -> Iterator[Chart]:
     for name, metric in list(result.metrics.items())[:_MOST_CURVES]:
         yield _difference(result, name, metric)
@@ -143,3 +173,5 @@ def charts(result: Analysis) -> Iterator[Chart]:
     for label, segments in list((result.segments or {}).items())[:_MOST_CURVES]:
         if segments.tau is not None:
             yield _segments(result, label, segments)
+    if result.allocation:
+        yield _allocation(result, result.allocation)

@@ -101,12 +101,23 @@ def further_lines(result: Analysis) -> list[str]:
     return [*answer, result.history] if result.history else answer
 
 
+def _standardised_note(metric: MetricResult, scale: str | None) -> str:
+    if all(arm.standardised is None for arm in metric.arms.values()):
+        return ""
+    raw = ", ".join(
+        f"{amount(arm.mean, scale, arm.upper - arm.lower, False)} in {label}"
+        for label, arm in metric.arms.items()
+    )
+    return f"These values are for the same mix of strata in every arm. The raw ones are {raw}."
+
+
 def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]:
     scale, value_scale = difference_scale(metric), "rate" if metric.kind == "rate" else None
     many, margin = len(metric.arms) > 2, metric.rule.margin != 0
     rows = []
     for label, arm in metric.arms.items():
-        row = [label, f"{arm.n:,}", estimate(arm.mean, arm.lower, arm.upper, value_scale, False)]
+        value = arm.mean if arm.standardised is None else arm.standardised
+        row = [label, f"{arm.n:,}", estimate(value, arm.lower, arm.upper, value_scale, False)]
         if versus := metric.comparisons.get(label):
             row += [_shown(versus.abs_uplift, scale), _shown(versus.rel_uplift, "relative")]
             row += [chance(versus.prob_win), chance(versus.prob_success) if margin else ""]
@@ -127,7 +138,7 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     about = [str(metric.role)] if metric.role != "deciding" else []
     about += ["lower is better"] * (metric.rule.sign < 0) + [f"needs {metric.rule.claim}"] * margin
     title = f"{name} ({'; '.join([*about, interval_name(level) + 's'])})"
-    tables = [Table(title, columns, rows)]
+    tables = [Table(title, columns, rows, note=_standardised_note(metric, value_scale))]
     shrinkage = [
         [
             label,

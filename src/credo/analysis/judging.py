@@ -1,0 +1,88 @@
+"""Fit each metric under its own rule, and see whether the verdict survives other readings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from credo.analysis import comparing, door, verdict
+from credo.analysis.checks import prior_conflict
+from credo.analysis.comparing import Role
+from credo.analysis.compliance import uptake_check
+from credo.analysis.fits import Settings, fit
+from credo.analysis.planned import Look
+from credo.analysis.result import MetricResult
+from credo.core.distributions import interval_points
+from credo.core.errors import CredoError
+from credo.core.result import Check
+from credo.core.rule import Direction, Rule
+from credo.data.metrics import unclear_aggregate
+from credo.data.summaries import Experiment, MetricSummary
+
+
+@dataclass(frozen=True)
+class Judge:
+    """All that turns an experiment's summaries into a verdict."""
+
+    settings: Settings  # the deciding metric's, without its priors on the arms
+    arm_priors: tuple[object, object]  # on each arm and on the control, as they were given
+    guardrails: Mapping[str, Rule]
+    direction: Direction  # of the other metrics that state none
+    level: float
+    look: Look | None
+
+    def for_deciding(self, summary: MetricSummary) -> Settings:
+        return door.for_deciding(summary, self.settings, *self.arm_priors)
+
+    def _fitted(
+        self, experiment: Experiment, name: str, summary: MetricSummary
+    ) -> tuple[MetricResult, dict[str, Check]]:
+        role: Role = "guardrail" if name in self.guardrails else "secondary"
+        if name == next(iter(experiment.metrics)):
+            role, own = "deciding", self.for_deciding(summary)
+        else:
+            direction = summary.direction or self.direction
+            own = door.for_other(self.settings, self.guardrails.get(name), direction)
+        points = interval_points(self.level)
+        fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
+        result = comparing.metric_result(summary, fitted, own, points, role, is_stratified)
+        checks = {}
+        if not own.default_priors:
+            checks["prior_conflict"] = prior_conflict(own, fitted.contrasts)
+        if summary.uptake:
+            weak = [label for label, each in result.comparisons.items() if each.complier is None]
+            checks["uptake"] = uptake_check(weak)
+        return result, checks
+
+    def fitted(
+        self, experiment: Experiment, checks: Mapping[str, Check]
+    ) -> tuple[dict[str, MetricResult], dict[str, Check]]:
+        """Each metric's result, and the checks together with those that need a fit."""
+        metrics, found = {}, dict(checks)
+        for name, summary in experiment.metrics.items():
+            metrics[name], own = self._fitted(experiment, name, summary)
+            found |= {key: check for key, check in own.items() if key not in found}
+        return metrics, found
+
+    def _outcome(self, metrics: Mapping[str, MetricResult], checks: Mapping[str, Check]) -> str:
+        best = verdict.best_treatment(metrics, self.look)
+        decided = verdict.decide(metrics, checks, best, self.look)
+        return f'"{decided.decision} {decided.arm}"' if decided.arm else f'"{decided.decision}"'
+
+    def refuse_other_readings(
+        self,
+        experiment: Experiment,
+        metrics: Mapping[str, MetricResult],
+        checks: Mapping[str, Check],
+        unit: str,
+    ) -> None:
+        """Where a metric does not say how a unit's rows combine, that must not matter."""
+        for name, readings in experiment.readings.items():
+            default, *others = readings
+            outcomes = {default: self._outcome(metrics, checks)}
+            for text in others:
+                try:
+                    result = self._fitted(experiment, name, readings[text])[0]
+                except CredoError:  # the priors or the scale rule this reading out
+                    continue
+                outcomes[text] = self._outcome({**metrics, name: result}, checks)
+            if len(set(outcomes.values())) > 1:
+                raise unclear_aggregate(name, unit, outcomes.items())

@@ -1,0 +1,102 @@
+"""What a column's name hints at. The values decide; a name only settles a close call."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case and without accents, split at marks, capitals and digits."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)", " ", name)
+    letters = "".join(
+        c for c in unicodedata.normalize("NFD", spaced) if not "\u0300" <= c <= "\u036f"
+    )
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters).casefold())
+
+
+def _any_word(*lines: str) -> Callable[[str], bool]:
+    """A test of whether any of a name's words matches one of these patterns."""
+    pattern = re.compile("|".join(" ".join(lines).split()))
+    return lambda name: any(map(pattern.fullmatch, words_of(name)))
+
+
+def _whole_name(*lines: str) -> Callable[[str], bool]:
+    pattern = re.compile("|".join(" ".join(lines).split()))
+    return lambda name: bool(pattern.fullmatch("".join(words_of(name))))
+
+
+_PEOPLE = (
+    "user|visitor|customer|shopper|player|patient|subject|participant|person|pupil|student|unit"
+    "|account|member|client|nutzer|benutzer|kunde|kunden|utilisateur|usuario|cliente|paciente"
+)
+_GROUPS = (
+    "store|shop|school|class|clinic|hospital|site|cent(?:er|re)|village|household|cluster|team"
+    "|company|geo|market|city|region|filiale|schule|ecole|magasin|tienda|escuela"
+)
+_SUFFIX = "(?:id|uuid|key|no|nr|num|number|nummer|code)"
+
+names_person = _whole_name(
+    rf"(?:{_PEOPLE}){_SUFFIX}? id(?:{_PEOPLE}) \w*(?:{_PEOPLE}|device|cookie|anonymous)id",
+    "uid usubjid subjid",
+)
+names_group = _whole_name(rf"(?:{_GROUPS})(?:{_SUFFIX}|name)?")
+_names_key = _any_word("u?u?id guid (?:session|order|event|store|visit)id")
+_names_exposed = _whole_name("exposed assigned enrolled nutzer total samplesize")
+names_row_number = _whole_name(r"index unnamed\d+ row(?:no|num|number|id|names?)? obs nr no")
+_names_traffic = _any_word("n trials sessions visits exposures traffic impressions besuche visitas")
+names_people = _any_word(
+    "(?:user|visitor|customer|shopper|player|patient|subject|participant|member|unique)s",
+    "recipients people besucher visiteurs utilisateurs visitantes usuarios",
+    "visitatori utenti bezoekers gebruikers посетители пользователи 访客数? 用户数 訪問者数?",
+)
+names_frequency = _whole_name(
+    "(?:row|user|unit|record)?counts? cnt n num len size freq frequency weights? wt rows",
+    "(?:n|num|numberof)?(?:users|units|patients|people|rows|visitors)",
+    "anzahl haufigkeit effectif nombre frequence frecuencia cantidad conteo aantal",
+    "количество 人数 件数 频数",
+)
+names_time = _any_word(
+    "date day week month period timestamp datetime ts dt ds datum tag woche monat jour semaine",
+    "fecha dia semana data giorno dag дата день 日期 日付",
+)
+names_period = _whole_name(
+    r"(?:test|experiment|exp|entry|signup)?(?:day|week|month|period|phase|date)(?:no|num|number|index)?",
+    "tag woche monat jour semaine dia semana giorno dag день",
+)
+names_clock = _any_word("hour hours hr minute time stunde heure hora")
+names_amount = _any_word("revenue sales spend profit gmv amount value cost umsatz usd eur gbp")
+names_entry = _any_word(r"(?:assign|enrol|expos|random|enter|entry|bucket|first|start)\w*")
+names_aftermath = _any_word(
+    r"last latest end ended exit left (?:churn|cancel|conver|purchas|updat|modif|complet)\w*",
+    r"death died dropout discharge paid refund\w* return\w* renew\w* expir\w* letzte\w* fin",
+)
+names_variant = _any_word(
+    r"page url path screen layout template variant variation version creative banner headline",
+    "price discount offer dose model flow step seite pagina",
+)
+names_metric = _whole_name("metric(?:name)? kpi measure goal event(?:name)?")
+names_outcome = _any_word("outcome result status response ergebnis resultat resultado")
+names_average = _any_word("rate ratio avg average mean per pct percent share cvr ctr arpu aov")
+names_baseline = _any_word(
+    r"past pre prior previous before baseline base bl initial age year yob height tenure sex",
+    "gender male female alter edad vorher",
+)
+names_gain = _any_word(
+    r"conver\w+ purchase\w* bought buy\w* orders? won wins? success\w* revenue sales spend profit",
+    r"gmv amount paid clicks? clicked ctr cvr signup\w* signed subscribed retention retained",
+    r"activated cured passed recovered survived respon(?:ded|der) umsatz bestellungen gekauft",
+)
+names_loss = _any_word(
+    r"latency ms errors? crash\w* churn\w* cancel\w* refund\w* bounce\w* unsubscribe\w* pain",
+    r"deaths? died mortality infections? relapse\w* fail\w* complaints? abandon\w* lost",
+)
+names_negation = _any_word("no non not never without un to until time days seconds cost")
+
+
+def names_size(name: str) -> bool:
+    is_count = _names_traffic(name) or names_people(name) or names_frequency(name)
+    return is_count or _names_exposed(name)
+
+
+def names_id(name: str) -> bool:
+    return names_person(name) or _names_key(name)

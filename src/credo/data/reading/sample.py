@@ -1,0 +1,199 @@
+"""All of a table's columns, named or not, so that credo can tell what its rows are.
+
+Of a large file or frame it takes a random sample of the rows. A database's table stays whole, and
+in its engine.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import narwhals.stable.v2 as nw
+import polars as pl
+
+from credo.data.names import names_id, names_size, names_time
+from credo.data.queries import ROW, SOURCE, Frame, count_where, fetch
+from credo.data.reading.cells import ERROR_CELL, missing_marks, trimmed, word_values
+from credo.data.reading.dates import likeliest_days, looks_like_dates
+from credo.data.reading.engines import YEAR_FIRST, Selection, cast
+from credo.data.reading.grid import collect
+from credo.data.reading.numbers import word_value
+from credo.data.reading.numerals import dissect
+from credo.data.reading.request import Dialect
+from credo.data.reading.spelling import fold
+from credo.data.reading.table import Conversion, Table, merged, stack
+
+MOST_FIELDS = 60
+_FEWEST_ROWS, _FEWEST_UNITS = 50_000, 20_000
+_ROWS_PER_ROOT = 20  # a sample of 20 sqrt(N) rows holds 200 of every N/2 pairs of rows
+_WHOLE = "^[0-9]+$"
+_MOSTLY = 0.8  # a column of numbers may have some bad cells
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column. `key`, `number` and `day` name the sample's columns that hold its readings."""
+
+    name: str
+    key: str
+    number: str | None = None
+    day: str | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The table's wanted columns under their keys, and every column as a field."""
+
+    frame: Frame
+    fields: list[Field]
+    share: float  # of the table's rows
+
+
+def sample_of(table: Table, dialect: Dialect, *, whole: bool = False) -> Sample:
+    """Where the table has a unit column, each unit's rows are sampled together."""
+    engines = [part for part in table.parts if isinstance(part, Selection)]
+    if engines:
+        return _in_engine(table, engines, dialect)
+    parts = [part for part in table.parts if isinstance(part, Conversion)]
+    share = 1.0 if whole else _share(table)
+    places = _shared_columns([part.grid.header for part in parts])
+    drawn = [_drawn(part, share, place) for part, place in zip(parts, places, strict=True)]
+    rows: pl.DataFrame = collect(merged(stack(drawn), table.merges).to_native())
+    fields = []
+    for key, at in places[0].items():
+        if key in rows.columns:
+            field, readings = _read(rows[key], table.header[at], dialect)
+            fields.append(field)
+            rows = rows.with_columns(readings)
+    return Sample(nw.from_native(rows.lazy()), fields, share)
+
+
+def _shared_columns(headers: Sequence[Sequence[str]]) -> list[dict[str, int]]:
+    """For each source, the positions of the columns that all have, under the same keys."""
+    folded = [list(map(fold, header)) for header in headers]
+    first = headers[0]
+    kept = [at for at, name in enumerate(first) if name and all(fold(name) in f for f in folded)]
+    telling = (names_id, names_size, names_time)
+    kept.sort(key=lambda at: not any(tells(first[at]) for tells in telling))
+    kept = sorted(kept[:MOST_FIELDS])
+    own = {f"field{at}": at for at in kept}
+    return [own, *({k: f.index(folded[0][at]) for k, at in own.items()} for f in folded[1:])]
+
+
+def _share(table: Table) -> float:
+    frame: pl.LazyFrame = table.frame.to_native()
+    by_unit = "unit" in frame.collect_schema()
+    size = collect(frame.select(pl.col("unit").approx_n_unique() if by_unit else pl.len())).item()
+    wanted = max(_FEWEST_UNITS if by_unit else _FEWEST_ROWS, _ROWS_PER_ROOT * math.sqrt(size))
+    return float(min(wanted / max(size, 1), 1.0))
+
+
+def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
+    grid, cells = part.grid, part.grid.cells
+    schema = cells.collect_schema()
+    flat = [k for k in schema if not (schema[k].is_nested() or schema[k] in (pl.Object, pl.Binary))]
+    wanted = {ROW, *map(str, places.values()), *map(str, grid.match.positions())}
+    if share < 1:
+        lot = part.columns["unit"].cast(pl.String) if "unit" in part.columns else pl.col(ROW)
+        cells = cells.filter(lot.hash() < int(share * (2**64 - 1)))
+    rows = collect(cells.select(key for key in flat if key in wanted))
+    if grid.unread and rows.height and wanted - set(schema):
+        rows = rows.hstack(grid.unread(rows[ROW]))
+    raw = {key: pl.col(str(at)) for key, at in places.items() if str(at) in rows.columns}
+    place = pl.lit(grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
+    return nw.from_native(rows.lazy().select(*place, **part.columns, **raw))
+
+
+def _read(values: pl.Series, name: str, dialect: Dialect) -> tuple[Field, list[pl.Series]]:
+    """What a column holds. Nobody named it, so a bad cell is no error here, and counts as empty."""
+    key = values.name
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+    elif not (values.dtype.is_numeric() or values.dtype.is_temporal()):
+        values = _tidied(values, dialect)
+    if looks_like_dates(values, name):
+        days = likeliest_days(values, dialect).alias(f"{key}_day")
+        return Field(name, key, day=days.name), [values, days]
+    if values.dtype.is_temporal():
+        return Field(name, key), [values.to_physical()]
+    numbers = values.cast(pl.Float64, strict=False)
+    if numbers.null_count() > values.null_count():
+        numbers = _written_numbers(values, dialect)
+    if numbers.count() <= _MOSTLY * values.count():
+        return Field(name, key), [values]
+    numbers = numbers.set(~numbers.is_finite().fill_null(True), None).alias(f"{key}_number")
+    return Field(name, key, number=numbers.name), [values, numbers]
+
+
+def _tidied(values: pl.Series, dialect: Dialect) -> pl.Series:
+    key = values.name
+    frame = nw.from_native(values.cast(pl.String).to_frame())
+    texts: pl.Series = frame.select(trimmed(nw.col(key), frame.implementation)).to_native()[key]
+    marks = [word for word, value in word_values(dialect.na).items() if value is None]
+    is_empty = texts.str.to_lowercase().is_in(marks) | texts.str.contains(ERROR_CELL)
+    return texts.set(is_empty.fill_null(False), None)
+
+
+def _written_numbers(texts: pl.Series, dialect: Dialect) -> pl.Series:
+    """Under the decimal mark that reads the most cells and, after that, the most whole numbers."""
+
+    def parsed(distinct: pl.Series) -> pl.Series:
+        word = word_value(pl.col("word"), dialect)
+        options = dissect(distinct).select(pl.coalesce(word, m).alias(m) for m in ".,")
+        return min(options, key=lambda values: (values.null_count(), (values % 1 != 0).sum()))
+
+    if not parsed(texts.drop_nulls().head(100)).count():
+        return pl.Series([None] * len(texts), dtype=pl.Float64)
+    distinct = texts.drop_nulls().unique()
+    return texts.replace_strict(distinct, parsed(distinct), default=None)
+
+
+def _in_engine(table: Table, parts: list[Selection], dialect: Dialect) -> Sample:
+    places, frames = _shared_columns([part.header for part in parts]), []
+    for part, place in zip(parts, places, strict=True):
+        names, dtypes = zip(*part.cells.collect_schema().items(), strict=True)
+        raw = {key: nw.col(names[at]) for key, at in place.items() if _is_flat(dtypes[at])}
+        frames.append(part.cells.select(**part.columns, **raw))
+    frame = merged(stack(frames), table.merges)
+    dtypes_of = {k: dtype for k, dtype in frame.collect_schema().items() if k in places[0]}
+    texts = [key for key, dtype in dtypes_of.items() if dtype == nw.String]
+    kinds = _kinds_of_text(frame, texts)
+    fields = []
+    readings: dict[str, nw.Expr] = {}
+    for key, dtype in dtypes_of.items():
+        name, column = table.header[places[0][key]], nw.col(key)
+        if key in texts:
+            is_given = ~column.str.to_lowercase().is_in(missing_marks(dialect.na))
+            readings[key] = nw.when(is_given).then(trimmed(column, frame.implementation))
+        if dtype.is_temporal() or kinds.get(key) == "date":
+            day = readings[key].str.slice(0, 10) if key in texts else cast(column, dtype, "date")
+            fields.append(Field(name, key, day=f"{key}_day"))
+            readings[f"{key}_day"] = day
+        elif key not in texts or kinds.get(key) == "number":
+            digits = nw.when(column.str.contains(_WHOLE)).then(column) if key in texts else column
+            fields.append(Field(name, key, number=f"{key}_number"))
+            number = cast(digits, dtype, "number")
+            readings[f"{key}_number"] = nw.when(number.abs() < 1e70).then(number)  # not NaN
+        else:
+            fields.append(Field(name, key))
+    return Sample(frame.with_columns(**readings) if readings else frame, fields, 1.0)
+
+
+def _is_flat(dtype: nw.dtypes.DType) -> bool:
+    plain = (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Categorical, nw.Enum)
+    return dtype.is_numeric() or dtype in plain
+
+
+def _kinds_of_text(frame: Frame, keys: list[str]) -> dict[str, str]:
+    """Which text columns hold dates or whole numbers, by their first rows."""
+    shapes = {"date": YEAR_FIRST, "number": _WHOLE}
+    counts = {f"{key}_all": count_where(nw.col(key) != "") for key in keys}
+    for kind, shape in shapes.items():
+        counts |= {f"{key}_{kind}": count_where(nw.col(key).str.contains(shape)) for key in keys}
+    found = fetch(frame.select(keys).head(1000).select(**counts))[0] if keys else {}
+    return {
+        key: kind
+        for key in keys
+        for kind in shapes
+        if (found[f"{key}_{kind}"] or 0) > _MOSTLY * float(found[f"{key}_all"] or 0)
+    }

@@ -1,0 +1,86 @@
+"""Numbers that are codes: 999 for a missing value, or 1 and 2 for yes and no."""
+
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+
+import narwhals.stable.v2 as nw
+
+from credo.core.words import plural
+from credo.data.queries import Frame, count_where, fetch, first_cell, grouped, is_whole
+from credo.data.recognition.findings import Misread
+
+_NINES = [10**digits - 1 for digits in range(1, 10)]
+_POSITIVE = {
+    *_NINES,
+    *(nines - less for nines in _NINES[1:] for less in (1, 2)),  # 98, 997
+    *(nines // 9 * digit for nines in _NINES[1:] for digit in (7, 8)),  # 77, 888
+    *(nines + decimals for nines in _NINES[1:4] for decimals in (0.9, 0.99)),
+}
+_CODES = sorted(map(float, {*_POSITIVE, *(-code for code in _POSITIVE), -1, -7, -8, 2**31 - 1}))
+_OFTEN = 3  # a value that occurs this often needs less distance to stand out
+
+
+def ask_which_value(column: str, values: Sequence[str], cause: str, mean: bool = False) -> Misread:
+    """The refusal for a column of categories, of which credo cannot know which one is success."""
+    choices = [f"{column}={value}" for value in values]
+    written = " or ".join(map(shlex.quote, choices))
+    message = f"{cause} Write the metric as {written}, for the share of units with that value."
+    if mean:
+        choices.append(f"mean({column})")
+        message += f" If the values are plain numbers, write {shlex.quote(choices[-1])}."
+    return Misread(message, "metric", choices)
+
+
+def refuse_codes(frame: Frame, columns: Mapping[str, str], plain: Collection[str]) -> None:
+    """`columns` has names by key, and `plain` the keys of those that are metrics by themselves."""
+    ends = {f"{key}_low": nw.col(key).min() for key in columns}
+    ends |= {f"{key}_high": nw.col(key).max() for key in columns}
+    found = fetch(frame.select(**ends))[0] if ends else {}
+    for key, name in columns.items():
+        low, high, values = found[f"{key}_low"], found[f"{key}_high"], nw.col(key)
+        if low != high and (low in _CODES or high in _CODES):
+            _refuse_missing_codes(frame, key, name)
+        if key in plain and (low, high) == (1, 2):
+            between = frame.filter(values > 1, values < 2).select(n=nw.len())
+            if not fetch(between)[0]["n"]:
+                cause = f"{name!r} holds only 1 and 2, which look like codes for yes and no."
+                raise ask_which_value(name, ["1", "2"], cause, mean=True)
+
+
+def _refuse_missing_codes(frame: Frame, key: str, name: str) -> None:
+    values = nw.col(key)
+    is_code = values.is_in(_CODES)
+    counts = {r[key]: r["n"] for r in fetch(grouped(frame.filter(is_code), [key], n=nw.len()))}
+    cents = (values.clip(0, 1e12) * 100 + 0.5).floor().cast(nw.Float64)
+    is_price = (values > 0) & (is_whole((values + 1) / 10) | is_whole((cents + 1) / 100))
+    (rest,) = fetch(
+        grouped(
+            frame.filter(~is_code),
+            [],
+            low=values.min(),
+            high=values.max(),
+            positive=count_where(values > 0),
+            prices=count_where(is_price),
+        )
+    )
+    if rest["low"] is None or rest["low"] == rest["high"]:
+        return
+    low, high, are_prices = rest["low"], rest["high"], rest["prices"] > 0.8 * rest["positive"]
+
+    def stands_out(code: float) -> bool:
+        if code < 0 <= low:  # its sign gives it away, though -1 may be the next step down
+            return bool(code < -1 or low >= 1) and (counts[code] > 1 or code <= -99 or -code > high)
+        gap = max(code - high, low - code) / (high - low)
+        return not are_prices and code != -1 and gap >= (1 if counts[code] >= _OFTEN else 5)
+
+    if codes := sorted(filter(stands_out, counts), key=lambda code: -counts[code]):
+        texts = [f"{code:.15g}" for code in codes]
+        rows = plural(sum(counts[code] for code in codes), "row")
+        raise Misread(
+            f"{first_cell(frame, values == codes[0], key, name)} looks like a code for a missing "
+            f"value. The column has {' or '.join(texts)} in {rows}, and its other values run from "
+            f"{low:g} to {high:g}. Add --na {' '.join(texts)}. If such values are real, add "
+            "--as-is.",
+            "na",
+            texts,
+        )

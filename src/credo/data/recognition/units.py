@@ -1,0 +1,49 @@
+"""Check that rows which are taken for units, or for parts of named units, are that."""
+
+from credo.data.export import column_key
+from credo.data.metrics import columns_of
+from credo.data.reading import fold
+from credo.data.reading.sample import sample_of
+from credo.data.recognition.codes import refuse_codes
+from credo.data.recognition.grids import (
+    grid_keys,
+    refuse_frequencies,
+    refuse_named_totals,
+    refuse_totals,
+)
+from credo.data.recognition.profiles import Survey, survey_of
+from credo.data.recognition.ramps import refuse_ramp
+from credo.data.recognition.repeats import refuse_repeats
+from credo.data.rows import Rows
+
+
+def recognise_units(rows: Rows, arms: list[str]) -> None:
+    """Raises `Misread`, with the option that the rows call for."""
+    export = rows.export
+    explained = [export.arm, export.unit or "", *columns_of(m.value for m in rows.metrics)]
+    if set(map(fold, filter(None, rows.table.header))) - set(map(fold, explained)):
+        survey = survey_of(sample_of(rows.table, rows.dialect), rows, arms)
+        if export.unit:
+            refuse_repeats(survey, export)
+        elif not export.frequency:
+            _refuse_all_but_units(survey, rows)
+        refuse_ramp(survey, export)
+    plain = [m.value for m in rows.metrics if m.value.is_plain_column and m.leaves_aggregate_open]
+    refuse_codes(rows.frame, _uncompared(rows), [column_key(str(term)) for term in plain])
+
+
+def _refuse_all_but_units(survey: Survey, rows: Rows) -> None:
+    # Totals go first: in arms of different sizes they too repeat and keep to one arm.
+    if (keys := grid_keys(survey)) is not None:
+        refuse_totals(survey, keys)
+    else:
+        refuse_frequencies(survey)
+    refuse_repeats(survey, rows.export)
+    refuse_named_totals(survey)
+
+
+def _uncompared(rows: Rows) -> dict[str, str]:
+    """The number columns, but for those in which the user asks for a code, as in status=99."""
+    conditions = [c for metric in rows.metrics for term in metric.terms for c in term.conditions]
+    asked = {column_key(c.column) for c in conditions if c.value.lstrip("-")[:1] in "789"}
+    return {key: name for key, name in rows.measured.items() if key not in asked}

@@ -1,0 +1,132 @@
+"""Whether units were split between the arms as planned, overall and within dates or segments."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, chdtrc, ndtri
+
+from credo.core.numerics import Array
+
+FAIL_UNDER = 0.001
+_AMPLE = 100  # expected units, from which Pearson's approximation holds far into the tail
+_SMALL = 5  # expected units, under which cells are put together
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Units counted by the labels of a column, in order, and by arm; one such table a stratum."""
+
+    column: str
+    arms: list[str]
+    tables: list[dict[str, Array]]
+    is_time: bool
+
+    @classmethod
+    def of(
+        cls,
+        column: str,
+        arms: Sequence[str],
+        counts: Iterable[tuple[str, str, str, float]],
+        is_time: bool,
+    ) -> "Breakdown":
+        """From (stratum, label, arm, units), with the labels in order."""
+        tables: dict[str, dict[str, Array]] = defaultdict(dict)
+        for stratum, label, arm, units in counts:
+            tables[stratum].setdefault(label, np.zeros(len(arms)))[arms.index(arm)] += units
+        return cls(column, list(arms), list(tables.values()), is_time)
+
+    @property
+    def overall(self) -> dict[str, Array]:
+        """All strata together."""
+        summed: dict[str, Array] = {}
+        for label, counts in (item for table in self.tables for item in table.items()):
+            summed[label] = summed.get(label, 0) + counts
+        return summed
+
+    def p_value(self, shares: Array | None = None) -> float:
+        """For the same split in every label: these shares, or else each stratum's own."""
+        cells, trend = np.zeros(2), np.zeros(2)  # each a chi-square and its degrees of freedom
+        for table in self.tables:
+            counts = np.array(list(table.values()))
+            counts = counts[counts.sum(axis=1) > 0]
+            if shares is None:
+                counts = counts[:, counts.sum(axis=0) > 0]
+            if counts.size and counts.shape[1] > 1:
+                cells += _misfit(counts, shares, self.is_time)
+                trend += _trend(counts) if self.is_time else 0
+        p_values = [float(chdtrc(dof, squares)) for squares, dof in (cells, trend) if dof]
+        return min(len(p_values) * min(p_values), 1.0) if p_values else 1.0
+
+    def worst(self, shares: Array | None = None) -> tuple[str, Array]:
+        """The label that fits least, with its counts."""
+
+        def misfits(table: Mapping[str, Array]) -> list[tuple[float, str, Array]]:
+            counts = np.array(list(table.values()))
+            expected = (counts.sum(axis=0) + 0.5) / (counts.sum() + 0.5 * counts.shape[1])
+            squares = _squared_scores(counts, expected if shares is None else shares)
+            return list(zip(squares, table, counts, strict=True))
+
+        return max((m for table in self.tables for m in misfits(table)), key=lambda m: m[0])[1:]
+
+
+def _squared_scores(counts: Array, shares: Array) -> Array:
+    """Each row's chi-square. In a small row it comes from exact binomial tails (mid-p).
+
+    Each arm in turn is set against the arms after it, which gives independent binomials.
+    """
+    events, trials = counts[:, :-1], counts[:, ::-1].cumsum(axis=1)[:, :0:-1]
+    p = shares[:-1] / shares[::-1].cumsum()[:0:-1]
+
+    def at_least(k: Array, chance: Array) -> Array:
+        inside = betainc(np.maximum(k, 1), np.maximum(trials - k + 1, 1), chance)
+        return np.where(k <= 0, 1.0, np.where(k > trials, 0.0, inside))
+
+    above = at_least(events, p) + at_least(events + 1, p)
+    below = at_least(trials - events, 1 - p) + at_least(trials - events + 1, 1 - p)
+    exact = (ndtri(np.maximum(np.minimum(above, below) / 2, 1e-300)) ** 2).sum(axis=1)
+    expected = np.maximum(counts.sum(axis=1, keepdims=True) * shares, 1e-300)
+    pearson = ((counts - expected) ** 2 / expected).sum(axis=1)
+    return np.asarray(np.where(expected.min(axis=1) >= _AMPLE, pearson, exact))
+
+
+def _pooled(counts: Array, least: float, in_runs: bool) -> Array:
+    """Small rows put together: with their neighbours if the rows have an order, else all in one."""
+    sizes = counts.sum(axis=1)
+    if in_runs:
+        keys = np.floor((np.cumsum(np.minimum(sizes, least)) - 1e-9) / least)
+    else:
+        keys = np.where(sizes < least, -1, np.arange(sizes.size))
+    places = np.unique(keys, return_inverse=True)[1]
+    pooled = np.zeros((places.max() + 1, counts.shape[1]))
+    np.add.at(pooled, places, counts)
+    return pooled
+
+
+def _misfit(counts: Array, shares: Array | None, is_time: bool) -> tuple[float, int]:
+    expected = counts.sum(axis=0) / counts.sum() if shares is None else shares
+    pooled = _pooled(counts, _SMALL / expected.min(), is_time)
+    dof = (len(pooled) - (shares is None)) * (expected.size - 1)
+    return (float(_squared_scores(pooled, expected).sum()) if dof else 0.0), dof
+
+
+def _trend(counts: Array) -> tuple[float, int]:
+    """Whether some arms came earlier than others (Kruskal and Wallis 1952)."""
+    counts = counts[:, counts.sum(axis=0) > 0]
+    sizes, arms = counts.sum(axis=1), counts.sum(axis=0)
+    ranks = np.cumsum(sizes) - (sizes + sizes.sum()) / 2
+    if len(counts) < 2 or arms.size < 2:
+        return 0.0, 0
+    between = ((ranks @ counts) ** 2 / arms).sum()
+    return float((sizes.sum() - 1) * between / (sizes @ ranks**2)), arms.size - 1
+
+
+def split_p_value(counts: Array, shares: Array) -> float:
+    """For the arms' sizes against the planned shares."""
+    return float(chdtrc(counts.size - 1, _squared_scores(counts[None], shares)[0]))
+
+
+def shares_text(labels: Sequence[str], counts: Array) -> str:
+    shares = 100 * counts / counts.sum()
+    return ", ".join(f"{k} {share:.3g}%" for k, share in zip(labels, shares, strict=True))

@@ -1,0 +1,198 @@
+"""From one row a unit to all that the statistics see of an experiment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from credo.core.errors import CredoError, listed
+from credo.core.words import plural
+from credo.data import uptake
+from credo.data.aggregate import Linear, linear_of, summarise
+from credo.data.breakdowns import count_by
+from credo.data.export import Export, column_key
+from credo.data.metrics import Metric
+from credo.data.moments import Cells, Variable, moments_by, total
+from credo.data.queries import Frame
+from credo.data.splits import Breakdown
+from credo.data.strata import Strata, refuse_without_overlap, standardised
+from credo.data.summaries import (
+    MOST_DATES,
+    MOST_SEGMENTS,
+    MOST_STRATA,
+    ArmSummary,
+    Experiment,
+    MetricSummary,
+)
+from credo.data.tallies import Group, tally_groups
+from credo.data.units import Units
+
+_JOINT = "\x1f"  # between an arm's label and a segment's
+
+
+def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment:
+    frame, metrics, notes = units.frame, units.metrics, list(units.notes)
+    groups = _usable(tally_groups(frame, metrics, arms), arms, metrics)
+    covariate = by_stratum = by_date = by_segment = segments = None
+    for name in export.covariates:
+        frame, covariate, filled = _centred(frame, groups, name)
+        notes += filled
+    summaries = summarise(frame, metrics, groups)
+    if export.strata:
+        by_stratum = count_by(frame, "stratum", " / ".join(export.strata), arms, MOST_STRATA, False)
+        linears = _linears(metrics, summaries, groups)
+        cells = _stratum_moments(frame, linears)
+        for i, linear in enumerate(linears):
+            strata = _strata(cells, linear, arms)
+            refuse_without_overlap(strata, export.strata)
+            summaries[i] = _within_strata(summaries[i], linear, strata)
+    for i, summary in enumerate(summaries):
+        _refuse_lone_units(summary)
+        cap = None if summary.kind == "rate" else units.caps.get(i)
+        summaries[i] = replace(summary, cap=cap, is_of_sums=i in units.readings)
+    notes += _unmeasured(summaries, groups)
+    if export.received:
+        summaries = uptake.with_uptake(frame, summaries)
+    if export.date:
+        by_date = count_by(frame, "date", export.date, arms, MOST_DATES, True)
+    if export.by:
+        placed = frame.filter(~nw.col("by").is_null())
+        by_segment = count_by(placed, "by", export.by, arms, MOST_SEGMENTS, False)
+        segments = _segments(placed, metrics[0], by_segment)
+    others = {j for i, ways in units.readings.items() for j in ways.values() if j != i}
+    return Experiment(
+        units={label: group.units for label, group in groups.items()},
+        metrics={each.name: each for i, each in enumerate(summaries) if i not in others},
+        readings={
+            metrics[i].name: {text: summaries[j] for text, j in ways.items()}
+            for i, ways in units.readings.items()
+            if len(ways) > 1
+        },
+        crossed=units.crossed,
+        by_date=by_date,
+        by_segment=by_segment,
+        by_stratum=by_stratum,
+        segments=segments,
+        covariate=covariate,
+        notes=tuple(notes),
+    )
+
+
+def _usable(
+    groups: Mapping[str, Group], arms: Sequence[str], metrics: Sequence[Metric]
+) -> dict[str, Group]:
+    """The arms in order, after refusing those that have nothing to analyse."""
+    for label in arms:
+        for i, metric in enumerate(metrics):
+            if label not in groups or not groups[label].metrics[i].n:
+                raise CredoError(
+                    f"Arm {label!r} has no values of {metric.name!r}. Check the export."
+                )
+            if not groups[label].metrics[i].denominator:
+                raise CredoError(
+                    f"{str(metric.denominator)!r} sums to 0 in arm {label!r}, so {metric.name!r} "
+                    f"does not exist there. Analyse {str(metric.value)!r} alone."
+                )
+    return {label: groups[label] for label in arms}
+
+
+def _refuse_lone_units(summary: MetricSummary) -> None:
+    lone = [label for label, arm in summary.arms.items() if arm.units < 2 and arm.events is None]
+    if lone:
+        raise CredoError(
+            f"{summary.name!r} has only one unit in {listed(lone)}, so its spread is unknown. "
+            "Give a row for each unit, or columns n, mean and sd for each arm."
+        )
+
+
+def _unmeasured(summaries: Sequence[MetricSummary], groups: Mapping[str, Group]) -> list[str]:
+    """A mean over the rows that meet a condition does not exist for a unit with no such row."""
+    notes = []
+    for i, summary in enumerate(summaries):
+        absent = sum(group.units - group.metrics[i].n for group in groups.values())
+        if absent > sum(summary.empty.values()):
+            notes.append(
+                f"{summary.name!r} leaves out {plural(absent, 'unit')} with no value. If the "
+                "treatment changes who has one, the comparison is biased."
+            )
+    return notes
+
+
+def _centred(
+    frame: Frame, groups: Mapping[str, Group], name: str
+) -> tuple[Frame, dict[str, ArmSummary], list[str]]:
+    """Centre the covariate. An empty cell takes the overall mean, which cannot favour an arm."""
+    values = nw.col(column_key(name))
+    cells = moments_by(frame, ["group"], {0: [Variable(values)]})
+    found = {label: cells[(label,)][0] for label in groups if cells[(label,)]}
+    if len(found) < len(groups) or not abs((whole := total(found.values())).mean) < 1e70:
+        raise CredoError(f"The covariate {name!r} needs finite values in every arm. Mend it.")
+    arms = {k: ArmSummary(round(m.n), m.mean, m.mean, m.variance, m.n) for k, m in found.items()}
+    empty = sum(group.units for group in groups.values()) - whole.n
+    notes = [f"{empty:,.0f} units with no {name!r} were given its mean."] if empty else []
+    return frame.with_columns(covariate=(values - whole.mean).fill_null(0.0)), arms, notes
+
+
+def _linears(
+    metrics: Sequence[Metric], summaries: Sequence[MetricSummary], groups: Mapping[str, Group]
+) -> list[Linear]:
+    if ranked := [metric.name for metric in metrics if metric.quantile]:
+        raise CredoError(
+            f"--strata combines means, rates and ratios, and {listed(ranked)} is a quantile. "
+            "Compare the share of units over a limit, such as seconds>60, or analyse one stratum."
+        )
+    return [
+        replace(linear_of(i, m, groups), slope=summaries[i].slope) for i, m in enumerate(metrics)
+    ]
+
+
+def _stratum_moments(frame: Frame, linears: Sequence[Linear]) -> Cells:
+    blocks = {linear.index: linear.variables(frame) for linear in linears}
+    return moments_by(frame, ["stratum", "group"], blocks)
+
+
+def _strata(cells: Cells, linear: Linear, groups: Sequence[str]) -> Strata:
+    i, wanted = linear.index, set(groups)
+    return Strata.of(
+        {(s, g): v[i] for (s, g), v in cells.items() if g in wanted and i in v}, groups
+    )
+
+
+def _within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> MetricSummary:
+    """A ratio or an adjusted mean becomes one variable, to first order, whose mean it is."""
+    numerators, sizes, _ = strata.means.T
+    if not np.all(sizes):
+        raise CredoError(f"{summary.name!r} divides by zero in the strata that hold every arm.")
+    values = numerators / sizes
+    cells = [
+        [
+            cell.combination(linear.weights(value) / size, value)
+            if linear.is_ratio
+            else cell.combination(linear.weights(0.0))
+            for cell, value, size in zip(row, values, sizes, strict=True)
+        ]
+        for row in strata.cells
+    ]
+    arms = {label: summary.arms[label] for label in strata.arms}
+    return replace(summary, arms=standardised(arms, replace(strata, cells=cells)))
+
+
+def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, MetricSummary]:
+    """The deciding metric within each segment, for the arms that have values there."""
+    frame = frame.with_columns(group=nw.concat_str("group", "by", separator=_JOINT))
+    groups = {k: g for k, g in tally_groups(frame, [metric]).items() if g.metrics[0].denominator}
+    (whole,) = summarise(frame, [metric], groups)
+    linears = _linears([metric], [whole], groups) if "stratum" in frame.collect_schema() else []
+    cells, segments = _stratum_moments(frame, linears) if linears else {}, {}
+    for name in counts.overall:
+        keys = {key: arm for arm in counts.arms if (key := arm + _JOINT + name) in groups}
+        summary = replace(whole, arms={key: whole.arms[key] for key in keys})
+        for linear in linears:
+            strata = _strata(cells, linear, list(keys))
+            is_usable = strata.names and strata.means[:, 1].all()
+            summary = (
+                _within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
+            )
+        segments[name] = replace(summary, arms={keys[k]: arm for k, arm in summary.arms.items()})
+    return segments

@@ -1,0 +1,1 @@
+"""Rows that each hold totals or summaries over many units."""

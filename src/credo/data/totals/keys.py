@@ -1,0 +1,84 @@
+"""Which period and which segment each row of totals is for, and the faults that those reveal."""
+
+from dataclasses import dataclass
+
+import narwhals.stable.v2 as nw
+import polars as pl
+
+from credo.core.errors import CredoError
+from credo.data import names
+from credo.data.arms import natural_key
+from credo.data.queries import first_cell
+from credo.data.recognition.grids import identifying, key_candidates
+from credo.data.recognition.profiles import Profile, Survey
+from credo.data.recognition.ramps import time_columns, time_key
+from credo.data.rows import SIZE, Rows
+
+
+@dataclass(frozen=True)
+class Keys:
+    time: Profile | None
+    segments: list[Profile]
+
+    def with_columns(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Adds `period`, a label; `order`, its place in time; and `series`, a row's segments."""
+        when = table[time_key(self.time)] if self.time else pl.Series([""] * table.height)
+        values = when.drop_nulls().unique().to_list()
+        values.sort(key=natural_key if when.dtype == pl.String else None)
+        segments = [pl.col(each.field.key).cast(pl.String).fill_null("") for each in self.segments]
+        return table.with_columns(
+            period=when.cast(pl.String).str.strip_suffix(".0"),
+            order=when.replace_strict(
+                values, range(len(values)), default=None, return_dtype=pl.Int64
+            ),
+            series=pl.concat_str(pl.lit(""), *segments, separator="\x1f"),
+        )
+
+
+def keys_of(survey: Survey, rows: Rows) -> Keys:
+    candidates, table = key_candidates(survey), survey.frame.collect().to_polars()
+
+    def has_an_order(profile: Profile) -> bool:
+        labels = table[profile.field.key].cast(pl.String)
+        return profile.distinct >= 4 and bool(labels.str.contains(r"\d").all())
+
+    named = survey.named(rows.export.date)
+    likely = [*time_columns(survey), *(p for p in candidates if p.field.day or has_an_order(p))]
+    time = named or next((each for each in likely if each.distinct > 1), None)
+    within_day = (names.names_time, names.names_clock)
+    others = [
+        each
+        for each in candidates
+        if each is not time
+        and not (time and (each.field.day or any(t(each.name) for t in within_day)))
+    ]
+    given = [time.field.key] if time else []
+    given += ["metric"] if "metric" in table.columns else []
+    return Keys(time, identifying(survey, others, given))
+
+
+def refuse_double_counting(table: pl.DataFrame, keys: Keys, survey: Survey) -> None:
+    """Rows that would count the same units twice: repeated rows, and sums over the segments."""
+    size, fields = pl.col(SIZE), [each.field.key for each in survey.profiles]
+    cell = ["group", "period", *(["metric"] if "metric" in table.columns else [])]
+
+    def refuse(faulty: pl.Expr, key: Profile, reason: str) -> None:
+        marked = nw.from_native(table.with_columns(faulty=faulty).lazy())
+        if table.select(faulty.any()).item():
+            raise CredoError(
+                f"{first_cell(marked, nw.col('faulty'), key.field.key, key.name)} {reason}"
+            )
+
+    if keys.time:
+        repeats = ~pl.struct("group", *fields).is_first_distinct() & (size >= 30)
+        refuse(repeats, keys.time, "is in a row that repeats an earlier one. Delete the copy.")
+    for segment in keys.segments:
+        label = pl.col(segment.field.key)
+        others = [*cell, *(each.field.key for each in keys.segments if each is not segment)]
+        is_sum = (2 * size == size.sum().over(others)) & (pl.len().over(others) > 2) & (size >= 30)
+        marked = table.with_columns(is_sum=is_sum).select(pl.col("is_sum").all().over(label))
+        reason = "marks the sum of the other rows, which would count their units twice. Delete it."
+        refuse(pl.lit(marked.to_series()), segment, reason)
+        if names.names_metric(segment.name):
+            reason = "names one of several metrics over the same units. Give each its own column."
+            refuse(label.is_not_null(), segment, reason)

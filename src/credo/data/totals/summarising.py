@@ -1,0 +1,153 @@
+"""From rows of totals or summaries to all that the statistics see of an experiment."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import polars as pl
+
+from credo.core.errors import CredoError
+from credo.data.breakdowns import count_by
+from credo.data.queries import FREQUENCY, fetch
+from credo.data.reading.sample import Sample, sample_of
+from credo.data.recognition.codes import refuse_codes
+from credo.data.recognition.profiles import survey_of
+from credo.data.recognition.ramps import refuse_changing_split
+from credo.data.recognition.repeats import refuse_repeats
+from credo.data.rows import Rows, strata_keys, without_codes
+from credo.data.splits import Breakdown
+from credo.data.strata import NO_LABEL, stratum_label
+from credo.data.summaries import MOST_DATES, MOST_SEGMENTS, MOST_STRATA, Experiment, MetricSummary
+from credo.data.totals.columns import Sums, sums_of
+from credo.data.totals.estimates import estimate, is_taken_as_sparse
+from credo.data.totals.keys import Keys, keys_of, refuse_double_counting
+from credo.data.totals.running import increments, refuse_running_totals
+from credo.data.values import refuse_unusable_cells, with_metric_values
+
+MOST_ROWS = 1_000_000
+
+
+def _fetched(rows: Rows) -> Sample:
+    """Totals are summaries already, so all of them come back from their engine."""
+    if unfit := rows.export.needs_units:
+        raise CredoError(
+            f"The table holds totals or summaries, but {' and '.join(unfit)} need rows of units. "
+            "Leave those options out, or give the rows."
+        )
+    if fetch(rows.frame.head(MOST_ROWS + 1).select(n=nw.len()))[0]["n"] > MOST_ROWS:
+        raise CredoError(f"There are over {MOST_ROWS:,} rows of totals. Add them up by day first.")
+    frame = rows.frame if rows.are_summaries else with_metric_values(rows)
+    refuse_unusable_cells(rows, frame, metrics=not rows.are_summaries)
+    sample = sample_of(rows.table, rows.dialect, whole=True)
+    frame = without_codes(sample.frame, rows.layout, rows.dialect)
+    if strata := strata_keys(rows.export):
+        frame = frame.with_columns(stratum=stratum_label(frame, strata))
+    table = (
+        frame.collect()
+        .to_polars()
+        .with_columns(
+            stratum=pl.col("stratum") if strata else pl.lit(""),
+            by=pl.col("by").fill_null(NO_LABEL) if rows.export.by else pl.lit(""),
+        )
+    )
+    return replace(sample, frame=nw.from_native(table.lazy()))
+
+
+def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys]:
+    """Each metric's sums, with every unit counted once."""
+    export, size = rows.export, rows.export.totals or "n"
+    survey = survey_of(_fetched(rows), rows, arms)
+    keys = keys_of(survey, rows)
+    table = keys.with_columns(survey.frame.collect().to_polars())
+    if not export.as_is:
+        if not export.cumulative:
+            refuse_repeats(survey, export, of_totals=True)
+        refuse_double_counting(table, keys, survey)
+        refuse_codes(survey.frame, rows.measured, ())
+    metrics = sums_of(table, rows)
+    if export.cumulative:
+        return [replace(each, table=increments(each.table, size)) for each in metrics], keys
+    if not export.as_is:
+        first = metrics[0]
+        refuse_running_totals(first.table, size, keys.time is not None, first.form == "events")
+    if rows.are_summaries and not (keys.time or keys.segments or export.as_is or export.totals):
+        for each in metrics:
+            _refuse_second_rows(each)
+    return metrics, keys
+
+
+def _refuse_second_rows(sums: Sums) -> None:
+    twice = sums.table.filter(pl.col("group").is_duplicated())["group"]
+    if len(twice):
+        raise CredoError(
+            f"The summaries have two rows for {twice[0]!r}, and no column says how they differ. "
+            "Give one row an arm, or add a column for the date or the segment, or one named "
+            "metric. For rows of units, give --metric."
+        )
+
+
+def _segments(
+    sums: Sums, counts: Breakdown, strata: list[str], whole: MetricSummary
+) -> dict[str, MetricSummary]:
+    segments = {}
+    for name in counts.overall:
+        table = sums.table.filter(by=name)
+        present = [arm for arm in counts.arms if arm in table["group"]]
+        segments[name] = replace(whole, arms={})
+        with suppress(CredoError):  # a segment with too few rows is shown as such
+            segments[name] = estimate(replace(sums, table=table), present, strata)
+    return segments
+
+
+def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> list[str]:
+    notes = []
+    if rows.export.cumulative:
+        last = metrics[0].table["period"][-1]
+        notes.append(f"The running totals were read up to {last or 'their largest size'}.")
+    for summary, sums in zip(summaries, metrics, strict=True):
+        if summary.widening:
+            notes.append(
+                f"{summary.name!r} varies more between rows than chance explains, so its standard "
+                f"errors were made {summary.widening:.2f} times as large."
+            )
+        if sums.form in ("amount", "ratio"):
+            dof = next(iter(summary.arms.values())).dof
+            notes.append(
+                f"{summary.name!r} has no standard deviation, so it is judged by how its rows "
+                f"vary, on {dof:.0f} degrees of freedom."
+            )
+        elif is_taken_as_sparse(summary):
+            notes.append(
+                f"{summary.name!r} is taken to be mostly zeros, as its mean and sd allow, which "
+                "can widen its intervals. Rows of units would settle that."
+            )
+    return notes
+
+
+def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
+    export, (metrics, keys) = rows.export, _recognised(rows, arms)
+    largest = max(metrics, key=lambda each: each.table["units"].sum()).table
+    counted = nw.from_native(largest.rename({"units": FREQUENCY}).lazy())
+    by_date = by_segment = by_stratum = segments = None
+    if keys.time and largest["period"].null_count() < largest.height:
+        by_date = count_by(counted, "period", keys.time.name, arms, MOST_DATES, True)
+        if not (export.date or export.as_is):
+            refuse_changing_split(by_date)
+    summaries = [estimate(each, arms, export.strata) for each in metrics]
+    if export.strata:
+        by_stratum = count_by(
+            counted, "stratum", " / ".join(export.strata), arms, MOST_STRATA, False
+        )
+    if export.by:
+        by_segment = count_by(counted, "by", export.by, arms, MOST_SEGMENTS, False)
+        segments = _segments(metrics[0], by_segment, list(export.strata), summaries[0])
+    units = dict(largest.group_by("group").agg(pl.sum("units")).iter_rows())
+    return Experiment(
+        units={label: round(units[label]) for label in arms},
+        metrics={summary.name: summary for summary in summaries},
+        by_date=by_date if export.date else None,
+        by_segment=by_segment,
+        by_stratum=by_stratum,
+        segments=segments,
+        notes=tuple(_notes(summaries, metrics, rows)),
+    )

@@ -1,0 +1,67 @@
+"""Ask for what an experiment file leaves open, in the file's own terms."""
+
+import json
+import re
+import shlex
+
+from credo.analysis.result import Analysis
+from credo.core.errors import CredoError
+from credo.data.recognition.findings import Misread
+from credo.lifecycle.experiment_file import ExperimentFile
+
+QUESTIONS = {
+    "arm": "Which column names each unit's arm?",
+    "control": "Which arm is the control?",
+    "metric": "Which metric decides?",
+    "direction": "Is a higher or a lower value of the deciding metric better?",
+    "split": "The arms differ in size. Which split was planned?",
+    "totals": "Which column counts the units in each row?",
+}
+
+
+def toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")
+
+
+def question(key: str, candidates: list[object]) -> str:
+    lines = " or ".join(f"{key} = {toml(each)}" for each in candidates)
+    return f"{QUESTIONS.get(key, f'What is {key}?')} Write {lines}."
+
+
+def _ask(file: ExperimentFile) -> CredoError:
+    heading = f"{file.path} gives no verdict until you replace each line that says choose:"
+    return CredoError.of_many(heading, [question(*item) for item in file.choices.items()])
+
+
+def refuse_open(file: ExperimentFile) -> None:
+    """The direction alone can wait, for as long as the data show no difference either way."""
+    table = file.tables.get("analyze", {})
+    is_symmetric = not ({"guardrail", "append_to"} & set(table) or "margin" in file.shared)
+    if set(file.choices) - ({"direction"} if is_symmetric else set()):
+        raise _ask(file)
+
+
+def about_direction(file: ExperimentFile, analysis: Analysis | None) -> list[str]:
+    if "direction" not in file.choices:
+        return []
+    if analysis and analysis.verdict.decision != "invalid":
+        comparisons = analysis.deciding[1].comparisons.values()
+        if any(analysis.rule.passes(max(c.prob_short, c.prob_success)) for c in comparisons):
+            raise _ask(file)
+    asked = question("direction", file.choices["direction"])
+    return [f"These figures take higher as better, which is not settled yet. {asked}"]
+
+
+def in_keys(error: CredoError | str) -> str:
+    """An error's message, with keys of the experiment file in place of flags."""
+    message = str(error).replace("--as-is", "as_is = true")
+    if isinstance(error, Misread):
+        flag, choices = f"--{error.option}", error.choices
+        if error.option == "na":  # its choices all go in one list
+            message = message.replace(
+                f"{flag} {' '.join(map(str, choices))}", f"na = {toml(choices)}"
+            )
+        for choice in sorted(choices, key=lambda each: -len(str(each))):
+            typed = flag if choice is True else f"{flag} {shlex.quote(str(choice))}"
+            message = message.replace(typed, f"{error.option} = {toml(choice)}")
+    return re.sub(r"(?<![\w'])--([a-z][a-z-]*)", lambda m: f"`{m[1].replace('-', '_')}`", message)

@@ -1,0 +1,112 @@
+"""The evidence to stress, from a table: a regression on its covariates, or else its analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scipy.special import ndtri, stdtrit
+
+from credo.analysis.verb import analyze
+from credo.core.errors import CredoError
+from credo.core.evidence import Evidence
+from credo.core.result import sources_in
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+from credo.data.arms import chosen_treatment
+from credo.data.export import Export
+from credo.data.metrics import unclear_aggregate
+from credo.data.summaries import Regression
+from credo.sensitivity.sources import Source, from_analysis
+
+_AS_IN_ANALYZE = (
+    *("arm", "control", "unit", "totals", "cumulative", "frequency"),
+    *("as_is", "strata", "date", "missing"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    data: object
+    table: str | None
+    export: Export
+    dialect: Mapping[str, Any]
+    split: Any
+    treatment: str | None
+
+
+def from_table(request: Request, rule: Rule, scale: Scale) -> Source:
+    if request.export.covariates or request.export.categories:
+        return _regressed(request, rule)
+    return _analysed(request, rule, scale)
+
+
+def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
+    analysis = analyze(
+        request.data,
+        table=request.table,
+        metric=request.export.metrics,
+        split=request.split,
+        scale=scale,
+        threshold=None if rule.adjustable else rule.threshold,
+        margin=f"{100 * rule.margin!r}%" if rule.scale == "relative" else rule.margin,
+        direction=rule.direction,
+        **{name: getattr(request.export, name) for name in _AS_IN_ANALYZE},
+        **request.dialect,
+    )
+    comparisons = analysis.deciding[1].comparisons
+    label = request.treatment and chosen_treatment(request.treatment, list(comparisons))
+    source = from_analysis(analysis, None, label)
+    evidence, interval = source.evidence, comparisons[str(source.treatment)].abs_uplift
+    if (means := evidence.means) is not None:
+        # With few clusters or days the interval is a t's, and stress's normal must be as wide.
+        se = (interval.upper - interval.lower) / 2 / ndtri((1 + analysis.level) / 2)
+        wider = max(se / evidence.on("difference").se, 1.0)
+        ses = {"control_se": wider * means.control_se, "treatment_se": wider * means.treatment_se}
+        evidence = Evidence.from_means(means._replace(**ses), scale)
+    cautions = [check.message for check in analysis.checks.values() if check.status == "warn"]
+    return replace(source, evidence=evidence, warnings=cautions + analysis.notes)
+
+
+def _evidence(fit: Regression, export: Export, rule: Rule) -> Evidence:
+    se = max(fit.se, fit.robust_se)
+    if export.unit and rule.score > 0:  # clusters are often few, so match the t's interval
+        se *= stdtrit(fit.dof, rule.threshold) / rule.score
+    return Evidence(fit.estimate, float(se))
+
+
+def _outcome(fit: Regression, export: Export, rule: Rule) -> str:
+    evidence = _evidence(fit, export, rule)
+    rule = rule.settled("difference", fit.treatments).on("difference", fit.baseline)
+    score = rule.sign * (evidence.estimate - rule.margin) / evidence.se
+    return "a win" if score > rule.score else "a loss" if score < -rule.score else "no clear result"
+
+
+def _regressed(request: Request, rule: Rule) -> Source:
+    from credo.data.reading import Dialect  # Polars is slow to import
+    from credo.data.reading.databases import opened
+    from credo.data.regression import regress
+
+    export = request.export
+    if not export.metrics:
+        raise CredoError("Covariates need a file with a row for each unit, and --metric.")
+    if request.split or export.date:
+        raise CredoError(
+            "A regression on covariates does not check the split. Leave out --split and --date; "
+            "to compare within dates, give --strata."
+        )
+    sources = opened(sources_in([request.data]), request.table)
+    fit = regress(sources, export, Dialect(**request.dialect), request.treatment)
+    assert fit.metric is not None
+    rule = replace(rule, direction=fit.metric.direction or rule.direction)
+    outcomes = {text: _outcome(each, export, rule) for text, each in fit.readings.items()}
+    if len(set(outcomes.values())) > 1:
+        raise unclear_aggregate(fit.metric.name, str(export.unit), outcomes.items())
+    return Source(
+        _evidence(fit, export, rule),
+        rule=Rule(direction=fit.metric.direction) if fit.metric.direction else None,
+        metric=fit.metric.name,
+        treatment=fit.treatment,
+        treatments=fit.treatments,
+        regression=fit,
+        warnings=list(fit.notes),
+    )
