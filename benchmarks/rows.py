@@ -41,6 +41,27 @@ def in_memory() -> Row:
     )
 
 
+def _recognition(table: pl.DataFrame, work: str) -> Row:
+    ours, found = timed(lambda: credo.analyze(table, metric=_METRICS), 9)
+    without, expected = timed(lambda: credo.analyze(table, metric=_METRICS, as_is=True), 9)
+    agree("revenue", _uplift(found), _uplift(expected), 1e-9)
+    return Row(work, "the same with `--as-is`", ours, without, 3 / 4)
+
+
+def recognition() -> Row:
+    return _recognition(_table(), "Those rows, with the recognition of what a row is")
+
+
+def recognition_among_more_columns() -> Row:
+    rng = np.random.default_rng(1)
+    table = _table().with_columns(
+        user_id=rng.permutation(_ROWS),
+        date=pl.Series(rng.integers(20_000, 20_028, _ROWS)).cast(pl.Date),
+        country=pl.Series(list("ABCDEFG")).gather(rng.integers(0, 7, _ROWS)),
+    )
+    return _recognition(table, "The same, with an id, a date and a country to examine")
+
+
 def from_csv() -> Row:
     with tempfile.TemporaryDirectory() as folder:
         _table().write_csv(path := Path(folder, "rows.csv"))
@@ -74,4 +95,4 @@ def from_parquet() -> Row:
     )
 
 
-COMPARISONS = [in_memory, from_csv, from_parquet]
+COMPARISONS = [in_memory, recognition, recognition_among_more_columns, from_csv, from_parquet]

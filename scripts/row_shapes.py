@@ -99,7 +99,8 @@ def _by_day(key="date", **values):
 
 
 def daily_totals(rng: Rng, noise: float = 0.0) -> Export:
-    visitors, orders = _days(rng, noise, share := _share(rng))
+    share = _share(rng)
+    visitors, orders = _days(rng, noise, share)
     columns = _by_day(visitors=visitors, orders=orders)
     return _export(rng, columns, "orders", share, {"totals": "visitors"})
 
@@ -109,7 +110,8 @@ def noisy_daily_totals(rng: Rng) -> Export:
 
 
 def daily_revenue(rng: Rng) -> Export:
-    visitors, orders = _days(rng, 0.0, share := _share(rng))
+    share = _share(rng)
+    visitors, orders = _days(rng, 0.0, share)
     revenue = np.vectorize(lambda count: rng.lognormal(3, 1, count).sum().round(2))(orders)
     columns = _by_day(visitors=visitors, revenue=revenue)
     return _export(rng, columns, "revenue", share, {"totals": "visitors"})
@@ -127,7 +129,8 @@ def segment_totals(rng: Rng) -> Export:
 
 
 def running_totals(rng: Rng) -> Export:
-    visitors, orders = (each.cumsum(axis=0) for each in _days(rng, 0.0, share := _share(rng), 3))
+    share = _share(rng)
+    visitors, orders = (each.cumsum(axis=0) for each in _days(rng, 0.0, share, 3))
     columns = _by_day(visitors=visitors, orders=orders)
     return _export(rng, columns, "orders", share, {"totals": "visitors", "cumulative": True})
 

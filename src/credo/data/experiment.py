@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError
 from credo.data.arms import control_first, natural_key
 from credo.data.export import Export
-from credo.data.queries import Frame, fetch, grouped, suited_to
+from credo.data.queries import fetch, grouped, suited_to
 from credo.data.reading import Dialect
 from credo.data.recognition.units import recognise_units
 from credo.data.rows import Rows, read_rows
@@ -16,7 +16,7 @@ from credo.data.summaries import MOST_ARMS, Experiment
 from credo.data.summarising import summarise_units
 from credo.data.totals.summarising import summarise_totals
 from credo.data.units import Units, one_row_a_unit
-from credo.data.values import refuse_unusable_cells, with_metric_values
+from credo.data.values import checked_ranges, with_metric_values
 
 
 def read_experiment(sources: Sequence[object], export: Export, dialect: Dialect) -> Experiment:
@@ -37,7 +37,7 @@ def arms_of(rows: Rows) -> list[str]:
         found = fetch(grouped(rows.frame, ["group"], n=nw.len()).head(MOST_ARMS + 2))
         labels = [row["group"] for row in found]
     if None in labels and len(labels) <= MOST_ARMS:
-        refuse_unusable_cells(rows, rows.frame, metrics=False)
+        checked_ranges(rows, rows.frame, metrics=False)
     named = sorted((label for label in labels if label is not None), key=natural_key)
     return control_first(named, rows.export.control, f"column {rows.export.arm!r}")
 
@@ -49,8 +49,8 @@ def units_of(rows: Rows, arms: list[str]) -> Units:
             "--cumulative is for running totals or summaries. Add --totals, with the column that "
             "counts each row's units."
         )
-    frame: Frame = with_metric_values(rows)
-    refuse_unusable_cells(rows, frame)
+    frame = with_metric_values(rows)
+    ranges = checked_ranges(rows, frame)
     if not rows.export.as_is:
-        recognise_units(rows, arms)
+        recognise_units(rows, arms, ranges)
     return one_row_a_unit(rows, frame)

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
+import polars as pl
 
 from credo.core.errors import CredoError
 
@@ -40,7 +41,11 @@ def suited_to(frame: Frame) -> Iterator[None]:
 
 
 def fetch(query: Frame) -> list[Row]:
-    options = {"engine": _polars_engine.get()} if query.implementation.is_polars() else {}
+    options: dict[str, Any] = {}
+    if query.implementation.is_polars():
+        # Caching the rows that a query's parts share costs more than reading them again.
+        flags = pl.QueryOptFlags(comm_subplan_elim=False)
+        options = {"engine": _polars_engine.get(), "optimizations": flags}
     try:
         return query.collect(None, **options).rows(named=True)
     except Exception as error:  # each engine has errors of its own
@@ -123,7 +128,7 @@ def by_group(frame: Frame, values: Mapping[str, float], key: str = "group") -> n
 def each_group(frame: Frame, labels: Sequence[str | None] | None, **aggregates: nw.Expr) -> Frame:
     """Aggregates by group. For a few known ones, filters are several times faster than hashing."""
     keys = with_frequency(frame, ["group"])
-    is_few = labels is not None and len(labels) <= 4 and frame.implementation.is_polars()
+    is_few = labels is not None and len(labels) <= 3 and frame.implementation.is_polars()
     if not (labels and is_few) or len(keys) > 1:
         return grouped(frame, keys, **aggregates)
     floats = {name: value.cast(nw.Float64) for name, value in aggregates.items()}

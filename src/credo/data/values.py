@@ -18,6 +18,7 @@ from credo.data.metrics import Condition, Metric, Term
 from credo.data.queries import FREQUENCY, Frame, count_where, fetch, first_cell, grouped, is_whole
 from credo.data.reading.cells import as_number, missing_marks
 from credo.data.reading.spelling import fold_case_and_spacing
+from credo.data.recognition.codes import Ranges
 from credo.data.rows import SIZE, Rows, condition_key
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -97,8 +98,8 @@ def with_metric_values(rows: Rows) -> Frame:
     return rows.frame.with_columns(**columns)
 
 
-def refuse_unusable_cells(rows: Rows, frame: Frame, *, metrics: bool = True) -> None:
-    """One query counts every kind of fault, and a second finds the first faulty row."""
+def checked_ranges(rows: Rows, frame: Frame, *, metrics: bool = True) -> Ranges:
+    """Refuses unusable cells. One pass counts them, and finds each measured column's range."""
     faults = _design_faults(rows)
     if metrics and rows.export.missing is None:
         for index, metric in enumerate(rows.metrics):
@@ -110,9 +111,11 @@ def refuse_unusable_cells(rows: Rows, frame: Frame, *, metrics: bool = True) -> 
             )
             faults.append((nw.col(f"empty{index}") > 0, keys, remedy))
     counts = {f"fault{at}": count_where(faulty) for at, (faulty, _, _) in enumerate(faults)}
-    (found,) = fetch(frame.select(**counts))
-    for count, (faulty, keys, remedy) in zip(found.values(), faults, strict=True):
-        if count:
+    lows = {f"low_{key}": nw.col(key).min() for key in rows.measured}
+    highs = {f"high_{key}": nw.col(key).max() for key in rows.measured}
+    (found,) = fetch(frame.select(**counts, **lows, **highs))
+    for alias, (faulty, keys, remedy) in zip(counts, faults, strict=True):
+        if count := found[alias]:
             (first,) = fetch(frame.filter(faulty).select(*dict.fromkeys(keys)).head(1))
             key = next((key for key in keys if first[key] is None), keys[0])
             remedy = remedy.replace("{cells}", plural(int(count), "empty cell"))
@@ -120,6 +123,7 @@ def refuse_unusable_cells(rows: Rows, frame: Frame, *, metrics: bool = True) -> 
                 f"{first_cell(frame, faulty, key, rows.layout[key].name)} "
                 + remedy.replace("{rows}", plural(int(count), "such row"))
             )
+    return {key: (found[f"low_{key}"], found[f"high_{key}"]) for key in rows.measured}
 
 
 def _design_faults(rows: Rows) -> list[tuple[nw.Expr, list[str], str]]:

@@ -50,7 +50,9 @@ def looks_like_dates(values: pl.Series, name: str) -> bool:
     if isinstance(values.dtype, pl.Date | pl.Datetime):
         return True
     first = values.drop_nulls().head(_FIRST_FEW).cast(pl.String).str.strip_chars()
-    are_numbers = first.str.contains(r"^\d+(?:\.\d+)?$").all()
+    if not first.str.contains(r"\d").any():
+        return False
+    are_numbers = first.str.contains(r"^-?\d+(?:\.\d+)?$").all()
     if are_numbers and not (names_time(name) or first.str.contains(r"^20\d{6}$").all()):
         return False
     spellings = first.to_frame().select(_without_time(pl.first().str.to_lowercase())).to_series()

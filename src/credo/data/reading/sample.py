@@ -1,19 +1,20 @@
 """All of a table's columns, named or not, so that credo can tell what its rows are.
 
-Of a large file or frame it takes a random sample of the rows. A database's table stays whole, and
-in its engine.
+Of a large table it takes a random sample of the rows. A database's sample stays in its engine,
+which may draw it afresh for each query.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.data.names import names_id, names_size, names_time
-from credo.data.queries import ROW, SOURCE, Frame, count_where, fetch
-from credo.data.reading.cells import ERROR_CELL, missing_marks, trimmed, word_values
+from credo.data.queries import FREQUENCY, ROW, SOURCE, Frame, count_where, fetch
+from credo.data.reading.cells import ERROR_CELL, TRUTH_VALUES, missing_marks, trimmed
 from credo.data.reading.dates import likeliest_days, looks_like_dates
 from credo.data.reading.engines import YEAR_FIRST, Selection, cast
 from credo.data.reading.grid import collect
@@ -49,14 +50,16 @@ class Sample:
     share: float  # of the table's rows
 
 
-def sample_of(table: Table, dialect: Dialect, *, whole: bool = False) -> Sample:
+def sample_of(
+    table: Table, dialect: Dialect, skipped: Collection[str] = (), *, whole: bool = False
+) -> Sample:
     """Where the table has a unit column, each unit's rows are sampled together."""
     engines = [part for part in table.parts if isinstance(part, Selection)]
-    if engines:
-        return _in_engine(table, engines, dialect)
-    parts = [part for part in table.parts if isinstance(part, Conversion)]
     share = 1.0 if whole else _share(table)
-    places = _shared_columns([part.grid.header for part in parts])
+    if engines:
+        return _in_engine(table, engines, dialect, share, set(map(fold, skipped)))
+    parts = [part for part in table.parts if isinstance(part, Conversion)]
+    places = _shared_columns([part.grid.header for part in parts], set(map(fold, skipped)))
     drawn = [_drawn(part, share, place) for part, place in zip(parts, places, strict=True)]
     rows: pl.DataFrame = collect(merged(stack(drawn), table.merges).to_native())
     fields = []
@@ -68,11 +71,12 @@ def sample_of(table: Table, dialect: Dialect, *, whole: bool = False) -> Sample:
     return Sample(nw.from_native(rows.lazy()), fields, share)
 
 
-def _shared_columns(headers: Sequence[Sequence[str]]) -> list[dict[str, int]]:
+def _shared_columns(headers: Sequence[Sequence[str]], skipped: set[str]) -> list[dict[str, int]]:
     """For each source, the positions of the columns that all have, under the same keys."""
     folded = [list(map(fold, header)) for header in headers]
     first = headers[0]
     kept = [at for at, name in enumerate(first) if name and all(fold(name) in f for f in folded)]
+    kept = [at for at in kept if folded[0][at] not in skipped]
     telling = (names_id, names_size, names_time)
     kept.sort(key=lambda at: not any(tells(first[at]) for tells in telling))
     kept = sorted(kept[:MOST_FIELDS])
@@ -81,18 +85,29 @@ def _shared_columns(headers: Sequence[Sequence[str]]) -> list[dict[str, int]]:
 
 
 def _share(table: Table) -> float:
-    frame: pl.LazyFrame = table.frame.to_native()
-    by_unit = "unit" in frame.collect_schema()
-    size = collect(frame.select(pl.col("unit").approx_n_unique() if by_unit else pl.len())).item()
+    frame, by_unit = table.frame, "unit" in table.frame.collect_schema()
+    if not by_unit:
+        size = fetch(frame.select(n=nw.len()))[0]["n"]
+    elif frame.implementation.is_polars():
+        size = collect(frame.to_native().select(pl.col("unit").approx_n_unique())).item()
+    else:
+        return 1.0  # engines share no way to draw whole units
     wanted = max(_FEWEST_UNITS if by_unit else _FEWEST_ROWS, _ROWS_PER_ROOT * math.sqrt(size))
-    return float(min(wanted / max(size, 1), 1.0))
+    return float(wanted / size) if size > 2 * wanted else 1.0
 
 
 def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
     grid, cells = part.grid, part.grid.cells
     schema = cells.collect_schema()
     flat = [k for k in schema if not (schema[k].is_nested() or schema[k] in (pl.Object, pl.Binary))]
-    wanted = {ROW, *map(str, places.values()), *map(str, grid.match.positions())}
+    # Numbers are fields too, so a sample that is not the whole table can do without them.
+    needed = {
+        k: v
+        for k, v in grid.match.places.items()
+        if share == 1 or v[1] != "number" or k == FREQUENCY
+    }
+    columns = {key: values for key, values in part.columns.items() if key in needed}
+    wanted = {ROW, *map(str, places.values()), *(str(at) for at, _ in needed.values())}
     if share < 1:
         lot = part.columns["unit"].cast(pl.String) if "unit" in part.columns else pl.col(ROW)
         cells = cells.filter(lot.hash() < int(share * (2**64 - 1)))
@@ -101,7 +116,7 @@ def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
         rows = rows.hstack(grid.unread(rows[ROW]))
     raw = {key: pl.col(str(at)) for key, at in places.items() if str(at) in rows.columns}
     place = pl.lit(grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
-    return nw.from_native(rows.lazy().select(*place, **part.columns, **raw))
+    return nw.from_native(rows.lazy().select(*place, **columns, **raw))
 
 
 def _read(values: pl.Series, name: str, dialect: Dialect) -> tuple[Field, list[pl.Series]]:
@@ -129,9 +144,10 @@ def _tidied(values: pl.Series, dialect: Dialect) -> pl.Series:
     key = values.name
     frame = nw.from_native(values.cast(pl.String).to_frame())
     texts: pl.Series = frame.select(trimmed(nw.col(key), frame.implementation)).to_native()[key]
-    marks = [word for word, value in word_values(dialect.na).items() if value is None]
-    is_empty = texts.str.to_lowercase().is_in(marks) | texts.str.contains(ERROR_CELL)
-    return texts.set(is_empty.fill_null(False), None)
+    distinct = texts.drop_nulls().unique()
+    is_mark = distinct.str.to_lowercase().is_in(missing_marks(dialect.na))
+    marks = distinct.filter(is_mark | distinct.str.contains(ERROR_CELL))
+    return texts.replace(marks, None) if len(marks) else texts
 
 
 def _written_numbers(texts: pl.Series, dialect: Dialect) -> pl.Series:
@@ -142,18 +158,22 @@ def _written_numbers(texts: pl.Series, dialect: Dialect) -> pl.Series:
         options = dissect(distinct).select(pl.coalesce(word, m).alias(m) for m in ".,")
         return min(options, key=lambda values: (values.null_count(), (values % 1 != 0).sum()))
 
-    if not parsed(texts.drop_nulls().head(100)).count():
+    first = texts.drop_nulls().head(100).str.to_lowercase()
+    has_digits = first.str.contains(r"\d").any() or first.is_in(list(TRUTH_VALUES)).any()
+    if not (has_digits and parsed(first).count()):
         return pl.Series([None] * len(texts), dtype=pl.Float64)
     distinct = texts.drop_nulls().unique()
     return texts.replace_strict(distinct, parsed(distinct), default=None)
 
 
-def _in_engine(table: Table, parts: list[Selection], dialect: Dialect) -> Sample:
-    places, frames = _shared_columns([part.header for part in parts]), []
+def _in_engine(
+    table: Table, parts: list[Selection], dialect: Dialect, share: float, skipped: set[str]
+) -> Sample:
+    places, frames = _shared_columns([part.header for part in parts], skipped), []
     for part, place in zip(parts, places, strict=True):
         names, dtypes = zip(*part.cells.collect_schema().items(), strict=True)
         raw = {key: nw.col(names[at]) for key, at in place.items() if _is_flat(dtypes[at])}
-        frames.append(part.cells.select(**part.columns, **raw))
+        frames.append(_thinned(part.cells, share).select(**part.columns, **raw))
     frame = merged(stack(frames), table.merges)
     dtypes_of = {k: dtype for k, dtype in frame.collect_schema().items() if k in places[0]}
     texts = [key for key, dtype in dtypes_of.items() if dtype == nw.String]
@@ -176,7 +196,20 @@ def _in_engine(table: Table, parts: list[Selection], dialect: Dialect) -> Sample
             readings[f"{key}_number"] = nw.when(number.abs() < 1e70).then(number)  # not NaN
         else:
             fields.append(Field(name, key))
-    return Sample(frame.with_columns(**readings) if readings else frame, fields, 1.0)
+    return Sample(frame.with_columns(**readings) if readings else frame, fields, share)
+
+
+def _thinned(frame: Frame, share: float) -> Frame:
+    """Each row is kept with this probability."""
+    native: Any = frame.to_native()
+    engine = frame.implementation
+    if share == 1:
+        return frame
+    if engine.is_duckdb():
+        return nw.from_native(native.filter(f"random() < {share:.12f}"))
+    return nw.from_native(
+        native.sample(share, seed=0) if engine.is_spark_like() else native.sample(share)
+    )
 
 
 def _is_flat(dtype: nw.dtypes.DType) -> bool:

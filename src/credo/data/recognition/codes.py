@@ -9,6 +9,8 @@ from credo.core.words import plural
 from credo.data.queries import Frame, count_where, fetch, first_cell, grouped, is_whole
 from credo.data.recognition.findings import Misread
 
+Ranges = Mapping[str, tuple[float | None, float | None]]  # of each number column, by its key
+
 _NINES = [10**digits - 1 for digits in range(1, 10)]
 _POSITIVE = {
     *_NINES,
@@ -31,13 +33,12 @@ def ask_which_value(column: str, values: Sequence[str], cause: str, mean: bool =
     return Misread(message, "metric", choices)
 
 
-def refuse_codes(frame: Frame, columns: Mapping[str, str], plain: Collection[str]) -> None:
+def refuse_codes(
+    frame: Frame, columns: Mapping[str, str], ranges: Ranges, plain: Collection[str] = ()
+) -> None:
     """`columns` has names by key, and `plain` the keys of those that are metrics by themselves."""
-    ends = {f"{key}_low": nw.col(key).min() for key in columns}
-    ends |= {f"{key}_high": nw.col(key).max() for key in columns}
-    found = fetch(frame.select(**ends))[0] if ends else {}
     for key, name in columns.items():
-        low, high, values = found[f"{key}_low"], found[f"{key}_high"], nw.col(key)
+        (low, high), values = ranges[key], nw.col(key)
         if low != high and (low in _CODES or high in _CODES):
             _refuse_missing_codes(frame, key, name)
         if key in plain and (low, high) == (1, 2):

@@ -24,6 +24,7 @@ _MOST_CATEGORIES = 50
 class Combinations(NamedTuple):
     """How the rows fall into the combinations of some columns' values."""
 
+    rows: float
     distinct: float  # counting each arm's apart
     shared: float  # combinations that are in several arms
     shared_rows: float
@@ -37,12 +38,13 @@ def combinations_of(survey: Survey, keys: Sequence[str]) -> Combinations:
         grouped(
             each,
             [],
+            total=nw.col("n").sum(),
             kinds=nw.col("arms").sum(),
             shared=count_where(is_shared),
             shared_rows=nw.when(is_shared).then("n").otherwise(0.0).sum(),
         )
     )
-    return Combinations(found["kinds"], found["shared"], found["shared_rows"])
+    return Combinations(found["total"], found["kinds"], found["shared"], found["shared_rows"])
 
 
 def key_candidates(survey: Survey) -> list[Profile]:
@@ -62,13 +64,13 @@ def identifying(
 ) -> list[Profile]:
     """Those of the candidates that tell apart rows which the given columns and the arm do not."""
     chosen: list[Profile] = []
-    distinct = combinations_of(survey, given).distinct
+    found = combinations_of(survey, given)
     for candidate in candidates:
-        if distinct >= survey.rows:
+        if found.distinct == found.rows:
             break
         keys = [*given, *(each.field.key for each in (*chosen, candidate))]
-        if (more := combinations_of(survey, keys).distinct) > distinct:
-            chosen, distinct = [*chosen, candidate], more
+        if (finer := combinations_of(survey, keys)).distinct > found.distinct:
+            chosen, found = [*chosen, candidate], finer
     return chosen
 
 
@@ -83,7 +85,7 @@ def grid_keys(survey: Survey) -> list[Profile] | None:
         return None
     keys = identifying(survey, candidates, [])
     found = combinations_of(survey, [key.field.key for key in keys])
-    is_grid = found.distinct >= 0.9 * survey.rows and found.shared_rows >= _MOSTLY * survey.rows
+    is_grid = found.distinct >= 0.9 * found.rows and found.shared_rows >= _MOSTLY * found.rows
     return keys if is_grid else None
 
 
@@ -170,7 +172,7 @@ def _is_frequency(count: Profile, survey: Survey) -> bool:
     if not _could_identify(survey, keys):
         return False
     found = combinations_of(survey, [key.field.key for key in keys])
-    if found.distinct < survey.rows:
+    if found.distinct < found.rows:
         return False
     fills_grid = found.shared_rows >= _MOSTLY * survey.rows and mean >= (2 if is_named else 10)
     has_id = any(names.names_id(each.name) for each in survey.spare)

@@ -121,7 +121,7 @@ def survey_of(sample: Sample, rows: Rows, arms: list[str]) -> Survey:
     fields = [field for field in sample.fields if fold(field.name) not in left_out]
     found = _ranges(sample, fields, arms)
     sizes = np.array([found[f"arm{at}"] or 0.0 for at in range(len(arms))])
-    is_small = sizes.sum() <= _MOST_ROWS_FOR_DECIMALS
+    is_small = sizes.sum() / sample.share <= _MOST_ROWS_FOR_DECIMALS
     keys = {i: f for i, f in enumerate(fields) if is_small or not found.get(f"{f.key}_decimals")}
     classes = fetch_each({i: _values_query(sample.frame, field) for i, field in keys.items()})
     profiles = [

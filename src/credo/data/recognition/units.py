@@ -4,7 +4,7 @@ from credo.data.export import column_key
 from credo.data.metrics import columns_of
 from credo.data.reading import fold
 from credo.data.reading.sample import sample_of
-from credo.data.recognition.codes import refuse_codes
+from credo.data.recognition.codes import Ranges, refuse_codes
 from credo.data.recognition.grids import (
     grid_keys,
     refuse_frequencies,
@@ -17,19 +17,21 @@ from credo.data.recognition.repeats import refuse_repeats
 from credo.data.rows import Rows
 
 
-def recognise_units(rows: Rows, arms: list[str]) -> None:
+def recognise_units(rows: Rows, arms: list[str], ranges: Ranges) -> None:
     """Raises `Misread`, with the option that the rows call for."""
     export = rows.export
     explained = [export.arm, export.unit or "", *columns_of(m.value for m in rows.metrics)]
     if set(map(fold, filter(None, rows.table.header))) - set(map(fold, explained)):
-        survey = survey_of(sample_of(rows.table, rows.dialect), rows, arms)
+        survey = survey_of(
+            sample_of(rows.table, rows.dialect, [export.arm, export.unit or ""]), rows, arms
+        )
         if export.unit:
             refuse_repeats(survey, export)
         elif not export.frequency:
             _refuse_all_but_units(survey, rows)
         refuse_ramp(survey, export)
     plain = [m.value for m in rows.metrics if m.value.is_plain_column and m.leaves_aggregate_open]
-    refuse_codes(rows.frame, _uncompared(rows), [column_key(str(term)) for term in plain])
+    refuse_codes(rows.frame, _uncompared(rows), ranges, [column_key(str(term)) for term in plain])
 
 
 def _refuse_all_but_units(survey: Survey, rows: Rows) -> None:

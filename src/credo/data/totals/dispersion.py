@@ -8,7 +8,7 @@ from scipy.special import chdtrc, ndtri, stdtrit
 from credo.core.numerics import Array
 
 _SWEEPS = 100
-_FEW_DOF = 3
+_FEW_DOF = 2  # a t with fewer would make any two days useless
 # A test at the usual 5% misses enough real dispersion to ship too often (Bancroft 1944).
 _SIGNIFICANCE = 0.25
 

@@ -22,7 +22,7 @@ from credo.data.totals.columns import Sums, sums_of
 from credo.data.totals.estimates import estimate, is_taken_as_sparse
 from credo.data.totals.keys import Keys, keys_of, refuse_double_counting
 from credo.data.totals.running import increments, refuse_running_totals
-from credo.data.values import refuse_unusable_cells, with_metric_values
+from credo.data.values import checked_ranges, with_metric_values
 
 MOST_ROWS = 1_000_000
 
@@ -37,7 +37,9 @@ def _fetched(rows: Rows) -> Sample:
     if fetch(rows.frame.head(MOST_ROWS + 1).select(n=nw.len()))[0]["n"] > MOST_ROWS:
         raise CredoError(f"There are over {MOST_ROWS:,} rows of totals. Add them up by day first.")
     frame = rows.frame if rows.are_summaries else with_metric_values(rows)
-    refuse_unusable_cells(rows, frame, metrics=not rows.are_summaries)
+    ranges = checked_ranges(rows, frame, metrics=not rows.are_summaries)
+    if not rows.export.as_is:
+        refuse_codes(rows.frame, rows.measured, ranges)
     sample = sample_of(rows.table, rows.dialect, whole=True)
     frame = without_codes(sample.frame, rows.layout, rows.dialect)
     if strata := strata_keys(rows.export):
@@ -63,7 +65,6 @@ def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys]:
         if not export.cumulative:
             refuse_repeats(survey, export, of_totals=True)
         refuse_double_counting(table, keys, survey)
-        refuse_codes(survey.frame, rows.measured, ())
     metrics = sums_of(table, rows)
     if export.cumulative:
         return [replace(each, table=increments(each.table, size)) for each in metrics], keys
