@@ -7,7 +7,6 @@ which may draw it afresh for each query.
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -201,15 +200,15 @@ def _in_engine(
 
 def _thinned(frame: Frame, share: float) -> Frame:
     """Each row is kept with this probability."""
-    native: Any = frame.to_native()
-    engine = frame.implementation
+    native, engine = frame.to_native(), frame.implementation
     if share == 1:
         return frame
     if engine.is_duckdb():
-        return nw.from_native(native.filter(f"random() < {share:.12f}"))
-    return nw.from_native(
-        native.sample(share, seed=0) if engine.is_spark_like() else native.sample(share)
-    )
+        native = native.filter(f"random() < {share:.12f}")
+    else:
+        native = native.sample(share, seed=0) if engine.is_spark_like() else native.sample(share)
+    thinned: Frame = nw.from_native(native)
+    return thinned
 
 
 def _is_flat(dtype: nw.dtypes.DType) -> bool:
