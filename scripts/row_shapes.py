@@ -153,6 +153,7 @@ def frequency_table(rng: Rng) -> Export:
         "won": (rng.random(n) < rng.uniform(0.05, 0.5)).astype(int),
     }
     counted = pl.DataFrame(rows).group_by(*rows, maintain_order=True).len("count")
+    counted = counted.cast({"count": pl.Int64})
     return _export(rng, counted.to_dict(), "won", share, {"frequency": "count"})
 
 

@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import numpy as np
@@ -5,6 +6,8 @@ import polars as pl
 import pytest
 
 import credo
+from credo.core.result import several
+from scripts.row_shapes import daily_totals, frequency_table, pupils, ramp, running_totals
 
 PLAN = '[plan]\nsd = 15\neffect = "normal(5, 5)"\nn = 200\n'
 
@@ -107,3 +110,65 @@ def test_init_passes_over_pandas_index(started, index):
 def test_init_refuses_rows_with_no_header(started):
     with pytest.raises(credo.CredoError, match="looks like data"):
         started(_sessions().write_csv(include_header=False))
+
+
+def _run(tmp_path, **answers):
+    path = tmp_path / "e.toml"
+    text = path.read_text("utf-8")
+    for key, answer in answers.items():
+        text = re.sub(rf"(?m)^{key} = .*", f"{key} = {answer}", text)
+    path.write_text(text, "utf-8")
+    return credo.run(path).analyze
+
+
+@pytest.mark.parametrize("shape", [daily_totals, running_totals, frequency_table, ramp, pupils])
+def test_init_writes_what_the_recogniser_finds(started, shape):
+    export = shape(np.random.default_rng(0))
+    written = started(export.table.write_csv())["analyze"]
+    assert {key: several(written[key])[0] for key in export.needs} == export.needs
+    assert written["metric"] == [export.options["metric"].removeprefix("mean(").rstrip(")")]
+
+
+def test_run_asks_for_each_open_choice(started, tmp_path):
+    rng, arms = np.random.default_rng(0), np.repeat(["blue", "red"], [400, 1600])
+    table = {"": range(2000), "colour": arms, "baseline": rng.normal(size=2000)}
+    table |= {"wait": rng.normal(arms == "blue"), "score": rng.normal(size=2000)}
+    written = started(pl.DataFrame(table).write_csv())
+    assert set(written["analyze"]["metric"]["choose"]) == {"wait", "score"}
+    assert written["analyze"]["split"]["choose"][0] == [1, 4]
+    with pytest.raises(credo.CredoError, match='control = "blue" or control = "red"'):
+        _run(tmp_path)
+    with pytest.raises(credo.CredoError, match='direction = "higher" or direction = "lower"'):
+        _run(tmp_path, control='"blue"', metric='"wait"', split="[1, 4]")
+    assert _run(tmp_path, direction='"lower"').verdict.arm == "red"
+
+
+def test_a_metrics_own_direction_reaches_the_plan_and_no_other_metric(started, tmp_path):
+    rng, treated = np.random.default_rng(0), np.arange(2000) % 2
+    table = {
+        "arm": np.where(treated, "new", "control"),
+        "churned": rng.random(2000) < 0.3 - treated / 10,
+    }
+    started(pl.DataFrame(table | {"age": rng.normal(size=2000)}).write_csv())
+    found = _run(tmp_path)
+    assert [each.rule.direction for each in found.metrics.values()] == ["lower", "higher"]
+    assert found.verdict.decision == "ship"
+
+
+def test_one_bad_id_does_not_lose_the_unit(started, tmp_path):
+    text = _sessions().write_csv().replace("\n9,1,", "\n9,#N/A,")
+    assert started(text)["analyze"]["unit"] == "userId"
+    with pytest.raises(credo.CredoError, match="row 11: '#N/A'"):
+        _run(tmp_path)
+
+
+def test_run_words_the_remedy_as_a_key(tmp_path):
+    _sessions().write_csv(tmp_path / "d.csv")
+    (tmp_path / "e.toml").write_text('[analyze]\nfile="d.csv"\narm="variant"\nmetric="amount_paid"')
+    with pytest.raises(credo.CredoError, match=r'Add unit = "userId"\. .* add as_is = true'):
+        _run(tmp_path)
+
+
+def test_init_refuses_a_web_page(started):
+    with pytest.raises(credo.CredoError, match="web page"):
+        started("<!DOCTYPE html>\n<html>\n<p>Sign in, please</p>\n<p>a, b</p>\n</html>")

@@ -42,3 +42,42 @@ def test_a_damaged_part_is_not_left_out(folder):
 def test_a_file_that_is_also_in_the_folder_is_refused(folder):
     with pytest.raises(credo.CredoError, match="given twice"):
         _metrics([folder, folder / "arm=007" / "day=1" / "part-0.parquet"])
+
+
+def _parts(folder, *tables):
+    folder.mkdir(parents=True, exist_ok=True)
+    for at, table in enumerate(tables):
+        table.write_parquet(folder / f"{at}.parquet")
+    return folder
+
+
+def test_a_folder_above_does_not_overwrite_a_column(tmp_path):
+    assert _metrics(_parts(tmp_path / "y=5" / "arm=old", ROWS)) == _metrics(ROWS)
+
+
+def test_a_linked_partition_counts_and_a_loop_does_not(folder, tmp_path):
+    (folder / "arm=008" / "day=2").rename(tmp_path / "elsewhere")
+    (folder / "arm=008" / "day=2").symlink_to(tmp_path / "elsewhere")
+    (folder / "arm=007" / "up").symlink_to(folder)
+    assert _metrics(folder) == _metrics(ROWS)
+
+
+def test_a_pattern_leaves_out_drafts(folder):
+    assert _metrics(f"{folder}/**/*") == _metrics(ROWS)
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json"])
+@pytest.mark.parametrize(
+    "part", ["", "arm=007", "arm=*/*/*.parquet", "arm=007/day=1/part-0.parquet"]
+)
+def test_files_that_may_hold_deleted_rows_are_refused(folder, log, part):
+    (folder / log).parent.mkdir()
+    (folder / log).write_text("{}")
+    with pytest.raises(credo.CredoError, match="deleted rows"):
+        _metrics(folder / part)
+
+
+def test_parts_may_differ_in_unused_columns_and_widen_their_types(tmp_path):
+    first = ROWS.head(100).with_columns(pl.col("y").cast(pl.Int8), note=pl.lit([1]), old=1)
+    second = ROWS.tail(300).with_columns(pl.col("y").cast(pl.Float64), note=pl.lit("x"))
+    assert _metrics(_parts(tmp_path, first, second)) == _metrics(ROWS)

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import credo
 from credo.core.errors import CredoError
 from credo.data.reading import Column, read_table
 
@@ -114,3 +115,44 @@ def test_sources_stack_by_name(save, read):
         read(first, str(first.parent / "." / first.name))
     with pytest.raises(CredoError, match="currency"):
         read({"x": ["$1"]}, {"x": ["€1"]}, x="number")
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        np.array([1, 2**24 + 1], np.float32),
+        pd.array([1, 2**24 + 1], dtype="Float32"),
+        ["4532015112830360", "4532015112830370"],
+        [4532015112830360000, 4532015112830370000],
+        [4532015112830360.0, 4532015112830370.0],
+    ],
+)
+def test_ids_that_were_rounded_or_cut_are_refused(read, ids):
+    with pytest.raises(CredoError, match=r"row \d.*lost digits"):
+        read(pd.DataFrame({"user": ids}), user="id")
+
+
+def test_long_ids_may_end_in_zero_now_and_then(read):
+    ids = ["4532015112830360", "4532015112830371"]
+    assert read({"user": ids}, user="id") == [(each,) for each in ids]
+
+
+def test_masked_values_are_empty(read):
+    assert read({"arm": ["a", "b", "b"], "x": np.ma.masked_equal([1.5, -9, 2], -9)}) == ROWS
+
+
+def test_series_are_matched_by_their_index(read):
+    arm, x = pd.Series(COLUMNS["arm"]), pd.Series(COLUMNS["x"])
+    assert read({"arm": arm, "x": x[::-1]}) == ROWS
+    with pytest.raises(CredoError, match="another index"):
+        read({"arm": arm, "x": x.set_axis([5, 6, 7])})
+
+
+def test_an_arrow_stream_is_not_used_up_by_the_search_for_a_header():
+    table = pa.table({"arm": ["control", "b"] * 3, "x": [1, 2, 3, 4, 5, 6], "z": [2] * 6})
+    assert credo.analyze(table.to_reader(), metric="x/z").deciding[1].arms["b"].mean == 2
+
+
+def test_marks_for_missing_numbers(save, read):
+    path = save("arm,x\na,.\na,.b\na,#NULL!\na,.5\n")
+    assert [x for _, x in read(path)] == [None, None, None, 0.5]

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 import xlsxwriter
 
+import credo
 from credo.core.errors import CredoError
 
 
@@ -53,3 +54,30 @@ def test_several_sheets_need_a_choice(workbook, read):
         read(path)
     with pytest.raises(CredoError, match="Did you mean 'June'"):
         read(path, sheet="Jun")
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_formulas_that_were_never_calculated_are_refused_only_where_wanted(stored, tmp_path, read):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["arm", "x", "done"])
+        for row in (1, 2):
+            sheet.write(row, 0, "a")
+            sheet.write_formula(row, 1, "=2*3", None, stored)
+            sheet.write_formula(row, 2, "=ROW()-2", None, row - 1)
+    with pytest.raises(CredoError, match=r"column 'x', row 2.*never calculated"):
+        read(path)
+    assert read(path, done="number") == [(0,), (1,)]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for name, column in (("new", "y"), ("old", "x")):
+            sheet = book.add_worksheet(name)
+            sheet.write_column(0, 0, ["arm", "control", "b"])
+            sheet.write_column(0, 1, [column, 0, 1])
+        sheet.hide()
+    with pytest.raises(CredoError, match="no column 'x'"):
+        credo.analyze(path, metric="x")
+    assert "The sheet 'new'" in credo.analyze(path, metric="y").notes[0]
+    assert "The sheet 'old'" in credo.analyze(path, metric="x", sheet="old").notes[0]

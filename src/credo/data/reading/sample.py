@@ -85,6 +85,8 @@ def _shared_columns(headers: Sequence[Sequence[str]], skipped: set[str]) -> list
 
 def _share(table: Table) -> float:
     frame, by_unit = table.frame, "unit" in table.frame.collect_schema()
+    if frame.implementation.is_ibis() and frame.to_native().get_backend().name == "sqlite":
+        return 1.0  # Ibis's random numbers are all 0.5 there
     if not by_unit:
         size = fetch(frame.select(n=nw.len()))[0]["n"]
     elif frame.implementation.is_polars():

@@ -88,8 +88,10 @@ class Survey:
 
 
 def _values_query(frame: Frame, field: Field) -> Frame:
-    count = nw.col("unit").n_unique() if "unit" in frame.collect_schema() else nw.len()
-    cells = grouped(frame.filter(~nw.col(field.key).is_null()), [field.key, "group"], n=count)
+    filled, keys = frame.filter(~nw.col(field.key).is_null()), [field.key, "group"]
+    if "unit" in frame.collect_schema():
+        filled = grouped(filled, [*keys, "unit"], rows=nw.len())
+    cells = grouped(filled, keys, n=nw.len())
     n, arms = nw.col("n"), nw.col("arms")
     values = cells.group_by(field.key).agg(
         n=n.sum(), most=n.max(), least=n.min(), arms=nw.len(), arm=nw.col("group").min()

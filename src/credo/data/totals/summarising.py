@@ -108,8 +108,8 @@ def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> l
     for summary, sums in zip(summaries, metrics, strict=True):
         if summary.widening:
             notes.append(
-                f"{summary.name!r} varies more between rows than chance explains, so its standard "
-                f"errors were made {summary.widening:.2f} times as large."
+                f"{summary.name!r} varies more between rows than independent units would, so "
+                f"its standard errors were made {summary.widening:.2f} times as large."
             )
         if sums.form in ("amount", "ratio"):
             dof = next(iter(summary.arms.values())).dof
