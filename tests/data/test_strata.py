@@ -113,3 +113,8 @@ def test_the_split_check_holds_its_level_on_small_cells(shares, is_time):
 
     p_values = np.array([p_value() for _ in range(3000)])
     assert np.mean(p_values < 0.001) <= 0.003 and 0.02 < np.mean(p_values < 0.05) < 0.065
+
+
+def test_a_stated_split_holds_over_strata_too():
+    result = credo.analyze(ramped(), metric="y", strata="week", split=[1, 1])
+    assert result.verdict.decision == "invalid"

@@ -122,3 +122,44 @@ def test_refusals(change, options, words):
     visitors, orders = noisy(0)
     with pytest.raises(credo.CredoError, match=words):
         credo.analyze(change(daily(visitors, orders=orders)), **TOTALS | options)
+
+
+def test_an_average_in_whole_numbers_is_refused():
+    rng = np.random.default_rng(0)
+    visitors = rng.poisson([1000, 3000] * rng.lognormal(0, 0.3, (14, 1)))
+    table = daily(visitors, x=rng.normal([300, 400], 10, (14, 2)).round())
+    with pytest.raises(credo.CredoError, match="an average"):
+        credo.analyze(table, metric="x", totals="visitors", split=[1, 3])
+
+
+def test_undated_sums_and_stacked_breakdowns_are_refused():
+    visitors, orders = noisy(0)
+    table = daily(visitors, orders=orders)
+    sums = table.group_by("arm").agg(pl.col("visitors", "orders").sum())
+    with pytest.raises(credo.CredoError, match="gives no date"):
+        credo.analyze(pl.concat([table, sums], how="diagonal"), **TOTALS)
+    parts = {("os", "ios"): 1, ("os", "web"): 3, ("kind", "new"): 2, ("kind", "old"): 2}
+    stacked = pl.concat(
+        table.with_columns(pl.col("visitors", "orders") * times, by=pl.lit(by), part=pl.lit(part))
+        for (by, part), times in parts.items()
+    )
+    with pytest.raises(credo.CredoError, match="several breakdowns"):
+        credo.analyze(stacked, **TOTALS)
+
+
+def test_running_totals_to_which_earlier_units_go_on_adding_count_by_their_last_row():
+    rng = np.random.default_rng(0)
+    visitors = rng.poisson(5000 * 0.5 ** np.arange(14)[:, None], (14, 2)).cumsum(0)
+    orders = rng.poisson([100, 115], (14, 2)).cumsum(0)
+    table = daily(visitors, orders=orders, revenue=orders * 25.5)
+    expected = versus(credo.analyze(table.tail(2), **TOTALS))
+    assert versus(credo.analyze(table, cumulative=True, **TOTALS)) == expected
+    with pytest.raises(credo.CredoError, match="go on adding"):
+        credo.analyze(table, metric="revenue", totals="visitors", cumulative=True)
+
+
+def test_a_day_that_was_not_measured_still_counts_in_the_split():
+    table = daily([[2000, 2000]] * 5, orders=[[100, 110]] * 4 + [[100, -99]])
+    result = credo.analyze(table, na=-99, missing="drop", **TOTALS)
+    assert result.checks["sample_ratio"].status == "pass"
+    assert result.deciding[1].arms["treatment"].n == 8000

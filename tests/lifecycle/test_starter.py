@@ -172,3 +172,34 @@ def test_run_words_the_remedy_as_a_key(tmp_path):
 def test_init_refuses_a_web_page(started):
     with pytest.raises(credo.CredoError, match="web page"):
         started("<!DOCTYPE html>\n<html>\n<p>Sign in, please</p>\n<p>a, b</p>\n</html>")
+
+
+_RNG = np.random.default_rng(0)
+_ARMS, _FLAGS, _COUNTS = ["control", "new"] * 100, _RNG.integers(0, 2, 200), _RNG.poisson(4, 200)
+
+
+@pytest.mark.parametrize(
+    ("columns", "key"),
+    [
+        ({"arm": _ARMS, "crash_free": _FLAGS}, "direction"),
+        ({"arm": _ARMS, "rage_clicks": _COUNTS}, "direction"),
+        ({"arm": _ARMS, "converted": ["x", None, None, None] * 50, "clicks": _COUNTS}, "metric"),
+        (
+            {"arm": _ARMS, "outcome": ["cured", "ill", "dead", "ill"] * 50, "clicks": _COUNTS},
+            "metric",
+        ),
+        ({"arm": _ARMS, "is_paid_traffic": _FLAGS, "revenue": _COUNTS}, "metric"),
+        ({"control_group": [0, 1] * 100, "revenue": _COUNTS}, "control"),
+        ({"arm": ["A", "prod"] * 100, "revenue": _COUNTS}, "control"),
+    ],
+)
+def test_what_a_name_does_not_settle_stays_open(started, columns, key):
+    written = started(pl.DataFrame(columns).write_csv())
+    assert "choose" in (written | written["analyze"])[key]
+
+
+def test_the_ratings_of_a_frequency_table_are_no_row_numbers(started):
+    table = {"arm": ["control"] * 5 + ["new"] * 5, "rating": [1, 2, 3, 4, 5] * 2}
+    table["count"] = [50, 80, 200, 120, 50, 30, 60, 200, 140, 70]
+    written = started(pl.DataFrame(table).write_csv())["analyze"]
+    assert (written["metric"], written["frequency"]) == (["rating"], "count")

@@ -73,10 +73,10 @@ def _sample_ratio_within(counts: Breakdown, shares: Array | None, what: str) -> 
     return Check("fail", found, p_value)
 
 
-def _split_checks(experiment: Experiment, shares: Array) -> dict[str, Check]:
+def _split_checks(experiment: Experiment, shares: Array, is_stated: bool) -> dict[str, Check]:
     strata, planned = experiment.by_stratum, None if experiment.by_stratum else shares
     checks = {"sample_ratio": _sample_ratio(experiment.units, shares)}
-    if strata and (p_value := strata.p_value()) < FAIL_UNDER:
+    if strata and not is_stated and (p_value := strata.p_value()) < FAIL_UNDER:
         message = (
             f"The split differs between the strata of {strata.column!r}, which the comparison "
             "allows for. It cannot show whether an arm lost units, so check each stratum's split "
@@ -87,6 +87,17 @@ def _split_checks(experiment: Experiment, shares: Array) -> dict[str, Check]:
         if counts:
             checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(counts, planned, what)
     return checks
+
+
+def _strata_overlap(strata: Breakdown) -> Check:
+    counts = np.array(list(strata.overall.values()))
+    if not (left_out := counts[~counts.all(axis=1)].sum()):
+        return Check("pass", "Every stratum holds every arm.")
+    return Check(
+        "warn",
+        f"Strata that lack an arm were left out, with {left_out:,.0f} of the {counts.sum():,.0f} "
+        "units. If one arm started late, analyse the others without it to use them.",
+    )
 
 
 def _units_in_two_arms(crossed: Crossed) -> Check:
@@ -148,8 +159,16 @@ def _dropped_balance(metrics: Sequence[MetricSummary]) -> Check:
     )
 
 
-def design_checks(experiment: Experiment, shares: Array, dropped: bool) -> dict[str, Check]:
-    metrics, checks = list(experiment.metrics.values()), _split_checks(experiment, shares)
+def design_checks(
+    experiment: Experiment, shares: Array, dropped: bool, is_stated: bool
+) -> dict[str, Check]:
+    """`is_stated` says that the user gave the shares, which then hold even over strata."""
+    metrics, checks = (
+        list(experiment.metrics.values()),
+        _split_checks(experiment, shares, is_stated),
+    )
+    if experiment.by_stratum:
+        checks["strata_overlap"] = _strata_overlap(experiment.by_stratum)
     if experiment.crossed is not None:
         checks["units_in_two_arms"] = _units_in_two_arms(experiment.crossed)
     quantiles = [metric.name for metric in metrics if metric.quantile and metric.is_of_sums]

@@ -18,6 +18,12 @@ from credo.data.metrics import unclear_aggregate
 from credo.data.summaries import Experiment, MetricSummary
 
 
+def _is_saturated(metric: MetricResult) -> bool:
+    """As when some pupil passes in every school."""
+    are_scarce = all(each.scarce for each in metric.comparisons.values())
+    return metric.kind == "rate" and are_scarce and all(a.mean > 0.7 for a in metric.arms.values())
+
+
 @dataclass(frozen=True)
 class Judge:
     """All that turns an experiment's summaries into a verdict."""
@@ -84,5 +90,7 @@ class Judge:
                 except CredoError:  # the priors or the scale rule this reading out
                     continue
                 outcomes[text] = self._outcome({**metrics, name: result}, checks)
-            if len(set(outcomes.values())) > 1:
+            if _is_saturated(metrics[name]) and outcomes[default] == '"undecided"':
+                outcomes[default] = "nothing to compare, being true of nearly every unit"
+            if len(outcomes) > 1 and len(set(outcomes.values())) > 1:
                 raise unclear_aggregate(name, unit, outcomes.items())

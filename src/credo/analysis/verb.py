@@ -198,7 +198,7 @@ def analyze(
     experiment = door.experiment(sources_in(data), table, counts, export, dialect)
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
-    checks, stage = checking.design_checks(experiment, shares, missing == "drop"), None
+    checks, stage = checking.design_checks(experiment, shares, missing == "drop", bool(split)), None
     if saved is not None:
         asked, stage, kept = saved.at(
             deciding.arms[labels[1]].units, len(labels) - 1, bool(covariate)
@@ -266,10 +266,7 @@ def _strata_notes(experiment: Experiment) -> list[str]:
         return []
     counts = experiment.by_stratum.overall.values()
     used = plural(sum(bool(each.all()) for each in counts), "stratum", "strata")
-    notes = [f"The arms were compared within {used} of {experiment.by_stratum.column!r}."]
-    if left_out := sum(each.sum() for each in counts if not each.all()):
-        notes.append(f"Strata that lack an arm were left out, with {plural(left_out, 'unit')}.")
-    return notes
+    return [f"The arms were compared within {used} of {experiment.by_stratum.column!r}."]
 
 
 def _notes(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from credo.analysis.planned import Look
 from credo.analysis.result import Comparison, MetricResult, Verdict
 from credo.core.result import Check
+from credo.core.scarcity import FEWEST_UNITS
 from credo.core.words import chance, threshold_text
 
 
@@ -61,6 +62,8 @@ def decide(
         reason = f"{odds}, and it harms the guardrail {breached}."
     elif versus.scarce:
         reason = f"There are too few events or units of {name} to judge {best}. Collect more data."
+        if min(arm.n for arm in deciding.arms.values()) < FEWEST_UNITS:
+            reason += f" It takes at least {FEWEST_UNITS} randomised units in each arm."
     elif passes and look and look.relevant and not _relevant(versus, look):
         large = chance(versus.prob_relevant or 0.0, look.relevant.threshold)
         reason = (

@@ -27,7 +27,8 @@ def read_experiment(sources: Sequence[object], export: Export, dialect: Dialect)
             experiment = summarise_totals(rows, arms)
         else:
             experiment = summarise_units(units_of(rows, arms), export, arms)
-    return replace(experiment, notes=(*rows.table.notes, *experiment.notes))
+    unchecked = ["No check was made of repeated ids, totals, ramps or codes."] * export.as_is
+    return replace(experiment, notes=(*rows.table.notes, *unchecked, *experiment.notes))
 
 
 def arms_of(rows: Rows) -> list[str]:

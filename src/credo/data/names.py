@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from credo.core.rule import Direction
+
 
 def words_of(name: str) -> list[str]:
     """In lower case and without accents, split at marks, capitals and digits."""
@@ -60,7 +62,7 @@ names_time = _any_word(
     "fecha dia semana data giorno dag дата день 日期 日付",
 )
 names_period = _whole_name(
-    r"(?:test|experiment|exp|entry|signup)?(?:day|week|month|period|phase|date)(?:no|num|number|index)?",
+    r"(?:test|experiment|exp|entry|signup)?(?:day|week|month|period|phase|date|hour)(?:no|num|number|index)?",
     "tag woche monat jour semaine dia semana giorno dag день",
 )
 names_clock = _any_word("hour hours hr minute time stunde heure hora")
@@ -70,27 +72,58 @@ names_aftermath = _any_word(
     r"last latest end ended exit left (?:churn|cancel|conver|purchas|updat|modif|complet)\w*",
     r"death died dropout discharge paid refund\w* return\w* renew\w* expir\w* letzte\w* fin",
 )
-names_variant = _any_word(
+_names_variant = _any_word(
     r"page url path screen layout template variant variation version creative banner headline",
     "price discount offer dose model flow step seite pagina",
 )
+names_plumbing = _any_word("bucket hash slot shard build server host batch")
+names_pair = _any_word(r"pairs? paar paire block match\w* twins?")
+names_spread = _any_word("sd std stdev stddev var variance stdabw standardabweichung")
 names_metric = _whole_name("metric(?:name)? kpi measure goal event(?:name)?")
-names_outcome = _any_word("outcome result status response ergebnis resultat resultado")
-names_average = _any_word("rate ratio avg average mean per pct percent share cvr ctr arpu aov")
+names_average = _any_word(
+    "rate ratio avg average mean per pct percent share cvr ctr arpu aov median p latency"
+)
 names_baseline = _any_word(
-    r"past pre prior previous before baseline base bl initial age year yob height tenure sex",
+    r"past last pre prior previous before baseline base bl initial age year yob height tenure sex",
     "gender male female alter edad vorher",
 )
-names_gain = _any_word(
+_names_gain = _any_word(
     r"conver\w+ purchase\w* bought buy\w* orders? won wins? success\w* revenue sales spend profit",
-    r"gmv amount paid clicks? clicked ctr cvr signup\w* signed subscribed retention retained",
-    r"activated cured passed recovered survived respon(?:ded|der) umsatz bestellungen gekauft",
+    r"gmv paid clicks? clicked ctr cvr signup\w* subscribed retention retained activated",
+    r"cured passed recovered survived respon(?:ded|der) umsatz bestellungen gekauft",
 )
-names_loss = _any_word(
+_names_loss = _any_word(
     r"latency ms errors? crash\w* churn\w* cancel\w* refund\w* bounce\w* unsubscribe\w* pain",
     r"deaths? died mortality infections? relapse\w* fail\w* complaints? abandon\w* lost",
 )
-names_negation = _any_word("no non not never without un to until time days seconds cost")
+_is_neutral = _any_word(
+    r"\d+ d day total sum n num count is has any rate avg mean per user amount score page load",
+    "usd eur gbp net gross",
+)
+_names_result = _any_word("outcome result status response ergebnis resultat resultado")
+names_failures = _any_word(r"no non not without un\w+ed fail\w* lost nicht kein\w* sin")
+
+
+def direction_of(name: str) -> Direction | None:
+    """Only where every word is understood: crash_free and rage_clicks mean the opposite of one."""
+    words = [word for word in words_of(name) if not _is_neutral(word)]
+    if words and all(map(_names_gain, words)):
+        return "higher"
+    return "lower" if words and all(map(_names_loss, words)) else None
+
+
+def names_outcome(name: str) -> bool:
+    return _names_result(name) or _names_gain(name) or _names_loss(name)
+
+
+def names_variant(name: str) -> bool:
+    """By its last telling word, so that landing_page is one and page_viewer is not."""
+    words = [word for word in words_of(name) if word not in ("name", "title", "type", "shown")]
+    return _names_variant(" ".join(words[-1:]))
+
+
+def names_moment(name: str) -> bool:
+    return names_entry(name) or names_clock(name) or words_of(name)[-1:] == ["at"]
 
 
 def names_size(name: str) -> bool:

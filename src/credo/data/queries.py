@@ -17,6 +17,7 @@ Row: TypeAlias = dict[str, Any]
 SOURCE, ROW = "source", "row"  # the columns that say where a row came from
 FREQUENCY = "frequency"  # the column that says how many units a row stands for
 
+_BRANCHES = 32
 _REPEATABLE_ROWS = 1_000_000
 _polars_engine = ContextVar("polars_engine", default="in-memory")
 
@@ -115,12 +116,25 @@ def by_group(frame: Frame, values: Mapping[str, float], key: str = "group") -> n
         numbers = {label: float(value) for label, value in values.items()}
         return nw.col(key).replace_strict(numbers, default=0.0, return_dtype=nw.Float64)
 
-    def among(labels: list[str]) -> nw.Expr:
-        if len(labels) == 1:
-            return nw.lit(float(values[labels[0]]), nw.Float64)
-        first, rest = labels[: len(labels) // 2], labels[len(labels) // 2 :]
-        chosen = nw.col(key).is_in(first) if len(first) > 1 else nw.col(key) == first[0]
-        return nw.when(chosen).then(among(first)).otherwise(among(rest))
+    return looked_up(nw.col(key), {k: float(value) for k, value in values.items()}, nw.Float64)
+
+
+def looked_up(labels: nw.Expr, values: Mapping[str, Any], dtype: Any) -> nw.Expr:
+    """By a wide and shallow tree of cases, since SQLite cannot parse a deep one.
+
+    A label that is not listed gets some other label's value.
+    """
+
+    def among(keys: list[str]) -> nw.Expr:
+        if len(keys) == 1:
+            return nw.lit(values[keys[0]], dtype)
+        step = -(-len(keys) // _BRANCHES)
+        *parts, last = (keys[at : at + step] for at in range(0, len(keys), step))
+        tests = [labels.is_in(part) if len(part) > 1 else labels == part[0] for part in parts]
+        if len(parts) == 1:
+            return nw.when(tests[0]).then(among(parts[0])).otherwise(among(last))
+        cases = [nw.when(test).then(among(part)) for test, part in zip(tests, parts, strict=True)]
+        return nw.coalesce(*cases, among(last))
 
     return among(list(values))
 

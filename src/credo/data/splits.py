@@ -45,6 +45,14 @@ class Breakdown:
             summed[label] = summed.get(label, 0) + counts
         return summed
 
+    @property
+    def variation(self) -> float:
+        """The sd of an arm's share from label to label, for the arm in which it is largest."""
+        counts = np.array([each for each in self.overall.values() if each.any()])
+        sizes = counts.sum(axis=1)
+        gaps = counts / sizes[:, None] - counts.sum(axis=0) / sizes.sum()
+        return float(np.sqrt(sizes @ gaps**2 / sizes.sum()).max())
+
     def p_value(self, shares: Array | None = None) -> float:
         """For the same split in every label: these shares, or else each stratum's own."""
         cells, trend = np.zeros(2), np.zeros(2)  # each a chi-square and its degrees of freedom

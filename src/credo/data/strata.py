@@ -17,6 +17,7 @@ from credo.data.reading.engines import cast
 from credo.data.summaries import ROUNDING, ArmSummary
 
 NO_LABEL = "(empty)"
+_FEWEST_KEPT = 0.1  # of the units
 
 
 def stratum_label(frame: Frame, keys: Sequence[str]) -> nw.Expr:
@@ -33,13 +34,15 @@ class Strata:
     names: list[str]
     arms: list[str]
     cells: list[list[Moments]]
+    whole: float  # the units in all strata, with those that lack an arm
 
     @classmethod
     def of(cls, cells: Mapping[tuple[str, str], Moments], arms: Sequence[str]) -> "Strata":
         """From the moments by stratum and arm."""
         present = sorted({name for (name, _), each in cells.items() if each.n > 0})
         names = [s for s in present if all((s, a) in cells and cells[s, a].n > 0 for a in arms)]
-        return cls(names, list(arms), [[cells[name, arm] for arm in arms] for name in names])
+        kept = [[cells[name, arm] for arm in arms] for name in names]
+        return cls(names, list(arms), kept, sum(each.n for each in cells.values()))
 
     @property
     def sizes(self) -> Array:
@@ -83,11 +86,11 @@ class Strata:
 
 
 def refuse_without_overlap(strata: Strata, names: Sequence[str]) -> None:
-    if not strata.names:
+    if names and strata.sizes.sum() < _FEWEST_KEPT * strata.whole:
         raise CredoError(
-            f"No stratum of {' and '.join(map(repr, names))} holds every arm, so the arms cannot "
-            "be compared within strata. Give --strata a coarser column or, if whole strata were "
-            "randomised, give that column as --unit."
+            f"Few or no units are in a stratum of {' and '.join(map(repr, names))} that holds "
+            "every arm, so the arms cannot be compared within strata. Give --strata a coarser "
+            "column or, if whole strata were randomised, give that column as --unit."
         )
 
 

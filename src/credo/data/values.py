@@ -132,7 +132,7 @@ def _design_faults(rows: Rows) -> list[tuple[nw.Expr, list[str], str]]:
     remove = "The table has {rows}: fill them in or remove them."
     faults = [
         (arm.is_null(), "group", f"names no arm. {remove}"),
-        (unit.is_null(), "unit", f"names no unit, as a mark such as NA does not. {remove}"),
+        (unit.is_null(), "unit", f"or a mark such as NA names no unit. {remove}"),
         (not_truth("received"), "received", "must be yes or no: whether a unit got the treatment."),
     ]
     if rows.export.missing != "zero":

@@ -11,8 +11,9 @@ from typing import Literal
 from credo.core.errors import CredoError
 from credo.core.storage import FORMAT_VERSION, PathLike, write_atomically
 from credo.data.export import Export, texts
-from credo.data.guessing import Guess, Level, direction_of, guess_from
+from credo.data.guessing.options import Guess, Level, guess_from
 from credo.data.metrics import split_direction
+from credo.data.names import direction_of
 from credo.data.reading import Dialect
 from credo.lifecycle.choices import QUESTIONS, in_keys, question, toml
 from credo.lifecycle.experiment_file import CHOOSE
@@ -28,6 +29,7 @@ _ABOUT_ROWS = {
     "strata": "the split between the arms changes with it",
     "as_is": "rows and values are taken as they stand",
 }
+_NO_DATA = Export("arm", "control", ["converted"])
 _TEMPLATE = """\
 # Run with: credo run {name} --report report.html
 # Each table takes its command's options: see credo plan --help, and so on.
@@ -95,8 +97,6 @@ def _with_direction(metric: object, is_open: bool) -> str:
 
 
 def _with_directions(found: Guess) -> Guess:
-    if found.export is None:
-        return found
     deciding = found.choices.get("metric") or found.export.metrics[:1] or [""]
     is_open = not all(
         ":" in _with_direction(metric, True)[len(str(metric)) :] for metric in deciding
@@ -110,13 +110,19 @@ def _with_directions(found: Guess) -> Guess:
     return replace(found, export=replace(found.export, metrics=metrics), choices=choices)
 
 
+def _can_plan(found: Guess) -> bool:
+    """A plan for the wrong metric, control or baseline would only mislead."""
+    is_open = {"arm", "control", "metric", "totals"} & set(found.choices)
+    return not found.arms or bool(found.level and not is_open)
+
+
 def _plan_lines(found: Guess) -> list[str]:
     level = found.level
     if level is None or level.sd == 0 or (level.sd is None and not 0 < level.mean < 1):
         level, source = Level(0.1, None), "a placeholder"
     else:
         source = "from these data"
-    is_lower = bool(found.export and "".join(found.export.metrics[:1]).endswith(":lower"))
+    is_lower = "".join(found.export.metrics[:1]).endswith(":lower")
     hope = "between(-6%, 2%)" if is_lower else "between(-2%, 6%)"
     effect = hope if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
     what = "rate" if level.sd is None else "mean"
@@ -136,13 +142,11 @@ def _plan_lines(found: Guess) -> list[str]:
         ),
     ]
     lines += [_line("treatments", len(found.arms) - 1)] * (len(found.arms) > 2)
-    # A plan for the wrong metric or control would only mislead.
-    is_early = {"arm", "control", "metric"} & set(found.choices)
-    return [f"# {line.removeprefix('# ')}" for line in lines] if is_early else lines
+    return lines if _can_plan(found) else [f"# {line.removeprefix('# ')}" for line in lines]
 
 
 def _analyze_lines(found: Guess, file: str) -> list[str]:
-    export = found.export or Export("arm", "control", ["converted"])
+    export = found.export
     arms = f"of {toml(found.arms[:12])}" if found.arms else ""
     lines = {
         "file": _line("file", file),
@@ -168,7 +172,7 @@ def _analyze_lines(found: Guess, file: str) -> list[str]:
 
 def _guesses(found: Guess) -> list[str]:
     placeholder, export = "[plan] effect is a placeholder for what you believe.", found.export
-    if export is None:
+    if not found.arms:
         return ["[analyze] names no real columns yet.", placeholder]
     guesses = [question(*item) for item in found.choices.items()]
     if not {"arm", "control"} & set(found.choices):
@@ -179,13 +183,15 @@ def _guesses(found: Guess) -> list[str]:
     for key in ("totals", "cumulative", "frequency", "strata"):
         if (value := getattr(export, key)) and key not in found.choices:
             guesses.append(f"{key} = {toml(value)}, because {_ABOUT_ROWS[key]}.")
+    if export.strata:
+        guesses.append("If the split was not changed on purpose, an arm lost units: find out why.")
     if export.metrics and not {"metric", "direction"} & set(found.choices):
         name, direction = split_direction(export.metrics[0])
         guesses.append(
             f"{toml(name)} decides, and {direction or 'higher'} is better. If you change it, "
             "change [plan] baseline too."
         )
-    if not {"arm", "control", "metric"} & set(found.choices):
+    if _can_plan(found):
         guesses.append(placeholder)
     if found.has_empty_cells:
         guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
@@ -239,12 +245,16 @@ def init(
     path = Path(output).expanduser()
     if path.exists():
         raise CredoError(f"{path} exists. Name another file with --output, or delete it.")
-    dialect, found, file = Dialect(sheet, decimal, date_order, texts(na)), Guess(), "data.csv"
+    dialect, found, file = (
+        Dialect(sheet, decimal, date_order, texts(na)),
+        Guess(_NO_DATA),
+        "data.csv",
+    )
     if data is not None:
         given = Export("", "", (), unit, totals, cumulative, frequency, as_is, texts(strata))
         found = _with_directions(guess_from(data, given, dialect))
         file = Path(os.path.relpath(Path(data).resolve(), path.resolve().parent)).as_posix()
-    direction = _line("direction", "higher", "for the metrics that do not end in :lower")
+    direction = _line("direction", "higher", "only for metrics that do not end in :lower")
     if "direction" in found.choices:
         direction = _open_line("direction", found.choices["direction"])
     reading = [_line(key, value) for key, value in vars(dialect).items() if value]

@@ -268,3 +268,15 @@ def test_sqlite_text_in_a_number_column_is_not_zero_and_no_file_is_made(tmp_path
         credo.analyze(url, table="t", metric="y")
     arms = credo.analyze(url, table="t", metric="y", missing="drop").deciding[1].arms
     assert [arm.mean for arm in arms.values()] == [3.75, 4]
+
+
+@pytest.mark.parametrize("form", ["%s", "%Y%m%d", "%d.%m.%Y 10:15"])
+def test_every_engine_finds_a_ramp_in_dates_of_other_forms(load, form):
+    table = row_shapes.ramp(np.random.default_rng(1)).table
+    expected = credo.analyze(table, metric="won", strata="date").evidence
+    written = pl.col("date").str.to_datetime().dt.strftime(form)
+    table = load(table.with_columns(written if "." in form else written.cast(pl.Int64)))
+    with pytest.raises(credo.CredoError, match="--strata date"):
+        credo.analyze(table, metric="won")
+    found = credo.analyze(table, metric="won", strata="date", date_order="dmy").evidence
+    assert found.estimate == pytest.approx(expected.estimate)

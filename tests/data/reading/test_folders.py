@@ -81,3 +81,11 @@ def test_parts_may_differ_in_unused_columns_and_widen_their_types(tmp_path):
     first = ROWS.head(100).with_columns(pl.col("y").cast(pl.Int8), note=pl.lit([1]), old=1)
     second = ROWS.tail(300).with_columns(pl.col("y").cast(pl.Float64), note=pl.lit("x"))
     assert _metrics(_parts(tmp_path, first, second)) == _metrics(ROWS)
+
+
+def test_no_part_is_lost_to_a_spelling_or_a_format(tmp_path):
+    _parts(tmp_path, ROWS.head(100), ROWS.tail(300).rename({"y": "Y"}))
+    assert _metrics(tmp_path) == _metrics(ROWS)
+    ROWS.write_csv(tmp_path / "2.csv")
+    with pytest.raises(credo.CredoError, match="named like the Parquet files"):
+        _metrics(tmp_path)

@@ -156,3 +156,21 @@ def test_an_arrow_stream_is_not_used_up_by_the_search_for_a_header():
 def test_marks_for_missing_numbers(save, read):
     path = save("arm,x\na,.\na,.b\na,#NULL!\na,.5\n")
     assert [x for _, x in read(path)] == [None, None, None, 0.5]
+
+
+def test_the_arrays_of_pandas_columns_are_columns(read):
+    frame = pd.DataFrame(COLUMNS)
+    for arm in (frame["arm"].array, pd.Categorical(frame["arm"])):
+        assert read({"arm": arm, "x": frame["x"].array}) == ROWS
+
+
+def test_an_id_that_pandas_wrote_with_a_point_is_the_same_id(save, read):
+    assert (
+        read(save("u\n1\n2\n", "a.csv"), save("u\n1.0\n2.0\n", "b.csv"), u="id")
+        == [("1",), ("2",)] * 2
+    )
+
+
+def test_ids_that_were_once_float32_are_refused(read):
+    with pytest.raises(CredoError, match="lost digits"):
+        read({"user": (10**8 + np.arange(99)).astype(np.float32).astype(float)}, user="id")

@@ -109,3 +109,53 @@ def test_a_file_may_follow_a_list_and_a_code_may_be_negative(tmp_path, capsys):
     rows([3, 4, 5, -99], [4, 5, 6, 7]).write_csv(path := tmp_path / "d.csv")
     main(["analyze", "--missing", "drop", "--na", "-99", "--metric", "y", str(path)])
     assert "Empty cells of 'y' dropped: 1." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("metric", ["y>=9", "y>6"])
+def test_a_threshold_does_not_count_a_code_as_a_high_score(metric, rng):
+    table = rows(rng.integers(0, 11, 200), np.append(rng.integers(0, 11, 180), [99] * 20))
+    refused(table, "--na 99", metric=metric)
+    assert credo.analyze(table, metric="y=99").deciding[1].arms["treatment"].mean == 0.1
+
+
+def test_a_common_price_of_99_is_no_code(rng):
+    prices = rng.choice([0, 10, 25, 99], (2, 500), p=[0.85, 0.05, 0.05, 0.05])
+    assert credo.analyze(rows(*prices), metric="y").deciding[1].arms["control"].n == 500
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"), [(14 * 86_400, "--strata x"), (40_000, "hour to hour")]
+)
+def test_a_ramp_shows_in_unix_times_and_within_a_day(seconds, words, rng):
+    elapsed = np.append(rng.random(1500), rng.random(1500) ** 0.5)
+    refused(rows(*rng.random((2, 1500)), x=1_772_409_600 + (seconds * elapsed).astype(int)), words)
+
+
+def test_client_ids_with_a_point_are_ids_and_hash_buckets_are_not(rng):
+    table = rows(*rng.random((2, 1000)))
+    ids = [f"{at // 4}.17000{at // 4:05}" for at in range(2000)]
+    refused(table.with_columns(cid=pl.Series(ids)), "--unit cid")
+    buckets = table.with_columns(bucket=np.arange(2000) // 20)
+    assert credo.analyze(buckets, metric="y").deciding[1].arms["control"].n == 1000
+
+
+def test_a_pair_with_a_large_lab_value_is_no_row_of_totals(rng):
+    table = rows(*rng.poisson(9, (2, 40)), k=[*range(40)] * 2, platelets=rng.integers(150, 400, 80))
+    assert credo.analyze(table, metric="y").deciding[1].arms["control"].n == 40
+
+
+def test_successes_and_failures_are_not_successes_and_a_total():
+    table = {"arm": ["control", "new"], "y": [200, 221], "not_converted": [300, 279]}
+    refused(table, "counts all the row's units")
+
+
+def test_the_wrong_flag_for_a_shape_is_refused():
+    counted = {"arm": ["control", "new"] * 2, "y": [0, 0, 1, 1], "users": [900, 800, 100, 200]}
+    refused(counted, "Give --frequency users", totals="users")
+    days = counted | {"y": [40, 45, 9, 12], "date": ["2026-03-01"] * 2 + ["2026-03-02"] * 2}
+    refused(days, "Give --totals users", frequency="users")
+
+
+def test_clusters_in_which_someone_always_passes_are_pointed_to_the_mean(rng):
+    passed = rng.random(300) < 0.5
+    refused(rows(passed, passed, school=np.arange(600) // 30), "mean(y) gives", unit="school")

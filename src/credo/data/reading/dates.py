@@ -2,11 +2,13 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 
-from credo.data.names import names_time
+from credo.data.names import names_id, names_moment, names_time
 from credo.data.reading.cells import missing_marks
 from credo.data.reading.grid import Grid, cell, text
 from credo.data.reading.request import Dialect
@@ -24,15 +26,23 @@ def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
     if isinstance(grid.dtype(at), pl.Date | pl.Datetime):
         return cell(at).dt.date()
     day = _without_time(text(at).str.to_lowercase())
-    marks = missing_marks(dialect.na)
-    spellings = [each for each in grid.distinct(day) if each not in marks]
-    readings = _readings(spellings)
-    unread = {order: [s for s in spellings if days[s] is None] for order, days in readings.items()}
+    spellings = grid.distinct(day)
 
     def refuse(faulty: list[str], reason: str) -> None:
         if faulty:
             grid.refuse_any(at, day.is_in(faulty), reason)
 
+    return day.replace_strict(spellings, read_days(spellings, dialect, refuse), default=None)
+
+
+def read_days(
+    values: pl.Series, dialect: Dialect, refuse: Callable[[list[str], str], None]
+) -> pl.Series:
+    """`refuse` is given the spellings that have each fault, and what to say of it."""
+    spelt, marks = _spelt(values), missing_marks(dialect.na)
+    spellings = [each for each in spelt.unique() if each not in marks]
+    readings = _readings(spellings)
+    unread = {order: [s for s in spellings if days[s] is None] for order, days in readings.items()}
     neither = list(set(unread["dmy"]) & set(unread["mdy"]))
     refuse(neither, "is not a date. Write it like 2024-01-31.")
     order = min(readings, key=lambda each: (len(unread[each]), each != dialect.date_order))
@@ -42,21 +52,23 @@ def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
             [each for each in spellings if readings["dmy"][each] != readings["mdy"][each]],
             "may have the day or the month first. Give --date-order dmy or --date-order mdy.",
         )
-    return _looked_up(day, readings[order])
+    return _looked_up(spelt, readings[order])
 
 
 def looks_like_dates(values: pl.Series, name: str) -> bool:
-    """By the first few values. A plain number is a date only as 20240131, or by its name."""
+    """By the first few values. Plain numbers must be named like dates, or lie in recent years."""
     if isinstance(values.dtype, pl.Date | pl.Datetime):
         return True
     first = values.drop_nulls().head(_FIRST_FEW).cast(pl.String).str.strip_chars()
     if not first.str.contains(r"\d").any():
         return False
-    are_numbers = first.str.contains(r"^-?\d+(?:\.\d+)?$").all()
-    if are_numbers and not (names_time(name) or first.str.contains(r"^20\d{6}$").all()):
-        return False
-    spellings = first.to_frame().select(_without_time(pl.first().str.to_lowercase())).to_series()
-    read = [any(parse_day(each, order) for order in _ORDERS) for each in spellings]
+    if first.str.contains(r"^-?\d+(?:\.\d+)?$").all() and not names_time(name):
+        seconds = first.str.extract(_UNIX_TIME).cast(pl.Int64).fill_null(0).to_numpy()
+        is_spread = names_moment(name) or np.ptp(seconds) >= 60  # unlike ids that count up
+        are_unix = is_spread and seconds.min() > 1.3e9 and seconds.max() < 2.1e9
+        if names_id(name) or not (are_unix or first.str.contains(r"^20\d{6}$").all()):
+            return False
+    read = [any(_parse(each, order) for order in _ORDERS) for each in _spelt(first)]
     return sum(read) > 0.8 * len(read)
 
 
@@ -64,22 +76,26 @@ def likeliest_days(values: pl.Series, dialect: Dialect) -> pl.Series:
     """For a column that nobody named: a bad cell is empty, and doubt goes to the shorter span."""
     if isinstance(values.dtype, pl.Date | pl.Datetime):
         return values.dt.date()
-    stamps = pl.first().cast(pl.String).str.strip_chars().str.to_lowercase()
-    spelt = values.to_frame().select(_without_time(stamps))
-    readings = _readings(spelt.to_series().drop_nulls().unique().to_list())
+    spelt = _spelt(values)
+    readings = _readings(spelt.drop_nulls().unique().to_list())
 
     def merit(order: str) -> tuple[int, bool, timedelta]:
         days = sorted(filter(None, readings[order].values())) or [_SERIAL_ZERO]
         return len(days), order == dialect.date_order, days[0] - days[-1]
 
-    return spelt.select(_looked_up(pl.first(), readings[max(readings, key=merit)])).to_series()
+    return _looked_up(spelt, readings[max(readings, key=merit)])
+
+
+def _spelt(values: pl.Series) -> pl.Series:
+    stamps = pl.first().cast(pl.String).str.strip_chars().str.to_lowercase()
+    return values.to_frame().select(_without_time(stamps)).to_series()
 
 
 def _readings(spellings: list[str]) -> dict[str, dict[str, date | None]]:
-    return {order: {each: parse_day(each, order) for each in spellings} for order in _ORDERS}
+    return {order: {each: _parse(each, order) for each in spellings} for order in _ORDERS}
 
 
-def _looked_up(spelling: pl.Expr, days: dict[str, date | None]) -> pl.Expr:
+def _looked_up(spelling: pl.Series, days: dict[str, date | None]) -> pl.Series:
     old, new = pl.Series(list(days), dtype=pl.String), pl.Series(list(days.values()), dtype=pl.Date)
     return spelling.replace_strict(old, new, default=None)
 
@@ -91,7 +107,7 @@ def _without_time(stamp: pl.Expr) -> pl.Expr:
     return pl.coalesce((seconds // 86_400).cast(pl.Date).cast(pl.String), written)
 
 
-def parse_day(spelling: str, order: str) -> date | None:
+def _parse(spelling: str, order: str) -> date | None:
     if spelling.isdecimal() and len(spelling) == 5 and int(spelling) in _SERIALS:
         return _SERIAL_ZERO + timedelta(int(spelling))
     bare = re.sub(rf"{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b", "", spelling)

@@ -10,16 +10,14 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError
 from credo.data.names import names_time
 from credo.data.queries import Frame, cell_place, count_where, fetch, grouped
-from credo.data.reading.cells import missing_marks, not_a_number, trimmed, word_values
-from credo.data.reading.dates import parse_day
+from credo.data.reading.cells import not_a_number, trimmed, word_values
+from credo.data.reading.engine_dates import holds_dates, written_days
 from credo.data.reading.frames import IN_MEMORY
 from credo.data.reading.labels import commonest_spellings
 from credo.data.reading.request import Dialect, Kind, Match, Request
-from credo.data.summaries import MOST_DATES
 
 _MOST_LABELS = 2000  # more are ids, and the caller will say so
 _PLAIN_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
-YEAR_FIRST = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
 
 @dataclass(frozen=True)
@@ -59,11 +57,19 @@ def _as_stored(frame: Frame) -> Frame:
     if not frame.implementation.is_ibis() or table.get_backend().name != "sqlite":
         return frame
     schema = frame.collect_schema()
-    typed = [key for key in schema if schema[key] != nw.String]
-    kinds = nw.from_native(table.mutate(**{key: table[key].typeof() for key in typed}))
-    texts = [count_where(nw.col(key) == "text") for key in typed]
-    found = fetch(kinds.select(*texts))[0] if typed else {}
-    changed = [nw.col(key).cast(nw.String) for key in typed if found[key]]
+    kinds = nw.from_native(table.mutate(**{key: table[key].typeof() for key in schema}))
+    texts = [key for key in schema if schema[key] == nw.String]
+    strays = [
+        count_where(
+            nw.col(key).is_in(["integer", "real", "blob"] if key in texts else ["text", "blob"])
+        )
+        for key in schema
+    ]
+    (found,) = fetch(kinds.select(strays))
+    # Ibis leaves out a cast to the type that a column claims, but not a concatenation.
+    changed = [
+        nw.concat_str(nw.col(k).cast(nw.String), nw.lit("")).alias(k) for k in schema if found[k]
+    ]
     return frame.with_columns(changed) if changed else frame
 
 
@@ -82,11 +88,11 @@ def select_in_engine(source: Frame, request: Request) -> Selection:
         if not math.isfinite(totals.get(names[at]) or 0):
             column = _without_nan(frame, column, header[at])
         if kind == "stratum":
-            kind = _kind_of_stratum(frame, column, dtype, header[at])
+            kind = _kind_of_stratum(frame, names[at], header[at], request.dialect)
         if kind == "number" and not (dtype.is_numeric() or dtype == nw.Boolean):
             columns[key] = _written_numbers(frame, column, header[at], request.dialect)
         elif kind == "date" and not dtype.is_temporal():
-            columns[key] = _written_days(frame, column, header[at], request.dialect)
+            columns[key] = written_days(frame, names[at], header[at], request.dialect)
         else:
             columns[key] = cast(column, dtype, kind)
         dates |= {key} if kind == "date" else set()
@@ -97,11 +103,11 @@ def _any(frame: Frame, condition: nw.Expr) -> bool:
     return bool(fetch(frame.select(found=count_where(condition)))[0]["found"])
 
 
-def _kind_of_stratum(frame: Frame, column: nw.Expr, dtype: nw.dtypes.DType, name: str) -> Kind:
-    if dtype.is_numeric():
-        return "id" if names_time(name) else "label"
-    is_date = dtype.is_temporal() or _any(frame, column.cast(nw.String).str.contains(YEAR_FIRST))
-    return "date" if is_date else "label"
+def _kind_of_stratum(frame: Frame, key: str, name: str, dialect: Dialect) -> Kind:
+    dtype = frame.collect_schema()[key]
+    if dtype.is_temporal() or holds_dates(frame, key, name, dialect):
+        return "date"
+    return "id" if dtype.is_numeric() and names_time(name) else "label"
 
 
 def _without_nan(frame: Frame, column: nw.Expr, name: str) -> nw.Expr:
@@ -110,20 +116,6 @@ def _without_nan(frame: Frame, column: nw.Expr, name: str) -> nw.Expr:
     if _any(frame, text.str.contains("inf", literal=True)):
         raise CredoError(f"Column {name!r} holds infinite values. Correct or empty them.")
     return nw.when(~text.is_in(["nan", "-nan"])).then(column)
-
-
-def _written_days(frame: Frame, column: nw.Expr, name: str, dialect: Dialect) -> nw.Expr:
-    """Only year-first text, since an engine would guess whether the day or the month leads."""
-    text = trimmed(column.cast(nw.String), frame.implementation)
-    is_given = ~text.str.to_lowercase().is_in(missing_marks(dialect.na))
-    day = nw.when(is_given).then(text.str.slice(0, 10))
-    for written in sorted(_counts(frame, day, MOST_DATES)):
-        if str(parse_day(written, "dmy")) != written:
-            raise CredoError(
-                f"Column {name!r} holds {written!r}, which is not a date like 2024-01-31. "
-                "Cast it to a date in its engine."
-            )
-    return day
 
 
 def _written_numbers(frame: Frame, column: nw.Expr, name: str, dialect: Dialect) -> nw.Expr:
@@ -152,8 +144,8 @@ def cast(column: nw.Expr, dtype: nw.dtypes.DType, kind: Kind) -> nw.Expr:
     return text.str.replace_all(r"\.0$", "") if dtype.is_float() else text
 
 
-def _counts(frame: Frame, text: nw.Expr, most: int = _MOST_LABELS) -> dict[str, float]:
-    rows = fetch(grouped(frame.select(text=text), ["text"], n=nw.len()).head(most + 1))
+def _counts(frame: Frame, text: nw.Expr) -> dict[str, float]:
+    rows = fetch(grouped(frame.select(text=text), ["text"], n=nw.len()).head(_MOST_LABELS + 1))
     return {row["text"]: row["n"] for row in rows if row["text"] is not None}
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
@@ -46,6 +47,19 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
         yield from _files_under(path, above | {real}) if path.is_dir() else [path]
 
 
+def _parquet_files(files: list[Path]) -> list[Path]:
+    """Notes may lie beside the parts, but a file that is named like a part must not be left out."""
+    found = list(filter(_is_parquet, files))
+    stems = {re.sub(r"\d+", "", path.stem) for path in found}
+    for path in sorted(set(files) - set(found)):
+        if re.sub(r"\d+", "", path.stem) in stems and path.suffix in (".csv", ".tsv", ".json"):
+            raise CredoError(
+                f"{path} is named like the Parquet files beside it, but is not one. Name the files "
+                "to read, or a pattern such as *.parquet."
+            )
+    return found
+
+
 def _matching_files(pattern: str) -> list[Path]:
     """Without writers' drafts and logs."""
     root = Path(*takewhile(lambda part: glob.escape(part) == part, Path(pattern).parts))
@@ -88,7 +102,7 @@ def expanded(source: object) -> list[object]:
     name = os.fsdecode(source)
     try:
         if (root := Path(name)).is_dir():
-            found = list(filter(_is_parquet, _files_under(root)))
+            found = _parquet_files(list(_files_under(root)))
             if not found:
                 raise CredoError(
                     f"{name} is a folder with no Parquet files. Name the files in it, or a "

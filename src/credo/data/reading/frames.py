@@ -111,8 +111,8 @@ def _series(values: Any, *, as_number: bool) -> pl.Series:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and values.ndim == 1:
         return pl.Series(np.asarray(values), nan_to_null=True)
     if hasattr(values, "isna"):  # pandas, whose own conversion needs pyarrow
-        if hasattr(values.array, "tz_localize"):
-            return pl.Series(values.array.tz_localize(None).to_numpy().astype("datetime64[us]"))
+        if hasattr(array := getattr(values, "array", values), "tz_localize"):
+            return pl.Series(array.tz_localize(None).to_numpy().astype("datetime64[us]"))
         if values.dtype.kind == "O":
             with contextlib.suppress(TypeError):  # cells such as lists cannot be hashed
                 codes, distinct = values.factorize()

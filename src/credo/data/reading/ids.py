@@ -3,7 +3,7 @@
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
-from credo.data.queries import Frame, count_where, fetch, first_cell
+from credo.data.queries import Frame, count_where, fetch, first_cell, is_whole
 from credo.data.reading.cells import (
     ERROR_CELL,
     ERROR_REASON,
@@ -14,7 +14,9 @@ from credo.data.reading.cells import (
 
 _LOST = "is a long id that has lost digits, so units may have merged. Export the ids as text."
 _SCIENTIFIC = r"^[0-9][.,][0-9]+[eE]\+[0-9][0-9]$"  # as a spreadsheet saves a long number
+_WHOLE_DECIMAL = r"^[0-9]+\.0$"
 _SPREADSHEET_DIGITS = 15
+_MANY = 30
 
 
 def clean_ids(frame: Frame, key: str, name: str) -> Frame:
@@ -24,15 +26,23 @@ def clean_ids(frame: Frame, key: str, name: str) -> Frame:
         size = ids.cast(nw.Float64).abs()
         long = size >= 10**_SPREADSHEET_DIGITS
         faults = {_LOST: size >= exact_ids(dtype)} if dtype.is_float() else {}
+        large = size >= exact_ids(nw.Float32())
+        signs = {"large": large, "odd": large & ~is_whole(size / 2)} if dtype.is_float() else {}
     else:
         frame = frame.with_columns(trimmed(ids.cast(nw.String), frame.implementation).alias(key))
         long = ids.str.contains(f"^[0-9]{{{_SPREADSHEET_DIGITS + 1},}}$")
         faults = {_LOST: ids.str.contains(_SCIENTIFIC), ERROR_REASON: ids.str.contains(ERROR_CELL)}
-    counts = {f"fault{at}": count_where(fault) for at, fault in enumerate(faults.values())}
-    (found,) = fetch(frame.select(long=count_where(long), **counts))
-    for count, (reason, fault) in zip(counts, faults.items(), strict=True):
-        if found[count]:
+        signs = {"pointed": ids.str.contains(_WHOLE_DECIMAL)}
+    signs |= {f"fault{at}": fault for at, fault in enumerate(faults.values())} | {"long": long}
+    (found,) = fetch(frame.select(**{alias: count_where(sign) for alias, sign in signs.items()}))
+    for at, (reason, fault) in enumerate(faults.items()):
+        if found[f"fault{at}"]:
             raise CredoError(f"{first_cell(frame, fault, key, name)} {reason}")
+    if (found.get("large") or 0) >= _MANY and not found["odd"]:  # they were once 32-bit floats
+        raise CredoError(f"{first_cell(frame, signs['large'], key, name)} {_LOST}")
+    if found.get("pointed"):  # pandas writes 1.0 for 1 once a column has had a gap
+        whole = nw.when(signs["pointed"]).then(ids.str.replace_all(r"\.0$", "")).otherwise(ids)
+        frame = frame.with_columns(whole.alias(key))
     if found["long"]:
         _refuse_cut_ids(frame.filter(long), key, name)
     if dtype.is_numeric():

@@ -8,6 +8,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from credo.data.reading.spelling import fold
+
 PARQUET = b"PAR1"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -20,6 +22,15 @@ def _partition(folder: Path) -> dict[str, str | None]:
     """Folders named key=value are columns, read as text so that 007 stays 007."""
     pairs = (unquote(part).partition("=") for part in folder.parts if "=" in part)
     return {key: None if value == _NO_VALUE else value for key, _, value in pairs if key}
+
+
+def _respelt(part: pl.LazyFrame, first: pl.LazyFrame) -> dict[str, str]:
+    """The part's column names that the first part spells another way."""
+    own, usual = part.collect_schema().names(), first.collect_schema().names()
+    absent = {fold(name): name for name in usual if name not in own}
+    return {
+        name: absent.pop(fold(name)) for name in own if name not in usual and fold(name) in absent
+    }
 
 
 def _common_type(types: set[pl.DataType]) -> pl.DataType:
@@ -47,6 +58,7 @@ class ParquetFiles:
             values = {k: v for k, v in _partition(folder).items() if k not in schema}
             part = _scan(list(paths))
             parts.append(part.with_columns(**{k: pl.lit(v, pl.String) for k, v in values.items()}))
+        parts = [part.rename(_respelt(part, parts[0])) for part in parts]
         schemas, types = [part.collect_schema() for part in parts], defaultdict(set)
         for schema in schemas:
             for name, dtype in schema.items():

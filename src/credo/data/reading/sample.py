@@ -12,10 +12,11 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.data.names import names_id, names_size, names_time
-from credo.data.queries import FREQUENCY, ROW, SOURCE, Frame, count_where, fetch
+from credo.data.queries import FREQUENCY, ROW, SOURCE, Frame, fetch
 from credo.data.reading.cells import ERROR_CELL, TRUTH_VALUES, missing_marks, trimmed
 from credo.data.reading.dates import likeliest_days, looks_like_dates
-from credo.data.reading.engines import YEAR_FIRST, Selection, cast
+from credo.data.reading.engine_dates import given_text, text_ranges, written_days
+from credo.data.reading.engines import Selection, cast
 from credo.data.reading.grid import collect
 from credo.data.reading.numbers import word_value
 from credo.data.reading.numerals import dissect
@@ -27,6 +28,7 @@ MOST_FIELDS = 60
 _FEWEST_ROWS, _FEWEST_UNITS = 50_000, 20_000
 _ROWS_PER_ROOT = 20  # a sample of 20 sqrt(N) rows holds 200 of every N/2 pairs of rows
 _WHOLE = "^[0-9]+$"
+_CLIENT_ID = r"^\d+\.1\d{9}$"  # as Google Analytics writes one: a number, a point, a Unix time
 _MOSTLY = 0.8  # a column of numbers may have some bad cells
 
 
@@ -132,6 +134,8 @@ def _read(values: pl.Series, name: str, dialect: Dialect) -> tuple[Field, list[p
         return Field(name, key, day=days.name), [values, days]
     if values.dtype.is_temporal():
         return Field(name, key), [values.to_physical()]
+    if values.dtype == pl.String and values.head(100).str.contains(_CLIENT_ID).all():
+        return Field(name, key), [values]
     numbers = values.cast(pl.Float64, strict=False)
     if numbers.null_count() > values.null_count():
         numbers = _written_numbers(values, dialect)
@@ -177,26 +181,23 @@ def _in_engine(
         frames.append(_thinned(part.cells, share).select(**part.columns, **raw))
     frame = merged(stack(frames), table.merges)
     dtypes_of = {k: dtype for k, dtype in frame.collect_schema().items() if k in places[0]}
-    texts = [key for key, dtype in dtypes_of.items() if dtype == nw.String]
-    kinds = _kinds_of_text(frame, texts)
+    ranges = text_ranges(frame, [k for k, t in dtypes_of.items() if not t.is_temporal()], dialect)
     fields = []
     readings: dict[str, nw.Expr] = {}
     for key, dtype in dtypes_of.items():
-        name, column = table.header[places[0][key]], nw.col(key)
-        if key in texts:
-            is_given = ~column.str.to_lowercase().is_in(missing_marks(dialect.na))
-            readings[key] = nw.when(is_given).then(trimmed(column, frame.implementation))
-        if dtype.is_temporal() or kinds.get(key) == "date":
-            day = readings[key].str.slice(0, 10) if key in texts else cast(column, dtype, "date")
-            fields.append(Field(name, key, day=f"{key}_day"))
-            readings[f"{key}_day"] = day
-        elif key not in texts or kinds.get(key) == "number":
-            digits = nw.when(column.str.contains(_WHOLE)).then(column) if key in texts else column
-            fields.append(Field(name, key, number=f"{key}_number"))
+        name, column, is_text = table.header[places[0][key]], nw.col(key), dtype == nw.String
+        if is_text:
+            readings[key] = given_text(frame, key, dialect)
+        if dtype.is_temporal():
+            readings[f"{key}_day"] = cast(column, dtype, "date")
+        elif looks_like_dates(ranges[key], name):
+            readings[f"{key}_day"] = written_days(frame, key, name, dialect, is_named=False)
+        elif dtype.is_numeric() or dtype == nw.Boolean or ranges[key].str.contains(_WHOLE).all():
+            digits = nw.when(column.str.contains(_WHOLE)).then(column) if is_text else column
             number = cast(digits, dtype, "number")
             readings[f"{key}_number"] = nw.when(number.abs() < 1e70).then(number)  # not NaN
-        else:
-            fields.append(Field(name, key))
+        found = (each if each in readings else None for each in (f"{key}_number", f"{key}_day"))
+        fields.append(Field(name, key, *found))
     return Sample(frame.with_columns(**readings) if readings else frame, fields, share)
 
 
@@ -216,18 +217,3 @@ def _thinned(frame: Frame, share: float) -> Frame:
 def _is_flat(dtype: nw.dtypes.DType) -> bool:
     plain = (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Categorical, nw.Enum)
     return dtype.is_numeric() or dtype in plain
-
-
-def _kinds_of_text(frame: Frame, keys: list[str]) -> dict[str, str]:
-    """Which text columns hold dates or whole numbers, by their first rows."""
-    shapes = {"date": YEAR_FIRST, "number": _WHOLE}
-    counts = {f"{key}_all": count_where(nw.col(key) != "") for key in keys}
-    for kind, shape in shapes.items():
-        counts |= {f"{key}_{kind}": count_where(nw.col(key).str.contains(shape)) for key in keys}
-    found = fetch(frame.select(keys).head(1000).select(**counts))[0] if keys else {}
-    return {
-        key: kind
-        for key in keys
-        for kind in shapes
-        if (found[f"{key}_{kind}"] or 0) > _MOSTLY * float(found[f"{key}_all"] or 0)
-    }

@@ -15,10 +15,12 @@ _NINES = [10**digits - 1 for digits in range(1, 10)]
 _POSITIVE = {
     *_NINES,
     *(nines - less for nines in _NINES[1:] for less in (1, 2)),  # 98, 997
-    *(nines // 9 * digit for nines in _NINES[1:] for digit in (7, 8)),  # 77, 888
+    *(
+        nines // 9 * digit for nines in _NINES[1:] for digit in (6, 7, 8) if nines > 99 or digit > 6
+    ),  # 77, 888
     *(nines + decimals for nines in _NINES[1:4] for decimals in (0.9, 0.99)),
 }
-_CODES = sorted(map(float, {*_POSITIVE, *(-code for code in _POSITIVE), -1, -7, -8, 2**31 - 1}))
+CODES = sorted(map(float, {*_POSITIVE, *(-code for code in _POSITIVE), -1, -7, -8, 2**31 - 1}))
 _OFTEN = 3  # a value that occurs this often needs less distance to stand out
 
 
@@ -39,7 +41,7 @@ def refuse_codes(
     """`columns` has names by key, and `plain` the keys of those that are metrics by themselves."""
     for key, name in columns.items():
         (low, high), values = ranges[key], nw.col(key)
-        if low != high and (low in _CODES or high in _CODES):
+        if low != high and (low in CODES or high in CODES):
             _refuse_missing_codes(frame, key, name)
         if key in plain and (low, high) == (1, 2):
             between = frame.filter(values > 1, values < 2).select(n=nw.len())
@@ -50,7 +52,7 @@ def refuse_codes(
 
 def _refuse_missing_codes(frame: Frame, key: str, name: str) -> None:
     values = nw.col(key)
-    is_code = values.is_in(_CODES)
+    is_code = values.is_in(CODES)
     counts = {r[key]: r["n"] for r in fetch(grouped(frame.filter(is_code), [key], n=nw.len()))}
     cents = (values.clip(0, 1e12) * 100 + 0.5).floor().cast(nw.Float64)
     is_price = (values > 0) & (is_whole((values + 1) / 10) | is_whole((cents + 1) / 100))
@@ -60,6 +62,7 @@ def _refuse_missing_codes(frame: Frame, key: str, name: str) -> None:
             [],
             low=values.min(),
             high=values.max(),
+            zeros=count_where(values == 0),
             positive=count_where(values > 0),
             prices=count_where(is_price),
         )
@@ -71,10 +74,15 @@ def _refuse_missing_codes(frame: Frame, key: str, name: str) -> None:
     def stands_out(code: float) -> bool:
         if code < 0 <= low:  # its sign gives it away, though -1 may be the next step down
             return bool(code < -1 or low >= 1) and (counts[code] > 1 or code <= -99 or -code > high)
+        if code == 9 and high <= 7 and counts[code] >= 2 * _OFTEN:  # past a gap in a short scale
+            return True
+        is_spend = rest["zeros"] > rest["positive"] and high > 5  # most buy nothing
+        if is_spend and counts[code] > 0.15 * rest["positive"]:
+            return False
         gap = max(code - high, low - code) / (high - low)
         return not are_prices and code != -1 and gap >= (1 if counts[code] >= _OFTEN else 5)
 
-    if codes := sorted(filter(stands_out, counts), key=lambda code: -counts[code]):
+    if codes := sorted(filter(stands_out, counts), key=lambda code: (-counts[code], code)):
         texts = [f"{code:.15g}" for code in codes]
         rows = plural(sum(counts[code] for code in codes), "row")
         raise Misread(

@@ -12,6 +12,7 @@ import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
 from credo.data import names
+from credo.data.moments import Variable, moments_by
 from credo.data.queries import count_where, fetch, grouped
 from credo.data.recognition.findings import Misread, misread
 from credo.data.recognition.profiles import Profile, Survey
@@ -102,12 +103,17 @@ def _counts(survey: Survey) -> list[Profile]:
     ]
 
 
-def _fits_under(size: Profile, survey: Survey) -> bool:
+def _grows_with(size: Profile, survey: Survey) -> bool:
     """Whether the first metric could be a total over that many units, and no second measurement."""
     metric = next((each for each in survey.measured if each.field.number), None)
-    if metric is None or metric.mean is None or size.mean is None:
+    if metric is None or not (metric.mean and size.mean) or 0.6 < metric.mean / size.mean < 1.6:
         return False
-    return not 0.6 < metric.mean / size.mean < 1.6
+    pair = [Variable(nw.col(str(each.field.number)), each.mean or 0.0) for each in (size, metric)]
+    filled = survey.frame.filter(~pair[1].values.is_null())
+    moments = moments_by(filled, [], {0: pair})[()][0]
+    (own, shared), (_, other) = moments.scatter
+    is_steady = moments.variance < (0.05 * size.mean) ** 2
+    return bool(is_steady or shared > 0.4 * math.sqrt(own * other))
 
 
 def _sizes(survey: Survey, keys: Sequence[Profile]) -> list[Profile]:
@@ -120,14 +126,15 @@ def _sizes(survey: Survey, keys: Sequence[Profile]) -> list[Profile]:
     likely = [
         each
         for each in counts
-        if (each.mean or 0) >= (10 if is_plain else 100) and (is_plain or _fits_under(each, survey))
+        if (each.mean or 0) >= (10 if is_plain else 100) and (is_plain or _grows_with(each, survey))
     ]
     return sorted(likely, key=lambda p: ((p.highest or 0) - (p.lowest or 0)) / (p.mean or 1))
 
 
 def _holds_totals(evidence: str, sizes: Sequence[Profile]) -> Misread:
     return misread(
-        f"Each row seems to hold totals: {evidence}{sizes[0].name!r} looks like a count of units. "
+        f"Each row seems to hold totals: {evidence}{sizes[0].name!r} looks like a count of all "
+        "the row's units. "
         "Counting rows as units would misjudge both the evidence and the split.",
         "totals",
         [size.name for size in sizes],
@@ -135,12 +142,22 @@ def _holds_totals(evidence: str, sizes: Sequence[Profile]) -> Misread:
     )
 
 
-def refuse_totals(survey: Survey, keys: Sequence[Profile]) -> None:
+def refuse_totals(survey: Survey, keys: Sequence[Profile], strata: Sequence[str]) -> None:
     """For a table with one row for each arm and combination of the keys."""
     if any(names.names_person(each.name) for each in survey.spare):
         return
     each = " and ".join([*(repr(key.name) for key in keys), "arm"])
-    if sizes := _sizes(survey, keys):
+    sizes = _sizes(survey, keys)
+    if any(
+        names.names_pair(key.name) or (key.name in strata and not key.field.day) for key in keys
+    ):
+        sizes = [size for size in sizes if names.names_size(size.name)]
+    if sizes and names.names_failures(sizes[0].name):
+        raise CredoError(
+            f"Each row seems to hold totals, and {sizes[0].name!r} to count only the units without "
+            "the outcome. Add a column that counts all the row's units, and name it with --totals."
+        )
+    if sizes:
         raise _holds_totals(f"there is one row for each {each}, and ", sizes)
     days = [key for key in keys if key.field.day and key.distinct >= 4]
     if days and not any(names.names_id(each.name) for each in survey.spare):
@@ -181,6 +198,28 @@ def _is_frequency(count: Profile, survey: Survey) -> bool:
     return found.shared >= _BEYOND_CHANCE or (
         not has_id and (fills_grid or (is_sparse and mean >= 2))
     )
+
+
+def refuse_totals_as_frequencies(survey: Survey, count: str) -> None:
+    if keys := grid_keys(survey):
+        each = " and ".join(repr(key.name) for key in keys)
+        raise CredoError(
+            f"The table has one row for each {each} and arm, so its metric seems to be a total "
+            f"over {count!r} units, and not a value that they share. Give --totals {count} in "
+            "place of --frequency. If they do share it, add --as-is."
+        )
+
+
+def refuse_frequencies_as_totals(survey: Survey, size: str) -> None:
+    count = survey.named(size)
+    are_small = all(0 <= (each.highest or 0) <= 10 for each in survey.measured)
+    is_possible = count and survey.measured and are_small and (count.mean or 0) >= 20
+    if count and is_possible and grid_keys(survey) is None and _is_frequency(count, survey):
+        raise CredoError(
+            f"The metric tells this table's rows apart, so it seems to be a value that {size!r} "
+            f"units share, and not their total. Give --frequency {size} in place of --totals. If "
+            "it is a total, add --as-is."
+        )
 
 
 def refuse_frequencies(survey: Survey) -> None:

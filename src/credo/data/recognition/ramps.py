@@ -1,10 +1,13 @@
 """A split that changed during the test, so that a change over time would pass for an effect."""
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
+from credo.core.errors import CredoError
 from credo.data import names
 from credo.data.breakdowns import count_by
 from credo.data.export import Export
+from credo.data.queries import fetch, grouped
 from credo.data.reading import fold
 from credo.data.recognition.findings import misread
 from credo.data.recognition.profiles import Profile, Survey
@@ -12,6 +15,8 @@ from credo.data.rows import strata_keys
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text
 from credo.data.strata import stratum_label
 from credo.data.summaries import MOST_DATES
+
+_NEGLIGIBLE = 0.0025  # a huge test can show that shares vary even this little
 
 
 def time_columns(survey: Survey) -> list[Profile]:
@@ -38,36 +43,60 @@ def time_key(profile: Profile) -> str:
     return profile.field.day or profile.field.number or profile.field.key
 
 
+def _changes(counts: Breakdown) -> bool:
+    return counts.p_value() < FAIL_UNDER and counts.variation >= _NEGLIGIBLE
+
+
 def refuse_changing_split(counts: Breakdown) -> None:
-    if counts.p_value() >= FAIL_UNDER:
+    if not _changes(counts):
         return
     label, units = counts.worst()
-    overall = shares_text(counts.arms, sum(counts.overall.values()))  # type: ignore[arg-type]
+    overall = shares_text(counts.arms, np.sum(list(counts.overall.values()), axis=0))
     raise misread(
         f"The split between the arms changes with {counts.column!r}: it is {overall} overall, but "
-        f"{shares_text(counts.arms, units)} for {label}. A change in the metric over time would "
-        "then pass for an effect, so the arms must be compared within each period.",
+        f"{shares_text(counts.arms, units)} where {counts.column!r} is {label}. Unless it was "
+        "changed on purpose, an arm lost units and no result can be trusted. If it was, the arms "
+        "must be compared within each period, or a change over time will pass for an effect.",
         "strata",
         [counts.column],
         "that column is something that the treatment can change, such as a last visit",
     )
 
 
+def _counts(survey: Survey, export: Export, when: nw.Expr, name: str) -> Breakdown:
+    strata = strata_keys(export)
+    frame = survey.frame.with_columns(when=when).filter(~nw.col("when").is_null())
+    if export.unit:
+        firsts = {each: nw.col(each).min() for each in ("when", *strata)}
+        frame = frame.group_by("unit", "group").agg(**firsts)
+    if strata:
+        frame = frame.with_columns(stratum=stratum_label(frame, strata))
+    return count_by(frame, "when", name, survey.arms, 10 * MOST_DATES, True)
+
+
+def _refuse_ramp_within_days(survey: Survey, export: Export, profile: Profile) -> None:
+    """A test of a day or two can be ramped between its hours, which its dates do not show."""
+    day, stamp = nw.col(str(profile.field.day)), nw.col(profile.field.key)
+    if len(fetch(grouped(survey.frame.select(day=day), ["day"], n=nw.len()).head(3))) > 2:
+        return
+    hour = stamp.cast(nw.String).str.replace_all(":.*", "")
+    if survey.frame.collect_schema()[profile.field.key].is_numeric():
+        hour = stamp.cast(nw.String).str.slice(0, 7)  # a Unix time, to 1,000 seconds
+    if _changes(_counts(survey, export, hour, profile.name)):
+        raise CredoError(
+            f"The split between the arms changes from hour to hour of {profile.name!r}, so a "
+            "change over time would pass for an effect. Add a column with each unit's hour, and "
+            "give it as --strata along with the date. If the split is sound, add --as-is."
+        )
+
+
 def refuse_ramp(survey: Survey, export: Export) -> None:
     """For a date that the user did not name. A named one is checked along with the verdict."""
     handled = set(map(fold, (*export.strata, *export.categories, export.by or "")))
     times = time_columns(survey)
-    if export.date or any(fold(profile.name) in handled for profile in times):
-        return
-    strata = strata_keys(export)
+    if not (export.date or any(fold(profile.name) in handled for profile in times)):
+        for profile in times:
+            refuse_changing_split(_counts(survey, export, nw.col(time_key(profile)), profile.name))
     for profile in times:
-        key = time_key(profile)
-        frame = survey.frame.filter(~nw.col(key).is_null())
-        if export.unit:
-            firsts = {each: nw.col(each).min() for each in (key, *strata)}
-            frame = frame.group_by("unit", "group").agg(**firsts)
-        if strata:
-            frame = frame.with_columns(stratum=stratum_label(frame, strata))
-        refuse_changing_split(
-            count_by(frame, key, profile.name, survey.arms, 10 * MOST_DATES, True)
-        )
+        if profile.field.day and profile.distinct > 2 and not export.categories:
+            _refuse_ramp_within_days(survey, export, profile)

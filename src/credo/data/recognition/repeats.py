@@ -88,9 +88,9 @@ def _is_a_unit(profile: Profile, survey: Survey, of_totals: bool) -> bool:
     fewest = min(_values_an_arm(profile, survey.arms))
     if fewest < 2 or not _keeps_to_one_arm(profile, survey):
         return False
-    if is_named:
+    if is_named and not names.names_plumbing(name):
         return True
-    if fewest < _MANY_AN_ARM:
+    if fewest < _MANY_AN_ARM or names.names_plumbing(name):  # such as buckets of hashed ids
         return _outcome_differs(profile, survey)
     return not _is_a_measurement(profile, survey)
 

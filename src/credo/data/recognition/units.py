@@ -3,13 +3,15 @@
 from credo.data.export import column_key
 from credo.data.metrics import columns_of
 from credo.data.reading import fold
+from credo.data.reading.cells import as_number
 from credo.data.reading.sample import sample_of
-from credo.data.recognition.codes import Ranges, refuse_codes
+from credo.data.recognition.codes import CODES, Ranges, refuse_codes
 from credo.data.recognition.grids import (
     grid_keys,
     refuse_frequencies,
     refuse_named_totals,
     refuse_totals,
+    refuse_totals_as_frequencies,
 )
 from credo.data.recognition.profiles import Survey, survey_of
 from credo.data.recognition.ramps import refuse_ramp
@@ -27,7 +29,9 @@ def recognise_units(rows: Rows, arms: list[str], ranges: Ranges) -> None:
         )
         if export.unit:
             refuse_repeats(survey, export)
-        elif not export.frequency:
+        elif export.frequency:
+            refuse_totals_as_frequencies(survey, export.frequency)
+        else:
             _refuse_all_but_units(survey, rows)
         refuse_ramp(survey, export)
     plain = [m.value for m in rows.metrics if m.value.is_plain_column and m.leaves_aggregate_open]
@@ -37,7 +41,7 @@ def recognise_units(rows: Rows, arms: list[str], ranges: Ranges) -> None:
 def _refuse_all_but_units(survey: Survey, rows: Rows) -> None:
     # Totals go first: in arms of different sizes they too repeat and keep to one arm.
     if (keys := grid_keys(survey)) is not None:
-        refuse_totals(survey, keys)
+        refuse_totals(survey, keys, rows.export.strata)
     else:
         refuse_frequencies(survey)
     refuse_repeats(survey, rows.export)
@@ -47,5 +51,9 @@ def _refuse_all_but_units(survey: Survey, rows: Rows) -> None:
 def _uncompared(rows: Rows) -> dict[str, str]:
     """The number columns, but for those in which the user asks for a code, as in status=99."""
     conditions = [c for metric in rows.metrics for term in metric.terms for c in term.conditions]
-    asked = {column_key(c.column) for c in conditions if c.value.lstrip("-")[:1] in "789"}
+    asked = {
+        column_key(c.column)
+        for c in conditions
+        if c.operator in ("=", "!=") and as_number(c.value) in CODES
+    }
     return {key: name for key, name in rows.measured.items() if key not in asked}

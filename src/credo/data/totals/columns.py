@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import polars as pl
 
 from credo.core.errors import CredoError, listed
@@ -31,6 +32,7 @@ class Sums:
     table: pl.DataFrame
     direction: Direction | None
     empty: dict[str, int]
+    are_samples: bool = True  # whether a row's total is over its own units alone
 
 
 def _refuse(table: pl.DataFrame, faulty: pl.Expr, key: str, name: str, reason: str) -> None:
@@ -80,22 +82,40 @@ def summary_sums(table: pl.DataFrame, rows: Rows) -> list[Sums]:
     return sums
 
 
+def _ignores_size(table: pl.DataFrame, key: str) -> bool:
+    """A total grows with the row's units, within and between arms. An average does not."""
+    y, n = pl.col("y"), pl.col("n")
+    logs = table.select("group", y=key, n=SIZE).filter(y > 0, n > 0).with_columns(y.log(), n.log())
+    arms = logs.group_by("group").agg(y.mean(), n.mean()).sort("n")
+    if logs.height < 8 or arms.height < 2:
+        return False
+    between_y, between_n = (arms[each][-1] - arms[each][0] for each in "yn")
+    within_y, within_n = (
+        logs.select(y - y.mean().over("group"), n - n.mean().over("group")).to_numpy().T
+    )
+    squares = within_n @ within_n
+    if squares > 1e-9:
+        slope = within_n @ within_y / squares
+        se = np.sqrt(np.sum((within_y - slope * within_n) ** 2) / (logs.height - 3) / squares)
+        if se < 0.15:
+            return bool(abs(slope) + 2 * se < 0.3)
+    return bool(between_n > np.log(2) and between_n - between_y > np.log(2) > abs(between_y))
+
+
 def _refuse_averages(table: pl.DataFrame, key: str, name: str, size: str) -> None:
-    """A total grows with the row's units, and an average does not."""
     y, n = pl.col(key), pl.col(SIZE)
-    logs = table.filter(y > 0, n > 0).select(y=y.log(), n=n.log())
-    slope, spread, rows = logs.select(
-        slope=pl.cov("y", "n") / pl.col("n").var(), spread=pl.col("n").std(), rows=pl.len()
-    ).row(0)
-    has_decimals, is_share = table.select(
-        decimals=(y != y.floor()).any(), share=y.is_between(0, 1).all() & (n.median() >= 20)
-    ).row(0)
-    noise = logs["y"].std() if rows >= 8 else None
-    ignores_size = noise is not None and spread > 3 * noise and abs(slope) < 0.3
-    if has_decimals and (names.names_average(name) or is_share or ignores_size):
+    is_share = (y != y.floor()).any() & y.is_between(0, 1).all() & (n.median() >= 20)
+    # Counts of rare events, and the orders of a burst of idle visitors, need not follow the size.
+    is_sure = names.direction_of(name) == "higher" or table.select(y.median() < 10).item()
+    is_sure = is_sure and table.select((y == y.floor()).all()).item()
+    if (
+        names.names_average(name)
+        or table.select(is_share).item()
+        or (not is_sure and _ignores_size(table, key))
+    ):
         raise CredoError(
             f"{name!r} looks like an average for each unit, but --totals needs each row's total. "
-            f"Multiply it by {size!r}, or give columns named n, mean and sd. If it is a total, "
+            f"Multiply it by {size!r}, or name the columns n, mean and sd. If it is a total, "
             "add --as-is."
         )
 
@@ -129,6 +149,11 @@ def _from_totals(table: pl.DataFrame, metric: Metric, rows: Rows) -> Sums:
     is_amount = names.names_amount(columns[0]) or terms[0].aggregate == "mean"
     form: Form = "events" if are_counts and not is_amount else "amount"
     return Sums(metric.name, form, _sums(table, y), metric.direction, empty)
+
+
+def assigned(table: pl.DataFrame) -> pl.DataFrame:
+    """The units of every row, whether or not a metric was measured there."""
+    return _sums(table, pl.lit(0.0))
 
 
 def sums_of(table: pl.DataFrame, rows: Rows) -> list[Sums]:

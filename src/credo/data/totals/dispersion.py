@@ -69,7 +69,8 @@ def dispersion(sizes: Array, totals: Array, arms: Array, blocks: Array | None) -
     # A few large rows hold most of what is known, and so give fewer degrees of freedom.
     evenness = free.sum() ** 2 / (free @ free) / np.count_nonzero(free)
     residuals = np.where(np.abs(totals - fitted) > 1e-9 * np.abs(totals), totals - fitted, 0.0)
-    levels = np.bincount(blocks, totals) / np.maximum(np.bincount(blocks, sizes), 1e-300)
+    held = np.bincount(blocks, sizes)
+    levels = np.bincount(blocks, totals) / np.where(held > 0, held, 1)
     between = sizes @ (levels[blocks] - totals.sum() / whole) ** 2 / whole
     return Dispersion(
         float(residuals @ residuals / free.sum()), max(float(dof * evenness), 1.0), float(between)

@@ -43,7 +43,9 @@ def _cells(sums: Sums) -> dict[tuple[str, str], Moments]:
 
 def _between_rows(sums: Sums) -> Dispersion:
     """A period's rows are added up first, since what moves one of its segments may move all."""
-    table = sums.table
+    table, has_own_variance = sums.table, sums.form in ("events", "means")
+    if has_own_variance and not sums.are_samples:
+        return Dispersion(0.0, 0.0, 0.0)
     is_timed = table["period"].n_unique() > 1
     block = pl.struct("stratum", "period" if is_timed else "series").rank("dense")
     table = table.with_columns(block=block, arm=pl.col("group").rank("dense"))
@@ -53,7 +55,6 @@ def _between_rows(sums: Sums) -> Dispersion:
             pl.col("size", "total").sum()
         )
         is_paired = table.height > 1.5 * table["block"].n_unique()
-    has_own_variance = sums.form in ("events", "means")
     are_few_segments = is_paired and not is_timed and table["block"].n_unique() < _FEWEST_SEGMENTS
     if has_own_variance and are_few_segments:
         return Dispersion(0.0, 0.0, 0.0)

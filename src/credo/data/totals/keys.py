@@ -1,6 +1,7 @@
 """Which period and which segment each row of totals is for, and the faults that those reveal."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -27,7 +28,9 @@ class Keys:
         values.sort(key=natural_key if when.dtype == pl.String else None)
         segments = [pl.col(each.field.key).cast(pl.String).fill_null("") for each in self.segments]
         return table.with_columns(
-            period=when.cast(pl.String).str.strip_suffix(".0"),
+            period=(when.round_sig_figs(12) if when.dtype.is_float() else when)
+            .cast(pl.String)
+            .str.strip_suffix(".0"),
             order=when.replace_strict(
                 values, range(len(values)), default=None, return_dtype=pl.Int64
             ),
@@ -57,6 +60,14 @@ def keys_of(survey: Survey, rows: Rows) -> Keys:
     return Keys(time, identifying(survey, others, given))
 
 
+def _are_stacked(table: pl.DataFrame, cell: list[str], outer: str, inner: str) -> bool:
+    """Whether each value of `outer` has its own values of `inner`, which cover the same units."""
+    is_nested = table.n_unique([outer, inner]) == table[inner].n_unique() > table[outer].n_unique()
+    sums = table.group_by(*cell, outer).agg(pl.sum(SIZE)).group_by(cell)
+    agree = sums.agg(same=(pl.col(SIZE).n_unique() == 1) & (pl.len() > 1))["same"].all()
+    return is_nested and agree and table[SIZE].n_unique() > 1
+
+
 def refuse_double_counting(table: pl.DataFrame, keys: Keys, survey: Survey) -> None:
     """Rows that would count the same units twice: repeated rows, and sums over the segments."""
     size, fields = pl.col(SIZE), [each.field.key for each in survey.profiles]
@@ -72,6 +83,13 @@ def refuse_double_counting(table: pl.DataFrame, keys: Keys, survey: Survey) -> N
     if keys.time:
         repeats = ~pl.struct("group", *fields).is_first_distinct() & (size >= 30)
         refuse(repeats, keys.time, "is in a row that repeats an earlier one. Delete the copy.")
+        undated = pl.col("period").is_null() & (size > 0)
+        refuse(undated, keys.time, "gives no date. If the row sums the others, delete it.")
+    labels = [each for each in key_candidates(survey) if each is not keys.time]
+    for outer, inner in permutations(labels, 2):
+        if _are_stacked(table, cell, outer.field.key, inner.field.key):
+            reason = "is one of several breakdowns of the same units. Keep the rows of one of them."
+            refuse(size > 0, outer, reason)
     for segment in keys.segments:
         label = pl.col(segment.field.key)
         others = [*cell, *(each.field.key for each in keys.segments if each is not segment)]

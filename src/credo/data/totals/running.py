@@ -62,6 +62,20 @@ def refuse_running_totals(table: pl.DataFrame, size: str, has_time: bool, is_rat
         )
 
 
+def are_samples(added: pl.DataFrame) -> bool:
+    """Whether what each date adds is due to its new units, and not to earlier ones buying."""
+    days = added.group_by("order").agg(pl.col("size", "total").sum()).sort("order")
+    sizes, totals = days.select("size", "total").to_numpy().T
+    if sizes.size < 2:
+        return True
+    half = sizes.size // 2
+    early, late = (totals[part].sum() / max(sizes[part].sum(), 1) for part in np.s_[:half, half:])
+    noise = np.std(totals / np.maximum(sizes, 1)) * 2 / np.sqrt(sizes.size)
+    drifts = abs(late - early) > max(0.2 * abs(early), 2.5 * noise * (sizes.size >= 10))
+    dries_up = sizes[half:].mean() < 0.6 * sizes[:half].mean()
+    return bool(sizes.min() > 0 and not (drifts or dries_up))
+
+
 def increments(table: pl.DataFrame, size: str) -> pl.DataFrame:
     """What each row adds. Dates that some arm lacks are passed over, so the arms end together."""
     arms = pl.col("group").n_unique()

@@ -11,6 +11,7 @@ from credo.data.breakdowns import count_by
 from credo.data.queries import FREQUENCY, fetch
 from credo.data.reading.sample import Sample, sample_of
 from credo.data.recognition.codes import refuse_codes
+from credo.data.recognition.grids import refuse_frequencies_as_totals
 from credo.data.recognition.profiles import survey_of
 from credo.data.recognition.ramps import refuse_changing_split
 from credo.data.recognition.repeats import refuse_repeats
@@ -18,10 +19,10 @@ from credo.data.rows import Rows, strata_keys, without_codes
 from credo.data.splits import Breakdown
 from credo.data.strata import NO_LABEL, stratum_label
 from credo.data.summaries import MOST_DATES, MOST_SEGMENTS, MOST_STRATA, Experiment, MetricSummary
-from credo.data.totals.columns import Sums, sums_of
+from credo.data.totals.columns import Sums, assigned, sums_of
 from credo.data.totals.estimates import estimate, is_taken_as_sparse
 from credo.data.totals.keys import Keys, keys_of, refuse_double_counting
-from credo.data.totals.running import increments, refuse_running_totals
+from credo.data.totals.running import are_samples, increments, refuse_running_totals
 from credo.data.values import checked_ranges, with_metric_values
 
 MOST_ROWS = 1_000_000
@@ -31,8 +32,8 @@ def _fetched(rows: Rows) -> Sample:
     """Totals are summaries already, so all of them come back from their engine."""
     if unfit := rows.export.needs_units:
         raise CredoError(
-            f"The table holds totals or summaries, but {' and '.join(unfit)} need rows of units. "
-            "Leave those options out, or give the rows."
+            f"The table holds totals or summaries, which cannot serve {' or '.join(unfit)}. Leave "
+            "that out, or give rows of units."
         )
     if fetch(rows.frame.head(MOST_ROWS + 1).select(n=nw.len()))[0]["n"] > MOST_ROWS:
         raise CredoError(f"There are over {MOST_ROWS:,} rows of totals. Add them up by day first.")
@@ -55,8 +56,8 @@ def _fetched(rows: Rows) -> Sample:
     return replace(sample, frame=nw.from_native(table.lazy()))
 
 
-def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys]:
-    """Each metric's sums, with every unit counted once."""
+def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys, pl.DataFrame]:
+    """Each metric's sums and the units that were assigned, with every unit counted once."""
     export, size = rows.export, rows.export.totals or "n"
     survey = survey_of(_fetched(rows), rows, arms)
     keys = keys_of(survey, rows)
@@ -64,26 +65,50 @@ def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys]:
     if not export.as_is:
         if not export.cumulative:
             refuse_repeats(survey, export, of_totals=True)
+        refuse_frequencies_as_totals(survey, size)
         refuse_double_counting(table, keys, survey)
     metrics = sums_of(table, rows)
+    largest = max(metrics, key=lambda each: each.table["units"].sum()).table
+    units = largest if rows.are_summaries else assigned(table)
     if export.cumulative:
-        return [replace(each, table=increments(each.table, size)) for each in metrics], keys
+        metrics = [replace(each, table=increments(each.table, size)) for each in metrics]
+        metrics = [replace(each, are_samples=are_samples(each.table)) for each in metrics]
+        _refuse_lagging_totals(metrics, keys, rows)
+        return metrics, keys, increments(units, size)
     if not export.as_is:
         first = metrics[0]
         refuse_running_totals(first.table, size, keys.time is not None, first.form == "events")
     if rows.are_summaries and not (keys.time or keys.segments or export.as_is or export.totals):
         for each in metrics:
             _refuse_second_rows(each)
-    return metrics, keys
+    return metrics, keys, units
+
+
+def _refuse_lagging_totals(metrics: list[Sums], keys: Keys, rows: Rows) -> None:
+    """Where earlier units go on adding to a total, only its last row can be trusted."""
+    by_date = bool(keys.time and keys.time.name in rows.export.strata)
+    for sums in metrics:
+        if not sums.are_samples and sums.form in ("amount", "ratio") and not rows.export.as_is:
+            raise CredoError(
+                f"Earlier units seem to go on adding to the running total of {sums.name!r}, so its "
+                "dates do not show how units vary. Give columns n, mean and sd, or a row for each "
+                "unit. If each date adds only its new units' amounts, add --as-is."
+            )
+        if by_date and sums.form == "events" and (sums.table["total"] > sums.table["size"]).any():
+            raise CredoError(
+                f"Earlier units go on adding to the running total of {sums.name!r}, so it cannot "
+                "be split by the date on which units entered. Give a row for each unit."
+            )
 
 
 def _refuse_second_rows(sums: Sums) -> None:
     twice = sums.table.filter(pl.col("group").is_duplicated())["group"]
     if len(twice):
         raise CredoError(
-            f"The summaries have two rows for {twice[0]!r}, and no column says how they differ. "
-            "Give one row an arm, or add a column for the date or the segment, or one named "
-            "metric. For rows of units, give --metric."
+            f"The summaries have two rows for {twice[0]!r}, and no date or segment that the arms "
+            "share. Give one row an arm, or add such a column, or one named metric. If each row is "
+            "a randomised cluster, give a ratio such as --metric events/n. To add the rows up, add "
+            "--as-is."
         )
 
 
@@ -111,6 +136,11 @@ def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> l
                 f"{summary.name!r} varies more between rows than independent units would, so "
                 f"its standard errors were made {summary.widening:.2f} times as large."
             )
+        if sums.form == "events" and not rows.are_summaries:
+            notes.append(
+                f"{summary.name!r} is read as the number of units with the outcome. If a unit can "
+                f"count more than once, write mean({summary.name})."
+            )
         if sums.form in ("amount", "ratio"):
             dof = next(iter(summary.arms.values())).dof
             notes.append(
@@ -126,11 +156,10 @@ def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> l
 
 
 def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
-    export, (metrics, keys) = rows.export, _recognised(rows, arms)
-    largest = max(metrics, key=lambda each: each.table["units"].sum()).table
-    counted = nw.from_native(largest.rename({"units": FREQUENCY}).lazy())
+    export, (metrics, keys, everyone) = rows.export, _recognised(rows, arms)
+    counted = nw.from_native(everyone.rename({"units": FREQUENCY}).lazy())
     by_date = by_segment = by_stratum = segments = None
-    if keys.time and largest["period"].null_count() < largest.height:
+    if keys.time and everyone["period"].count():
         by_date = count_by(counted, "period", keys.time.name, arms, MOST_DATES, True)
         if not (export.date or export.as_is):
             refuse_changing_split(by_date)
@@ -142,7 +171,7 @@ def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
     if export.by:
         by_segment = count_by(counted, "by", export.by, arms, MOST_SEGMENTS, False)
         segments = _segments(metrics[0], by_segment, list(export.strata), summaries[0])
-    units = dict(largest.group_by("group").agg(pl.sum("units")).iter_rows())
+    units = dict(everyone.group_by("group").agg(pl.sum("units")).iter_rows())
     return Experiment(
         units={label: round(units[label]) for label in arms},
         metrics={summary.name: summary for summary in summaries},

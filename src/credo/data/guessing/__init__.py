@@ -1,0 +1,1 @@
+"""What a table's columns may be for, to start an experiment file from."""

@@ -1,0 +1,204 @@
+"""The options that a table settles, and the candidates for those that it does not.
+
+What a row is comes from the recogniser: this tries an analysis, and acts on each refusal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from credo.core.errors import CredoError, listed
+from credo.data import names
+from credo.data.experiment import read_experiment
+from credo.data.export import Export
+from credo.data.guessing import columns as candidates
+from credo.data.guessing.columns import Seen
+from credo.data.reading import Column, Dialect, column_names, fold, holds_number, read_table
+from credo.data.recognition.findings import Misread
+from credo.data.splits import FAIL_UNDER, split_p_value
+from credo.data.summaries import MOST_ARMS, Experiment
+
+_MOST_SEGMENTS, _MOST_METRICS, _MOST_TRIES = 30, 12, 8
+
+
+@dataclass(frozen=True)
+class Level:
+    """A metric in the control, for each unit. A rate has no sd."""
+
+    mean: float
+    sd: float | None
+
+
+@dataclass
+class Guess:
+    """`choices` has the candidates for each option that the table does not settle."""
+
+    export: Export
+    arms: list[str] = field(default_factory=list)  # the likely control first
+    choices: dict[str, list[object]] = field(default_factory=dict)
+    dates: list[str] = field(default_factory=list)
+    segments: list[str] = field(default_factory=list)
+    level: Level | None = None  # of the first metric
+    has_empty_cells: bool = False
+    notes: list[CredoError | str] = field(default_factory=list)  # what else the user should know
+
+
+def guess_from(source: object, given: Export, dialect: Dialect) -> Guess:
+    """`given` holds what the user has said of the rows."""
+    header = column_names(source, dialect)
+    columns, notes = candidates.columns_in(source, header, dialect)
+    guess = Guess(given, notes=[*notes])
+    _settle_arms(source, guess, columns, dialect)
+    taken = {guess.export.arm, given.unit, given.totals, given.frequency, *given.strata}
+    others, keys = [each for each in columns if each.name not in taken], set(map(fold, header))
+    if fold(given.totals or "n") in keys and {"sd", "events"} & keys:
+        experiment = _tried(source, guess, dialect)
+        if experiment and len(experiment.metrics) > 1:
+            guess.choices["metric"] = list(experiment.metrics)
+    else:
+        experiment = _settle_rows(source, guess, others, dialect)
+    if experiment:
+        guess.level = _level(experiment, guess.export)
+        splits = [] if guess.export.strata else _round_splits(list(experiment.units.values()))
+        guess.choices |= {"split": splits} if splits else {}
+    guess.dates = [each.name for each in others if each.is_date]
+    labels = [each for each in others if each.numbers is None and not each.is_date]
+    guess.segments = [each.name for each in labels if 2 <= len(each.labels) <= _MOST_SEGMENTS]
+    _note_gaps(source, guess, header, others, dialect)
+    return guess
+
+
+def _settle_arms(source: object, guess: Guess, columns: Sequence[Seen], dialect: Dialect) -> None:
+    header, likely = [each.name for each in columns], candidates.arm_columns(columns)
+    if not likely:
+        raise CredoError(
+            f"No column of {source} could name the arms: none has from 2 to {MOST_ARMS} different "
+            f"values. Its columns are {listed(header)}."
+        )
+    if likely[0].name in likely[0].labels and holds_number(header):
+        raise CredoError(
+            f"The first row ({listed(header)}) looks like data. Add a row of column names."
+        )
+    guess.arms, knows_control = candidates.arms_in(source, likely[0].name, dialect)
+    guess.export = replace(guess.export, arm=likely[0].name, control=guess.arms[0])
+    if len(likely) > 1:
+        guess.choices["arm"] = [each.name for each in likely]
+        guess.choices["control"] = list(dict.fromkeys(k for c in likely for k in c.labels[:6]))
+    elif not knows_control:
+        guess.choices["control"] = list(guess.arms)
+
+
+def _settle_rows(
+    source: object, guess: Guess, columns: Sequence[Seen], dialect: Dialect
+) -> Experiment | None:
+    """Settles the metrics and what a row is, for a table that is not of summaries."""
+    given, unread = guess.export, candidates.unread_outcomes(columns)
+    rivals = [reading for each in unread for reading in each.readings]
+    metrics = [each.name for each in candidates.measurements(columns)] or rivals[:1]
+    if not metrics:
+        raise CredoError(
+            f"No column of {source} holds an outcome. Beside the arm it has "
+            f"{listed(each.name for each in columns) or 'nothing'}."
+        )
+    is_described = given.unit or given.totals or given.frequency
+    unit = given.unit if is_described else candidates.person_column(columns)
+    guess.export = replace(given, metrics=metrics, unit=unit)
+    experiment = _tried(source, guess, dialect)
+    if guess.export.totals and (sds := [name for name in metrics if names.names_spread(name)]):
+        raise CredoError(
+            f"{source} seems to hold summaries, with a spread in {sds[0]!r}. Give it a row for "
+            "each arm, and name its columns n, mean and sd."
+        )
+    _settle_metric(guess, columns, rivals)
+    return experiment
+
+
+def _tried(source: object, guess: Guess, dialect: Dialect) -> Experiment | None:
+    """Analyses the first metric, and adds to the options whatever the recogniser asks for."""
+    for _ in range(_MOST_TRIES):
+        export = guess.export
+        try:
+            trial = replace(export, metrics=export.metrics[:1], missing="drop")
+            return read_experiment([source], trial, dialect)
+        except Misread as found:
+            option, (first, *others) = found.option, found.choices
+            if option == "na":  # only the user can say whether a value is real
+                guess.notes.append(found)
+                break
+            if others or (option == "totals" and not names.names_size(str(first))):
+                guess.choices[option] = list(found.choices)
+            guess.export = _amended(export, option, first)
+        except CredoError as error:
+            guess.notes.append(error)
+            break
+    return None
+
+
+def _amended(export: Export, option: str, value: str | bool) -> Export:
+    if option == "metric":
+        return replace(export, metrics=[str(value), *export.metrics[1:]])
+    if option == "strata":
+        return replace(export, strata=(*export.strata, str(value)))
+    metrics = [name for name in export.metrics if name != value] or export.metrics
+    if option == "unit" and export.totals:  # stores were randomised, and not their visitors
+        ratios = [f"{name}/{export.totals}" for name in metrics]
+        return replace(export, unit=str(value), totals=None, metrics=ratios)
+    return replace(export, metrics=metrics, **{option: value})  # type: ignore[arg-type]
+
+
+def _settle_metric(guess: Guess, columns: Sequence[Seen], rivals: Sequence[str]) -> None:
+    """An outcome decides if it has no rival, or is the one yes/no one and named like a success."""
+    export, coded = guess.export, guess.choices.pop("metric", [])
+    outcomes = [name for name in export.metrics if not names.names_baseline(name)]
+    truths = [each.name for each in columns if each.is_truth and each.name in outcomes]
+    if len(truths) == 1 and names.direction_of(truths[0]) == "higher":
+        likely: list[object] = [*truths]
+    else:
+        likely = list(dict.fromkeys([*coded, *outcomes, *rivals]))
+    if len(likely) != 1:
+        guess.choices["metric"] = (likely or [*export.metrics])[:_MOST_METRICS]
+        return
+    metrics = list(dict.fromkeys([str(likely[0]), *export.metrics]))
+    guess.export = replace(export, metrics=metrics[:_MOST_METRICS])
+
+
+def _level(experiment: Experiment, export: Export) -> Level | None:
+    name, metric = next(iter(experiment.metrics.items()))
+    if export.metrics and export.metrics[0] != name:
+        return None
+    control = next(iter(metric.arms.values()))
+    return Level(control.observed, None if metric.kind == "rate" else control.variance**0.5)
+
+
+def _round_splits(units: Sequence[int]) -> list[object]:
+    """Where the arms are not equal: the roundest split that they fit, and the equal one."""
+    counts = np.array(units, float)
+    equal = np.ones(counts.size)
+    if split_p_value(counts, equal / equal.sum()) >= FAIL_UNDER:
+        return []
+    for parts in (3, 4, 5, 10, 20):
+        weights = np.maximum(np.round(parts * counts / counts.sum()), 1)
+        if split_p_value(counts, weights / weights.sum()) >= FAIL_UNDER:
+            return [weights.astype(int).tolist(), equal.astype(int).tolist()]
+    return []  # no plan would give these sizes, and the analysis will say so
+
+
+def _note_gaps(
+    source: object, guess: Guess, header: Sequence[str], columns: Sequence[Seen], dialect: Dialect
+) -> None:
+    """No column is passed over, or kept with a bad cell, without a word."""
+    export = guess.export
+    for column in (each for each in columns if each.name in export.metrics):
+        guess.has_empty_cells |= column.values.has_nulls()
+        has_gaps = column.numbers is not None and column.numbers.has_nulls()
+        if has_gaps and column.name != export.metrics[0]:  # the first was tried already
+            try:
+                read_table([source], {"values": Column(column.name, "number")}, dialect=dialect)
+            except CredoError as error:
+                guess.notes.append(error)
+    used = {export.arm, export.unit, export.totals, export.frequency, *export.strata}
+    offered = [*export.metrics, *(str(one) for each in guess.choices.values() for one in each)]
+    used |= {*guess.dates, *guess.segments, *offered, *(o.partition("=")[0] for o in offered)}
+    if export.metrics and (unused := [name for name in header if name not in used]):
+        guess.notes.append(f"The analysis does not use {listed(unused)}.")
