@@ -87,5 +87,5 @@ def test_no_part_is_lost_to_a_spelling_or_a_format(tmp_path):
     _parts(tmp_path, ROWS.head(100), ROWS.tail(300).rename({"y": "Y"}))
     assert _metrics(tmp_path) == _metrics(ROWS)
     ROWS.write_csv(tmp_path / "2.csv")
-    with pytest.raises(credo.CredoError, match="named like the Parquet files"):
+    with pytest.raises(credo.CredoError, match="lies among Parquet files"):
         _metrics(tmp_path)

@@ -159,3 +159,9 @@ def test_the_wrong_flag_for_a_shape_is_refused():
 def test_clusters_in_which_someone_always_passes_are_pointed_to_the_mean(rng):
     passed = rng.random(300) < 0.5
     refused(rows(passed, passed, school=np.arange(600) // 30), "mean(y) gives", unit="school")
+
+
+def test_ids_repeat_between_files_that_write_them_differently(rng):
+    first = rows(*rng.random((2, 100)), who=np.arange(200))
+    second = first.with_columns(pl.format("{}.0", "who").alias("who"))
+    refused([first, second], "--unit who")

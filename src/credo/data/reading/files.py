@@ -49,7 +49,7 @@ def read_file(name: str, request: Request) -> Grid:
         return _read_bytes("standard input", _drain(sys.stdin), request)
     if is_url(name):
         raise CredoError(
-            f"{name} is a URL, and only analyze reads one, of a database. Give a file."
+            f"{name} is a URL, and only analyze and stress read one, of a database. Give a file."
         )
     try:
         data = Path(name).read_bytes()

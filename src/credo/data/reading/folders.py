@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
@@ -48,15 +47,14 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
 
 
 def _parquet_files(files: list[Path]) -> list[Path]:
-    """Notes may lie beside the parts, but a file that is named like a part must not be left out."""
+    """Notes may lie beside the parts, but a table in another format must not be left out."""
     found = list(filter(_is_parquet, files))
-    stems = {re.sub(r"\d+", "", path.stem) for path in found}
-    for path in sorted(set(files) - set(found)):
-        if re.sub(r"\d+", "", path.stem) in stems and path.suffix in (".csv", ".tsv", ".json"):
-            raise CredoError(
-                f"{path} is named like the Parquet files beside it, but is not one. Name the files "
-                "to read, or a pattern such as *.parquet."
-            )
+    tables = [path for path in files if path.suffix.lower() in (".csv", ".tsv", ".jsonl")]
+    if found and (others := sorted(set(tables) - set(found))):
+        raise CredoError(
+            f"{others[0]} lies among Parquet files, and may hold some of the rows. Name the files "
+            "to read, or a pattern such as *.parquet."
+        )
     return found
 
 

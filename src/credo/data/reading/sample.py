@@ -149,6 +149,7 @@ def _tidied(values: pl.Series, dialect: Dialect) -> pl.Series:
     key = values.name
     frame = nw.from_native(values.cast(pl.String).to_frame())
     texts: pl.Series = frame.select(trimmed(nw.col(key), frame.implementation)).to_native()[key]
+    texts = texts.str.strip_suffix(".0")  # pandas writes the id 7 as 7.0 in some files
     distinct = texts.drop_nulls().unique()
     is_mark = distinct.str.to_lowercase().is_in(missing_marks(dialect.na))
     marks = distinct.filter(is_mark | distinct.str.contains(ERROR_CELL))

@@ -6,16 +6,16 @@ from credo.data.reading import fold
 from credo.data.reading.cells import as_number
 from credo.data.reading.sample import sample_of
 from credo.data.recognition.codes import CODES, Ranges, refuse_codes
-from credo.data.recognition.grids import (
-    grid_keys,
-    refuse_frequencies,
+from credo.data.recognition.frequencies import refuse_frequencies
+from credo.data.recognition.grids import grid_keys
+from credo.data.recognition.profiles import Survey, survey_of
+from credo.data.recognition.ramps import refuse_ramp
+from credo.data.recognition.repeats import refuse_repeats
+from credo.data.recognition.totals import (
     refuse_named_totals,
     refuse_totals,
     refuse_totals_as_frequencies,
 )
-from credo.data.recognition.profiles import Survey, survey_of
-from credo.data.recognition.ramps import refuse_ramp
-from credo.data.recognition.repeats import refuse_repeats
 from credo.data.rows import Rows
 
 

@@ -11,7 +11,7 @@ from credo.data.breakdowns import count_by
 from credo.data.queries import FREQUENCY, fetch
 from credo.data.reading.sample import Sample, sample_of
 from credo.data.recognition.codes import refuse_codes
-from credo.data.recognition.grids import refuse_frequencies_as_totals
+from credo.data.recognition.frequencies import refuse_frequencies_as_totals
 from credo.data.recognition.profiles import survey_of
 from credo.data.recognition.ramps import refuse_changing_split
 from credo.data.recognition.repeats import refuse_repeats
