@@ -118,3 +118,9 @@ def test_the_split_check_holds_its_level_on_small_cells(shares, is_time):
 def test_a_stated_split_holds_over_strata_too():
     result = credo.analyze(ramped(), metric="y", strata="week", split=[1, 1])
     assert result.verdict.decision == "invalid"
+
+
+def test_a_segment_of_one_unit_has_no_stratified_effect():
+    table = ramped().with_columns(zone=pl.when(pl.int_range(pl.len()) > 0).then("zone"))
+    result = credo.analyze(table, metric="won", strata="week", by="zone")
+    assert result.segments["treatment"].effects["(empty)"].mean is None

@@ -28,7 +28,7 @@ from credo.data.queries import (
     with_frequency,
 )
 from credo.data.ranks import Wanted, quantiles
-from credo.data.summaries import ROUNDING, ArmSummary, Bins, MetricKind, MetricSummary
+from credo.data.summaries import LARGEST, ROUNDING, ArmSummary, Bins, MetricKind, MetricSummary
 from credo.data.tallies import Group, Tally
 
 _BINS_PER_E_FOLD = 4.0
@@ -151,7 +151,7 @@ def _binned_summary(rows: list[Row], linear: Linear, tally: Tally) -> ArmSummary
 
 
 def _kind(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
-    if not np.all(np.abs([(t.moments.mean, t.lowest, t.highest) for t in tallies]) < 1e70):
+    if not np.all(np.abs([(t.moments.mean, t.lowest, t.highest) for t in tallies]) < LARGEST):
         raise CredoError(
             f"{metric.name!r} holds infinite, NaN or enormous values. Remove or mend them."
         )

@@ -15,6 +15,7 @@ MOST_DATES = 10_000
 MOST_STRATA = 10_000
 MOST_METRICS = 200
 _MOST_CROSSED = 0.01  # the share of units that may be in two arms, and be left out
+LARGEST = 1e70  # of a value, so that its fourth power can still be added up
 ROUNDING = 1e-14  # a relative gap this small is floating-point noise
 
 

@@ -126,8 +126,9 @@ def _centred(
     values = nw.col(column_key(name))
     cells = moments_by(frame, ["group"], {0: [Variable(values)]})
     found = {label: cells[(label,)][0] for label in groups if cells[(label,)]}
-    if len(found) < len(groups) or not abs((whole := total(found.values())).mean) < 1e70:
-        raise CredoError(f"The covariate {name!r} needs finite values in every arm. Mend it.")
+    if len(found) < len(groups):
+        raise CredoError(f"The covariate {name!r} needs values in every arm. Mend it.")
+    whole = total(found.values())
     arms = {k: ArmSummary(round(m.n), m.mean, m.mean, m.variance, m.n) for k, m in found.items()}
     empty = sum(group.units for group in groups.values()) - whole.n
     notes = [f"{empty:,.0f} units with no {name!r} were given its mean."] if empty else []
@@ -190,7 +191,7 @@ def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, Metr
         summary = replace(whole, arms={key: whole.arms[key] for key in keys})
         for linear in linears:
             strata = _strata(cells, linear, list(keys))
-            is_usable = strata.names and strata.means[:, 1].all()
+            is_usable = len(keys) > 1 and strata.names and strata.means[:, 1].all()
             summary = (
                 _within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
             )

@@ -20,6 +20,7 @@ from credo.data.reading.cells import as_number, missing_marks
 from credo.data.reading.spelling import fold_case_and_spacing
 from credo.data.recognition.codes import Ranges
 from credo.data.rows import SIZE, Rows, condition_key
+from credo.data.summaries import LARGEST
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -123,7 +124,12 @@ def checked_ranges(rows: Rows, frame: Frame, *, metrics: bool = True) -> Ranges:
                 f"{first_cell(frame, faulty, key, rows.layout[key].name)} "
                 + remedy.replace("{rows}", plural(int(count), "such row"))
             )
-    return {key: (found[f"low_{key}"], found[f"high_{key}"]) for key in rows.measured}
+    ranges = {key: (found[f"low_{key}"], found[f"high_{key}"]) for key in rows.measured}
+    for key, name in rows.measured.items():
+        if any(abs(end or 0) >= LARGEST for end in ranges[key]):
+            place = first_cell(frame, nw.col(key).abs() >= LARGEST, key, name)
+            raise CredoError(f"{place} is too large to analyse. Correct or empty the cell.")
+    return ranges
 
 
 def _design_faults(rows: Rows) -> list[tuple[nw.Expr, list[str], str]]:

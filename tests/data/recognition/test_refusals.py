@@ -1,4 +1,5 @@
 import re
+from datetime import time, timedelta
 
 import numpy as np
 import polars as pl
@@ -165,3 +166,14 @@ def test_ids_repeat_between_files_that_write_them_differently(rng):
     first = rows(*rng.random((2, 100)), who=np.arange(200))
     second = first.with_columns(pl.format("{}.0", "who").alias("who"))
     refused([first, second], "--unit who")
+
+
+@pytest.mark.parametrize("value", [None, timedelta(1), time(3), [1], b"x", float("nan"), 1e300])
+def test_an_unused_column_of_any_type_changes_nothing(value, rng):
+    table = rows(*rng.random((2, 20)))
+    found = credo.analyze(table.with_columns(other=pl.Series([value] * 40)), metric="y")
+    assert found.evidence == credo.analyze(table, metric="y").evidence
+
+
+def test_an_enormous_value_is_refused_at_its_row():
+    refused(rows([1.0, 2, 3], [2, 3, 5], x=[1.0, 2, 1e300, 4, 5, 6]), "row 3", covariate="x")

@@ -41,6 +41,7 @@ def _without_time(frame: Frame, key: str, dialect: Dialect) -> nw.Expr:
     if not frame.collect_schema()[key].is_numeric():
         return text.str.replace_all("[T ,]+[0-9]{1,2}:[0-9]{2}.*$", "")
     value = nw.col(key).cast(nw.Float64)
+    value = nw.when(value.abs() < 1e19).then(value)  # not NaN
     largest = fetch(frame.select(largest=value.max()))[0]["largest"] or 0
     if largest >= 1e9:  # a Unix time, in seconds or in thousandths of them, down to nanoseconds
         a_day = 86_400.0 * 1000 ** int(math.log10(largest) // 3 - 3)

@@ -23,6 +23,7 @@ from credo.data.reading.numerals import dissect
 from credo.data.reading.request import Dialect
 from credo.data.reading.spelling import fold
 from credo.data.reading.table import Conversion, Table, merged, stack
+from credo.data.summaries import LARGEST
 
 MOST_FIELDS = 60
 _FEWEST_ROWS, _FEWEST_UNITS = 50_000, 20_000
@@ -125,6 +126,8 @@ def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
 def _read(values: pl.Series, name: str, dialect: Dialect) -> tuple[Field, list[pl.Series]]:
     """What a column holds. Nobody named it, so a bad cell is no error here, and counts as empty."""
     key = values.name
+    if values.dtype in (pl.Duration, pl.Time):
+        return Field(name, key), [values.to_physical()]
     if values.dtype.is_float():
         values = values.fill_nan(None)
     elif not (values.dtype.is_numeric() or values.dtype.is_temporal()):
@@ -132,16 +135,14 @@ def _read(values: pl.Series, name: str, dialect: Dialect) -> tuple[Field, list[p
     if looks_like_dates(values, name):
         days = likeliest_days(values, dialect).alias(f"{key}_day")
         return Field(name, key, day=days.name), [values, days]
-    if values.dtype.is_temporal():
-        return Field(name, key), [values.to_physical()]
     if values.dtype == pl.String and values.head(100).str.contains(_CLIENT_ID).all():
         return Field(name, key), [values]
     numbers = values.cast(pl.Float64, strict=False)
     if numbers.null_count() > values.null_count():
         numbers = _written_numbers(values, dialect)
+    numbers = numbers.set(~(numbers.abs() < LARGEST).fill_null(True), None).alias(f"{key}_number")
     if numbers.count() <= _MOSTLY * values.count():
         return Field(name, key), [values]
-    numbers = numbers.set(~numbers.is_finite().fill_null(True), None).alias(f"{key}_number")
     return Field(name, key, number=numbers.name), [values, numbers]
 
 
@@ -196,7 +197,7 @@ def _in_engine(
         elif dtype.is_numeric() or dtype == nw.Boolean or ranges[key].str.contains(_WHOLE).all():
             digits = nw.when(column.str.contains(_WHOLE)).then(column) if is_text else column
             number = cast(digits, dtype, "number")
-            readings[f"{key}_number"] = nw.when(number.abs() < 1e70).then(number)  # not NaN
+            readings[f"{key}_number"] = nw.when(number.abs() < LARGEST).then(number)  # not NaN
         found = (each if each in readings else None for each in (f"{key}_number", f"{key}_day"))
         fields.append(Field(name, key, *found))
     return Sample(frame.with_columns(**readings) if readings else frame, fields, share)

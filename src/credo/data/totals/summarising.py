@@ -121,7 +121,8 @@ def _segments(
         present = [arm for arm in counts.arms if arm in table["group"]]
         segments[name] = replace(whole, arms={})
         with suppress(CredoError):  # a segment with too few rows is shown as such
-            segments[name] = estimate(replace(sums, table=table), present, strata)
+            if len(present) > 1:
+                segments[name] = estimate(replace(sums, table=table), present, strata)
     return segments
 
 
