@@ -68,7 +68,7 @@ def from_csv() -> Row:
         ours, found = timed(lambda: credo.analyze(path, metric=_METRICS), 5)
         theirs, table = timed(lambda: pl.read_csv(path), 5)
     agree("revenue", _uplift(found), _uplift(credo.analyze(table, metric=_METRICS)), 1e-9)
-    return Row("The same from a CSV", "`polars.read_csv` alone", ours, theirs, 1 / 3)
+    return Row("The first rows, from a CSV", "`polars.read_csv` alone", ours, theirs, 1 / 3)
 
 
 def _from_parquet(folder: str, parts: int) -> float:

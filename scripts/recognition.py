@@ -68,7 +68,7 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 2000
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         results = {name: pool.submit(_shares, name, count) for name in TRAPS | SOUND}
-        for shapes, error in ((TRAPS, "Missed"), (SOUND, "False alarms")):
+        for shapes, error in ((TRAPS, "Wrong or missing advice"), (SOUND, "False alarms")):
             print(f"\n| Simulated file | {error} | With meaningless headers | False ships |")
             print("|---|--:|--:|--:|")
             for name in shapes:

@@ -113,7 +113,7 @@ def _tables(result: Stress) -> list[Table]:
             result, "By prior on the effect", result.prior_sensitivity.priors, _tightest(result)
         ),
     ]
-    if result.robustness and result.robustness.covariates:
+    if result.robustness and result.robustness.bounds:
         tables.append(_bounds(result, result.robustness))
     if moves := left_out(result):
         rows = [[name, amount(move, scale, result.evidence.se)] for name, move in moves.items()]
