@@ -163,3 +163,13 @@ def test_a_day_that_was_not_measured_still_counts_in_the_split():
     result = credo.analyze(table, na=-99, missing="drop", **TOTALS)
     assert result.checks["sample_ratio"].status == "pass"
     assert result.deciding[1].arms["treatment"].n == 8000
+
+
+def test_two_running_totals_are_never_added_up_as_if_they_were_segments():
+    table = daily([[3000, 3000], [3500, 3500]], orders=[[200, 210], [260, 280]]).drop("date")
+    result = credo.analyze(
+        table.with_columns(x=pl.Series([2.0, 2, 3, 3])), cumulative=True, **TOTALS
+    )
+    assert result.deciding[1].arms["control"].n == 3500
+    with pytest.raises(credo.CredoError, match="numbered periods"):
+        credo.analyze(table.with_columns(x=pl.Series([*"aabb"])), cumulative=True, **TOTALS)

@@ -43,7 +43,9 @@ def keys_of(survey: Survey, rows: Rows) -> Keys:
 
     def has_an_order(profile: Profile) -> bool:
         labels = table[profile.field.key].cast(pl.String)
-        return profile.distinct >= 4 and bool(labels.str.contains(r"\d").all())
+        is_named = names.names_time(profile.name) or names.names_clock(profile.name)
+        is_likely = profile.distinct >= 4 or is_named or rows.export.cumulative
+        return is_likely and bool(labels.str.contains(r"\d").all())
 
     named = survey.named(rows.export.date)
     likely = [*time_columns(survey), *(p for p in candidates if p.field.day or has_an_order(p))]
@@ -57,7 +59,13 @@ def keys_of(survey: Survey, rows: Rows) -> Keys:
     ]
     given = [time.field.key] if time else []
     given += ["metric"] if "metric" in table.columns else []
-    return Keys(time, identifying(survey, others, given))
+    segments = identifying(survey, others, given)
+    if rows.export.cumulative and segments and not time:
+        raise CredoError(
+            f"--cumulative needs a column of dates or numbered periods, and {segments[0].name!r} "
+            "is neither. Add one or, if no row includes another, leave out --cumulative."
+        )
+    return Keys(time, segments)
 
 
 def _are_stacked(table: pl.DataFrame, cell: list[str], outer: str, inner: str) -> bool:
