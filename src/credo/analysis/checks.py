@@ -163,10 +163,8 @@ def design_checks(
     experiment: Experiment, shares: Array, dropped: bool, is_stated: bool
 ) -> dict[str, Check]:
     """`is_stated` says that the user gave the shares, which then hold even over strata."""
-    metrics, checks = (
-        list(experiment.metrics.values()),
-        _split_checks(experiment, shares, is_stated),
-    )
+    metrics = list(experiment.metrics.values())
+    checks = _split_checks(experiment, shares, is_stated)
     if experiment.by_stratum:
         checks["strata_overlap"] = _strata_overlap(experiment.by_stratum)
     if experiment.crossed is not None:

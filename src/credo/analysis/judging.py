@@ -92,5 +92,5 @@ class Judge:
                 outcomes[text] = self._outcome({**metrics, name: result}, checks)
             if _is_saturated(metrics[name]) and outcomes[default] == '"undecided"':
                 outcomes[default] = "nothing to compare, being true of nearly every unit"
-            if len(outcomes) > 1 and len(set(outcomes.values())) > 1:
+            if len(set(outcomes.values())) > 1:
                 raise unclear_aggregate(name, unit, outcomes.items())

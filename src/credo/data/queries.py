@@ -112,11 +112,10 @@ def count_where(condition: nw.Expr) -> nw.Expr:
 
 def by_group(frame: Frame, values: Mapping[str, float], key: str = "group") -> nw.Expr:
     """Each row's number, looked up by its label."""
+    numbers = {label: float(value) for label, value in values.items()}
     if len(values) > 8 and not frame.implementation.is_ibis():  # whose lookup PostgreSQL refuses
-        numbers = {label: float(value) for label, value in values.items()}
         return nw.col(key).replace_strict(numbers, default=0.0, return_dtype=nw.Float64)
-
-    return looked_up(nw.col(key), {k: float(value) for k, value in values.items()}, nw.Float64)
+    return looked_up(nw.col(key), numbers, nw.Float64)
 
 
 def looked_up(labels: nw.Expr, values: Mapping[str, Any], dtype: Any) -> nw.Expr:

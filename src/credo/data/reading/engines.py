@@ -51,12 +51,15 @@ def _by_position(frame: Frame) -> tuple[list[str], Frame]:
     return header, frame.rename(dict(zip(header, keys, strict=True)))
 
 
+def is_sqlite(frame: Frame) -> bool:
+    return frame.implementation.is_ibis() and frame.to_native().get_backend().name == "sqlite"
+
+
 def _as_stored(frame: Frame) -> Frame:
     """SQLite keeps any text in a column of any type, and its casts read such text as zero."""
-    table = frame.to_native()
-    if not frame.implementation.is_ibis() or table.get_backend().name != "sqlite":
+    if not is_sqlite(frame):
         return frame
-    schema = frame.collect_schema()
+    table, schema = frame.to_native(), frame.collect_schema()
     kinds = nw.from_native(table.mutate(**{key: table[key].typeof() for key in schema}))
     texts = [key for key in schema if schema[key] == nw.String]
     strays = [

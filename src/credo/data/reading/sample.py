@@ -16,7 +16,7 @@ from credo.data.queries import FREQUENCY, ROW, SOURCE, Frame, fetch
 from credo.data.reading.cells import ERROR_CELL, TRUTH_VALUES, missing_marks, trimmed
 from credo.data.reading.dates import likeliest_days, looks_like_dates
 from credo.data.reading.engine_dates import given_text, text_ranges, written_days
-from credo.data.reading.engines import Selection, cast
+from credo.data.reading.engines import Selection, cast, is_sqlite
 from credo.data.reading.grid import collect
 from credo.data.reading.numbers import word_value
 from credo.data.reading.numerals import dissect
@@ -88,7 +88,7 @@ def _shared_columns(headers: Sequence[Sequence[str]], skipped: set[str]) -> list
 
 def _share(table: Table) -> float:
     frame, by_unit = table.frame, "unit" in table.frame.collect_schema()
-    if frame.implementation.is_ibis() and frame.to_native().get_backend().name == "sqlite":
+    if is_sqlite(frame):
         return 1.0  # Ibis's random numbers are all 0.5 there
     if not by_unit:
         size = fetch(frame.select(n=nw.len()))[0]["n"]

@@ -35,11 +35,12 @@ class Sums:
     are_samples: bool = True  # whether a row's total is over its own units alone
 
 
-def _refuse(table: pl.DataFrame, faulty: pl.Expr, key: str, name: str, reason: str) -> None:
-    marked = table.filter(faulty)
-    if marked.height:
-        frame = nw.from_native(marked.lazy())
-        raise CredoError(f"{first_cell(frame, ~nw.col('group').is_null(), key, name)} {reason}")
+def refuse_rows(table: pl.DataFrame, faulty: pl.Expr, key: str, name: str, reason: str) -> None:
+    """Raises on the first faulty row, if there is one, and names its cell in the column `key`."""
+    marked = table.with_columns(faulty=faulty)
+    if marked["faulty"].any():
+        place = first_cell(nw.from_native(marked.lazy()), nw.col("faulty"), key, name)
+        raise CredoError(f"{place} {reason}")
 
 
 def _sums(table: pl.DataFrame, total: pl.Expr, **others: pl.Expr) -> pl.DataFrame:
@@ -53,13 +54,13 @@ def _from_summaries(table: pl.DataFrame, name: str, metric: Metric | None) -> Su
         events = pl.col("events")
         is_count = events.is_between(0, n) & (events == events.floor())
         reason = "is not a count from 0 to the row's units. Correct the cell."
-        _refuse(table, ~is_count.fill_null(False), "events", "events", reason)
+        refuse_rows(table, ~is_count.fill_null(False), "events", "events", reason)
         return Sums(name, "events", _sums(table, events), direction, {})
     mean, sd = pl.col("mean"), pl.when(n == 1).then(0.0).otherwise("sd")
     table = table.filter(n > 0)
-    _refuse(table, mean.is_null(), "mean", "mean", "must be a finite number. Correct the cell.")
+    refuse_rows(table, mean.is_null(), "mean", "mean", "must be a finite number. Correct the cell.")
     reason = "must be a finite number, and cannot be negative. Correct the cell."
-    _refuse(table, (sd < 0).fill_null(True), "sd", "sd", reason)
+    refuse_rows(table, (sd < 0).fill_null(True), "sd", "sd", reason)
     centre = mean.last().over("group")
     squares = (n - 1) * sd**2 + n * (mean - centre) ** 2
     return Sums(
@@ -67,7 +68,7 @@ def _from_summaries(table: pl.DataFrame, name: str, metric: Metric | None) -> Su
     )
 
 
-def summary_sums(table: pl.DataFrame, rows: Rows) -> list[Sums]:
+def _summary_sums(table: pl.DataFrame, rows: Rows) -> list[Sums]:
     """A column named metric may say which metric each row is for."""
     asked = {metric.name: metric for metric in rows.metrics}
     default = "conversion" if "events" in table.columns else "value"
@@ -139,7 +140,7 @@ def _from_totals(table: pl.DataFrame, metric: Metric, rows: Rows) -> Sums:
         table = table.with_columns(pl.col(key).fill_null(0.0) for key in dict.fromkeys(keys))
     table, y = table.filter(~is_empty), pl.col(keys[0])
     if len(keys) > 1:
-        _refuse(table, pl.col(keys[1]) < 0, keys[1], columns[1], "is a negative denominator.")
+        refuse_rows(table, pl.col(keys[1]) < 0, keys[1], columns[1], "is a negative denominator.")
         return Sums(
             metric.name, "ratio", _sums(table, y, size=pl.col(keys[1])), metric.direction, empty
         )
@@ -158,5 +159,5 @@ def assigned(table: pl.DataFrame) -> pl.DataFrame:
 
 def sums_of(table: pl.DataFrame, rows: Rows) -> list[Sums]:
     if rows.are_summaries:
-        return summary_sums(table, rows)
+        return _summary_sums(table, rows)
     return [_from_totals(table, metric, rows) for metric in rows.metrics]

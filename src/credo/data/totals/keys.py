@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from itertools import permutations
 
-import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.core.errors import CredoError
 from credo.data import names
 from credo.data.arms import natural_key
-from credo.data.queries import first_cell
 from credo.data.recognition.grids import identifying, key_candidates
 from credo.data.recognition.profiles import Profile, Survey
 from credo.data.recognition.ramps import time_columns, time_key
 from credo.data.rows import SIZE, Rows
+from credo.data.totals.columns import refuse_rows
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,9 @@ class Keys:
         )
 
 
-def keys_of(survey: Survey, rows: Rows) -> Keys:
-    candidates, table = key_candidates(survey), survey.frame.collect().to_polars()
+def keys_of(survey: Survey, table: pl.DataFrame, rows: Rows) -> Keys:
+    """`table` holds the survey's rows."""
+    candidates = key_candidates(survey)
 
     def has_an_order(profile: Profile) -> bool:
         labels = table[profile.field.key].cast(pl.String)
@@ -82,11 +82,7 @@ def refuse_double_counting(table: pl.DataFrame, keys: Keys, survey: Survey) -> N
     cell = ["group", "period", *(["metric"] if "metric" in table.columns else [])]
 
     def refuse(faulty: pl.Expr, key: Profile, reason: str) -> None:
-        marked = nw.from_native(table.with_columns(faulty=faulty).lazy())
-        if table.select(faulty.any()).item():
-            raise CredoError(
-                f"{first_cell(marked, nw.col('faulty'), key.field.key, key.name)} {reason}"
-            )
+        refuse_rows(table, faulty, key.field.key, key.name, reason)
 
     if keys.time:
         repeats = ~pl.struct("group", *fields).is_first_distinct() & (size >= 30)

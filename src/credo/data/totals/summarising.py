@@ -60,8 +60,9 @@ def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys, pl.DataF
     """Each metric's sums and the units that were assigned, with every unit counted once."""
     export, size = rows.export, rows.export.totals or "n"
     survey = survey_of(_fetched(rows), rows, arms)
-    keys = keys_of(survey, rows)
-    table = keys.with_columns(survey.frame.collect().to_polars())
+    table = survey.frame.collect().to_polars()
+    keys = keys_of(survey, table, rows)
+    table = keys.with_columns(table)
     if not export.as_is:
         if not export.cumulative:
             refuse_repeats(survey, export, of_totals=True)
