@@ -132,3 +132,8 @@ def test_moments_add(cut, offset):
     both = of(values[:cut]) + of(values[cut:])
     assert both.scatter / 49 == approx(np.cov(values.T), abs=1e-8)
     assert (both.n, *both.means) == approx((50, *values.mean(axis=0)))
+
+
+def test_a_condition_does_not_guess_what_a_comma_means():
+    with pytest.raises(credo.CredoError, match="thousands separator"):
+        credo.analyze(rows([5, 2000], [7, 3000]), metric="y>1,000")

@@ -51,6 +51,11 @@ def missing_marks(na: Iterable[str] = ()) -> list[str]:
 def as_number(text: str) -> float | None:
     """The value of a number that was typed as an option, or None for other text."""
     is_plain = re.fullmatch(r"\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?\s*", text, re.I)
+    if is_plain and re.fullmatch(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*", text):
+        raise CredoError(
+            f"The comma in {text!r} may be a decimal mark or a thousands separator. Write the "
+            "number with a decimal point or with no separator."
+        )
     return float(text.replace(",", ".")) if is_plain else None
 
 
