@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from credo.analysis.analyze import analyze as analyze
     from credo.analysis.result import Analysis as Analysis
-    from credo.analysis.verb import analyze as analyze
     from credo.core.distributions import Beta as Beta
     from credo.core.distributions import BetaMixture as BetaMixture
     from credo.core.distributions import Flat as Flat
@@ -18,24 +18,24 @@ if TYPE_CHECKING:
     from credo.core.rule import Rule as Rule
     from credo.core.storage import load_prior as load_prior
     from credo.lifecycle.result import Run as Run
+    from credo.lifecycle.run import run as run
     from credo.lifecycle.starter import demo as demo
     from credo.lifecycle.starter import init as init
-    from credo.lifecycle.verb import run as run
+    from credo.planning.plan import plan as plan
     from credo.planning.result import Plan as Plan
-    from credo.planning.verb import plan as plan
+    from credo.pooling.pool import pool as pool
     from credo.pooling.result import Pooling as Pooling
-    from credo.pooling.verb import pool as pool
     from credo.report import compare_plans as compare_plans
     from credo.sensitivity.result import Stress as Stress
-    from credo.sensitivity.verb import stress as stress
+    from credo.sensitivity.stress import stress as stress
     from credo.simulation import models as models
     from credo.simulation.result import Simulation as Simulation
-    from credo.simulation.verb import simulate as simulate
+    from credo.simulation.simulate import simulate as simulate
 
 # Names load on first use, so that one command does not pay for the others' imports.
 _HOMES = {
     "analysis.result": ["Analysis"],
-    "analysis.verb": ["analyze"],
+    "analysis.analyze": ["analyze"],
     "core.distributions": [
         "Beta",
         "BetaMixture",
@@ -51,16 +51,16 @@ _HOMES = {
     "core.storage": ["load_prior"],
     "lifecycle.result": ["Run"],
     "lifecycle.starter": ["demo", "init"],
-    "lifecycle.verb": ["run"],
+    "lifecycle.run": ["run"],
     "planning.result": ["Plan"],
-    "planning.verb": ["plan"],
+    "planning.plan": ["plan"],
     "pooling.result": ["Pooling"],
-    "pooling.verb": ["pool"],
+    "pooling.pool": ["pool"],
     "report": ["compare_plans"],
     "sensitivity.result": ["Stress"],
-    "sensitivity.verb": ["stress"],
+    "sensitivity.stress": ["stress"],
     "simulation.result": ["Simulation"],
-    "simulation.verb": ["simulate"],
+    "simulation.simulate": ["simulate"],
 }
 
 if not TYPE_CHECKING:

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 import credo
 from credo.core import beta_arms
 from credo.core.notation import parse_distribution
-from credo.planning import arm_trials
+from credo.forecasting import arm_trials
 
 ROBUST = (
     "0.49339704*beta(19.1916387, 57.7779318) + 0.30660296*beta(3.5278745, 9.373598) + "

@@ -7,7 +7,7 @@ from scipy import stats
 
 import credo
 from credo.core.notation import parse_distribution
-from credo.planning.worth import worth
+from credo.planning.effective_sample_size import effective_sample_size
 from tests.support import sample
 
 
@@ -76,13 +76,13 @@ def test_a_table_for_counts_agrees_with_brute_force():
     ],
 )
 def test_effective_sample_sizes_match_rbest(prior, sd, elir, moments):
-    found = worth(parse_distribution(prior), sd**2)
+    found = effective_sample_size(parse_distribution(prior), sd**2)
     assert (found.elir, found.moments) == approx((elir, moments), rel=1e-5)
 
 
 def test_matched_variance_agrees_with_brute_force():
     prior, rng = credo.Beta(11, 32), np.random.default_rng(0)
-    n = round(worth(prior, 0).matched_variance)
+    n = round(effective_sample_size(prior, 0).matched_variance)
     events = rng.binomial(n, rng.beta(11, 32, 100_000))
     assert stats.beta.var(events + 1, n - events + 1).mean() == approx(prior.sd**2, rel=0.02)
 

@@ -8,7 +8,7 @@ import credo
 from credo.core import beta_arms
 from credo.core.distributions import normals
 from credo.core.notation import parse_distribution
-from credo.planning import arm_looks
+from credo.forecasting import arm_looks
 from tests.support import sample
 
 NORMAL = {"sd": 4, "effect": "normal(0.4, 0.5)", "n": 1400}
@@ -24,7 +24,7 @@ def test_five_looks_match_gsdesign():
 def test_strict_early_is_obrien_and_flemings_boundary():
     # O'Brien and Fleming's constant for five looks at one-sided 2.5% is 2.040.
     (point,) = credo.plan(looks=5, alpha=0.025, boundary="strict_early", **NORMAL).curve
-    scores = [credo.Rule(look.threshold).score for look in point.looks]
+    scores = [credo.Rule(look.threshold).z for look in point.looks]
     assert scores == approx(2.040 * np.sqrt(5 / np.arange(1, 6)), abs=1e-3)
 
 

@@ -125,6 +125,6 @@ def test_a_study_that_cannot_be_simulated_is_refused(change, words):
 
 
 def test_without_pymc_the_message_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("credo.simulation.verb.find_spec", lambda name: None)
+    monkeypatch.setattr("credo.simulation.simulate.find_spec", lambda name: None)
     with pytest.raises(credo.CredoError, match="pip install"):
         credo.simulate(**NORMAL, n=50)

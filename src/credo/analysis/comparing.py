@@ -117,7 +117,7 @@ def outlook(comparison: Comparison, settings: Settings, n: int, extra: list[int]
     rules = [r.on(seen.scale, seen.baseline) for r in (settings.rule, settings.relevant) if r]
     more = np.array(extra, dtype=float)
     final = normals(0.0, se * np.sqrt(share / (share + more)))
-    needed = np.max([critical_estimate(turned, final, sign * r.margin, r.score) for r in rules], 0)
+    needed = np.max([critical_estimate(turned, final, sign * r.margin, r.z) for r in rules], 0)
     needed_of_new = (needed * (share + more) - sign * estimate * share) / more
     now = turned.update(sign * estimate, normals(0.0, se))
     chances = now.plus(normals(0.0, se * np.sqrt(share / more))).prob_beyond(needed_of_new)

@@ -17,7 +17,12 @@ from credo.core.evidence import Counts, Evidence, Means
 from credo.core.numerics import Array, Values
 from credo.core.rule import Rule
 from credo.core.scales import Scale
-from credo.core.scarcity import FEWEST_EVENTS, FEWEST_UNITS, events_are_few, passes_on_few_events
+from credo.core.small_samples import (
+    FEWEST_EVENTS,
+    FEWEST_UNITS,
+    events_are_few,
+    passes_on_few_events,
+)
 from credo.data.summaries import ROUNDING, ArmSummary, MetricSummary
 
 _CLOSE_CALL_DRAWS = 200_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from credo.analysis import comparing, door, verdict
+from credo.analysis import arguments, comparing, verdict
 from credo.analysis.checks import prior_conflict
 from credo.analysis.comparing import Role
 from credo.analysis.compliance import uptake_check
@@ -36,7 +36,7 @@ class Judge:
     look: Look | None
 
     def for_deciding(self, summary: MetricSummary) -> Settings:
-        return door.for_deciding(summary, self.settings, *self.arm_priors)
+        return arguments.for_deciding(summary, self.settings, *self.arm_priors)
 
     def _fitted(
         self, experiment: Experiment, name: str, summary: MetricSummary
@@ -46,7 +46,7 @@ class Judge:
             role, own = "deciding", self.for_deciding(summary)
         else:
             direction = summary.direction or self.direction
-            own = door.for_other(self.settings, self.guardrails.get(name), direction)
+            own = arguments.for_other(self.settings, self.guardrails.get(name), direction)
         points = interval_points(self.level)
         fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
         result = comparing.metric_result(summary, fitted, own, points, role, is_stratified)

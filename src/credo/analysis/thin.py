@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from credo.core.numerics import Array, Values
-from credo.core.scarcity import AMPLE, THIN
+from credo.core.small_samples import AMPLE, THIN
 from credo.data.summaries import ArmSummary
 
 _SCORES = np.linspace(0.1, 5.5, 55)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from credo.analysis.planned import Look
 from credo.analysis.result import Comparison, MetricResult, Verdict
 from credo.core.result import Check
-from credo.core.scarcity import FEWEST_UNITS
+from credo.core.small_samples import FEWEST_UNITS
 from credo.core.words import chance, threshold_text
 
 

@@ -22,7 +22,7 @@ from credo.core.distributions import (
     Normal,
     NormalMixture,
     StudentT,
-    through,
+    transform_normal,
 )
 from credo.core.errors import CredoError
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
@@ -84,7 +84,7 @@ def _from_scipy(frozen: Any, for_rate: bool) -> Distribution:
         return HalfNormal(scale)
     if for_rate and frozen.ppf(0) >= 0 and frozen.ppf(1) <= 1:
         return fit_betas(frozen.ppf)
-    return through(lambda z: frozen.ppf(ndtr(z))).labelled(f"SciPy's {family}", None)
+    return transform_normal(lambda z: frozen.ppf(ndtr(z))).labelled(f"SciPy's {family}", None)
 
 
 def _from_draws(given: object, for_rate: bool) -> Distribution:
@@ -123,7 +123,7 @@ def distribution(name: str, given: object, *, for_rate: bool = False) -> Distrib
 def as_normals(belief: Distribution) -> NormalMixture:
     if isinstance(belief, NormalMixture):
         return belief
-    return through(lambda z: belief.quantile(ndtr(z))).labelled(str(belief), belief.scale)
+    return transform_normal(lambda z: belief.quantile(ndtr(z))).labelled(str(belief), belief.scale)
 
 
 def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMixture:
@@ -277,4 +277,4 @@ def on_scale(
 def _converted(bump: NormalMixture, convert: Callable[[Any], Any]) -> NormalMixture:
     if bump.sd == 0:
         return Normal(float(convert(bump.mean)), 0.0)
-    return through(lambda z: convert(bump.quantile(ndtr(z))))
+    return transform_normal(lambda z: convert(bump.quantile(ndtr(z))))

@@ -210,7 +210,7 @@ class NormalMixture(Mixture):
     def update(self, estimate: Values, error: "NormalMixture") -> "NormalMixture":
         """The posterior, having seen `estimate` = this quantity + `error`."""
         (w, m, s), (error_w, error_m, error_s) = pair_up(self, error)
-        log_evidence, means, sds = meet(m, s, trailing(estimate) - error_m, error_s)
+        log_evidence, means, sds = normal_update(m, s, trailing(estimate) - error_m, error_s)
         return NormalMixture(normalised(log(w * error_w) + log_evidence)[0], means, sds)
 
     def __repr__(self) -> str:
@@ -240,7 +240,9 @@ def pair_up(first: NormalMixture, second: NormalMixture) -> tuple[list[Array], l
     )
 
 
-def meet(mean: Values, sd: Values, estimate: Values, se: Values) -> tuple[Values, Values, Values]:
+def normal_update(
+    mean: Values, sd: Values, estimate: Values, se: Values
+) -> tuple[Values, Values, Values]:
     """A normal prior meets a normal estimate: the log evidence, the posterior's mean and its sd."""
     total = np.maximum(np.hypot(sd, se), 1e-150)
     trust = sd / total
@@ -255,7 +257,7 @@ def normals(means: Values, sds: Values) -> NormalMixture:
     return NormalMixture(1.0, trailing(means), trailing(sds))
 
 
-def through(function: Callable[[Array], Values]) -> NormalMixture:
+def transform_normal(function: Callable[[Array], Values]) -> NormalMixture:
     """A smooth rising function of a standard normal, as a mixture of narrow normals.
 
     The normal is split into a grid plus a narrow normal, on which the function is all but straight.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from credo.core.distributions import Distribution, NormalMixture, meet
+from credo.core.distributions import Distribution, NormalMixture, normal_update
 from credo.core.numerics import Array, crossings, log, normalised, panels, side_by_side
 from credo.core.tabulated import Tabulated
 
@@ -180,7 +180,7 @@ class NormalHierarchy:
         own = self.estimates[:, None]
         surprise = (own - fitted) / rest
         means, sds = own - surprise, np.sqrt(variances / rest + self.taus**2)
-        log_evidence = meet(means, sds, own, self.ses[:, None])[0]
+        log_evidence = normal_update(means, sds, own, self.ses[:, None])[0]
         weights, log_total = normalised(log(self.weights) - log_evidence)
         pull = self.design @ self.covariance[:, 0, :].T * self.precisions.T
         centres = (weights * (self.coefficients[:, 0] - pull * surprise)).sum(1)

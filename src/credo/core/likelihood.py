@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from credo.core import binomial
-from credo.core.distributions import NO_BIAS, NormalMixture, meet, normals, pair_up
+from credo.core.distributions import NO_BIAS, NormalMixture, normal_update, normals, pair_up
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
 from credo.core.scales import Scale
@@ -62,7 +62,7 @@ class CurveLikelihood:
     def _nodes(self, mean: Values, sd: Values, extra: Values) -> tuple[Values, Values, Values]:
         """For each normal prior: posterior nodes, their weights, and the log evidence."""
         mean, sd = np.broadcast_arrays(mean, np.maximum(sd, 1e-7 * self.width))
-        _, start, spread = meet(mean, sd, self.centre, self.width)
+        _, start, spread = normal_update(mean, sd, self.centre, self.width)
         start = np.clip(start, *binomial.bounded(np.array(self.ends), self.scale))
 
         def log_density(effect: Values) -> Values:
@@ -89,7 +89,7 @@ class CurveLikelihood:
         weights, log_total = normalised(log_density(nodes) + log(widths))
         return nodes, weights, log_total - np.log(sd * np.sqrt(2 * np.pi))
 
-    def meet(self, mean: Values, sd: Values) -> tuple[Values, Values, Values]:
+    def normal_update(self, mean: Values, sd: Values) -> tuple[Values, Values, Values]:
         """For each normal prior: the log evidence, the posterior's mean and its sd."""
         nodes, weights, log_evidence = self._nodes(mean, sd, np.empty(0))
         centre = (weights * nodes).sum(-1)

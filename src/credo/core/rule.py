@@ -64,7 +64,7 @@ class Rule:
         return 1 if self.direction == "higher" else -1
 
     @property
-    def score(self) -> float:
+    def z(self) -> float:
         """The threshold in standard deviations."""
         return float(ndtri(self.threshold))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from credo.analysis.verb import analyze
+from credo.analysis.analyze import analyze
 from credo.core import beliefs
 from credo.core.errors import CredoError, listed, one_of, suggestion
 from credo.core.options import Option, options_of
@@ -17,9 +17,9 @@ from credo.core.words import is_url
 from credo.data.metrics import split_direction
 from credo.data.reading.files import STDIN, decoded
 from credo.data.reading.folders import exists
-from credo.planning.verb import plan
-from credo.pooling.verb import pool
-from credo.sensitivity.verb import stress
+from credo.planning.plan import plan
+from credo.pooling.pool import pool
+from credo.sensitivity.stress import stress
 
 VERBS: dict[str, Callable[..., Any]] = {
     "pool": pool,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from credo.analysis.result import Analysis, Verdict
 from credo.core.words import chance, threshold_text
 from credo.planning.result import Plan
-from credo.sensitivity.verb import stress
+from credo.sensitivity.stress import stress
 
 
 def without_bias(plan: Plan) -> Plan:

@@ -18,7 +18,7 @@ from credo.data.reading import Dialect
 from credo.lifecycle.choices import QUESTIONS, in_keys, question, toml
 from credo.lifecycle.experiment_file import CHOOSE
 from credo.lifecycle.result import Run
-from credo.lifecycle.verb import run
+from credo.lifecycle.run import run
 
 _EXAMPLE_FILES = ("experiment.toml", "markets.csv", "checkout.csv")
 _ABOUT_ROWS = {

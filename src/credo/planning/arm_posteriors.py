@@ -9,8 +9,8 @@ from credo.core.distributions import PANEL_SCORES, BetaMixture, NormalMixture, n
 from credo.core.evidence import Counts
 from credo.core.numerics import Values
 from credo.core.rule import Rule
-from credo.planning.design import Design
-from credo.planning.estimate_trials import control_weight
+from credo.forecasting.design import Design
+from credo.forecasting.estimate_trials import control_weight
 
 
 def success_chance(design: Design, totals: Counts, rule: Rule) -> Values:

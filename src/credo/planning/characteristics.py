@@ -8,9 +8,9 @@ from scipy.special import ndtri
 
 from credo.core.beliefs import on_scale, scale_of
 from credo.core.distributions import Normal, NormalMixture
-from credo.planning.design import Design, Trials, point
+from credo.forecasting.design import Design, Trials, point
+from credo.forecasting.trials import trials
 from credo.planning.estimation import Estimation, estimation
-from credo.planning.forecast import trials
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from scipy.special import ndtr, ndtri
 
 from credo.core.beliefs import scale_of
 from credo.core.numerics import Values, solve
-from credo.planning.design import Design
-from credo.planning.estimate_trials import control_weight
+from credo.forecasting.design import Design
+from credo.forecasting.estimate_trials import control_weight
 
 CLASSICAL_POWER = 0.8
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values
+from credo.forecasting.design import Chances, Design
+from credo.forecasting.thresholds import flat_score, score_for
+from credo.forecasting.trials import limit, trials
 from credo.planning import classical
-from credo.planning.design import Chances, Design
-from credo.planning.forecast import limit, trials
 from credo.planning.result import CurvePoint, Look
 from credo.planning.sample_size import MOST_N, least_size
-from credo.planning.thresholds import flat_score, score_for
 from credo.planning.value import Stakes, Value, best_size
 from credo.planning.withholding import may_withhold
 
@@ -38,7 +38,7 @@ class Forecast:
     def scores(self, n: Array) -> Array:
         """The last look's threshold at each size, as a normal score."""
         if self.alpha is None:
-            return np.full(n.size, self.design.rule.score)
+            return np.full(n.size, self.design.rule.z)
         schedule = self.design.schedule
         guess = flat_score(schedule.looks, schedule.boundary, self.alpha)
         for size in set(n.tolist()) - set(self._solved):

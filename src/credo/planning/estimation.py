@@ -14,11 +14,11 @@ from credo.core.distributions import PANEL_SCORES, BetaMixture, NormalMixture, n
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, probit, solve, trailing
 from credo.core.rule import critical_estimate
+from credo.forecasting.arm_trials import ArmTrial
+from credo.forecasting.design import Design
+from credo.forecasting.estimate_looks import EstimateLooks
+from credo.forecasting.trials import cases_of
 from credo.planning.arm_posteriors import mean_contrast
-from credo.planning.arm_trials import ArmTrial
-from credo.planning.design import Design
-from credo.planning.estimate_looks import EstimateLooks
-from credo.planning.forecast import cases_of
 
 _LOG2_TRIALS = 13
 _MOST_KNOTS = 600  # a posterior changes smoothly with the estimate

@@ -12,9 +12,9 @@ from credo.core.result import Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.planning.characteristics import Characteristics
+from credo.planning.effective_sample_size import ConflictPoint, EffectiveSampleSize, Measured
 from credo.planning.sample_size import MOST_N
 from credo.planning.value import Value
-from credo.planning.worth import ConflictPoint, Measured, Worth
 
 if TYPE_CHECKING:
     from credo.planning.curve import Forecast
@@ -65,7 +65,7 @@ class Plan(Result):
     sample_size: int | None
     at_sample_size: CurvePoint | None
     prior_ess: float | None
-    worth: dict[str, Worth]
+    worth: dict[str, EffectiveSampleSize]
     outcome: str
     scale: Scale
     rule: Rule

@@ -52,7 +52,7 @@ class Schedule:
         """What must all be cleared, given the last look's score at each size."""
         bars = [Bar(self.rule, self.scores(score))]
         if self.relevant is not None:
-            bars.append(Bar(self.relevant, np.full(self.looks, self.relevant.score)))
+            bars.append(Bar(self.relevant, np.full(self.looks, self.relevant.z)))
         return bars
 
     @property
@@ -60,4 +60,4 @@ class Schedule:
         """What must be cleared to go on."""
         if self.futility is None:
             return None
-        return Bar(self.futility.reversed(), np.full(self.looks, -self.futility.score))
+        return Bar(self.futility.reversed(), np.full(self.looks, -self.futility.z))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
 from credo.core.numerics import Values
-from credo.planning.design import Design
+from credo.forecasting.design import Design
 
 REACH = 6.5  # standard deviations of an arm's total that are summed over
 

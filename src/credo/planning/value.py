@@ -8,7 +8,7 @@ import numpy as np
 from credo.core.beliefs import scale_of
 from credo.core.errors import CredoError, finite, positive
 from credo.core.numerics import Array, Values, trailing
-from credo.planning.design import Design
+from credo.forecasting.design import Design
 from credo.planning.sample_size import MOST_N
 
 

@@ -8,8 +8,8 @@ from scipy.special import betainc, ndtr
 
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values
-from credo.core.scarcity import enough_events, events_are_few, passes_on_few_events
-from credo.planning.design import Design
+from credo.core.small_samples import enough_events, events_are_few, passes_on_few_events
+from credo.forecasting.design import Design
 
 _BATCH = 512  # bounds memory
 

@@ -55,7 +55,7 @@ def backtest(
     wins = expected = curse = None
     if rule is not None:
         won = rule.passes(rule.chance(normals(estimates, ses)))
-        forecast = predictive.prob_beyond(rule.margin + rule.sign * rule.score * ses, rule.sign)
+        forecast = predictive.prob_beyond(rule.margin + rule.sign * rule.z * ses, rule.sign)
         chances, outcomes = forecast.tolist(), won.tolist()
         wins, expected = int(won.sum()), float(forecast.sum())
         curse = WinnersCurse(float(estimates[won].sum()), float(shrunk[won].sum()))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from credo.core.distributions import Distribution, NormalMixture, meet, t_log_weights
+from credo.core.distributions import Distribution, NormalMixture, normal_update, t_log_weights
 from credo.core.hierarchy import LeftOut, NormalHierarchy, Population, tau_edges
 from credo.core.likelihood import CurveLikelihood
 from credo.core.numerics import Array, Values, log, normalised, panels
@@ -35,12 +35,12 @@ class Studies:
         size = max(1, _CELLS_AT_ONCE // (means.size * max(sds.size, columns)))
         for start in range(0, self.estimates.size, size):
             own, ses = (a[start : start + size, None, None] for a in (self.estimates, self.ses))
-            parts = list(np.broadcast_arrays(*meet(means[:, None], sds, own, ses)))
+            parts = list(np.broadcast_arrays(*normal_update(means[:, None], sds, own, ses)))
             if exact := [at for at in range(own.size) if start + at in self.curves]:
                 parts = [part.copy() for part in parts]
             for at in exact:
                 for part, value in zip(
-                    parts, self.curves[start + at].meet(means[:, None], sds), strict=True
+                    parts, self.curves[start + at].normal_update(means[:, None], sds), strict=True
                 ):
                     part[at] = value
             yield parts

@@ -11,7 +11,7 @@ from credo.core.distributions import Distribution, Flat, HalfNormal, Normal, Nor
 from credo.core.errors import CredoError
 from credo.core.hierarchy import LeftOut, NormalHierarchy, Population
 from credo.core.likelihood import CurveLikelihood, counts_likelihood, rate_likelihood
-from credo.core.scarcity import FEWEST_EVENTS, rarer_outcomes
+from credo.core.small_samples import FEWEST_EVENTS, rarer_outcomes
 from credo.data.history import History
 from credo.pooling.grid import GridHierarchy, Studies
 from credo.pooling.moderators import Moderators

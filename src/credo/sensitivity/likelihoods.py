@@ -8,7 +8,7 @@ from typing import Any
 from scipy.special import ndtr
 
 from credo.core import beta_arms, scales
-from credo.core.distributions import BetaMixture, NormalMixture, normals, through
+from credo.core.distributions import BetaMixture, NormalMixture, normals, transform_normal
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence
 from credo.core.likelihood import Likelihood, NormalLikelihood, counts_likelihood
@@ -34,7 +34,9 @@ class Likelihoods:
         if {own.scale, scale} == {"difference", "relative"}:
             factor = float(scales.convert(1.0, own.scale, scale, at))
             return NormalLikelihood(own.estimate * factor, own.se * factor)
-        seen = through(lambda z: scales.convert(own.estimate + own.se * z, own.scale, scale, at))
+        seen = transform_normal(
+            lambda z: scales.convert(own.estimate + own.se * z, own.scale, scale, at)
+        )
         if not meets_flat:  # unlike a density, a likelihood does not thin as the scale stretches
             weights = normalised(log(seen.weights * seen.sds))[0]
             seen = NormalMixture(weights, seen.means, seen.sds)
@@ -94,13 +96,13 @@ def _arms_posterior(evidence: Evidence, priors: Mapping[str, Any]) -> NormalMixt
                 tolerance=1e-5,
             )
 
-        return through(quantile)
+        return transform_normal(quantile)
     assert evidence.means is not None
     first = control.update(evidence.means.control, normals(0.0, evidence.means.control_se))
     second = treatment.update(evidence.means.treatment, normals(0.0, evidence.means.treatment_se))
     difference: NormalMixture = second.plus(first.times(-1.0))
     if scale == "difference":
         return difference
-    return through(
+    return transform_normal(
         lambda z: scales.convert(difference.quantile(ndtr(z)), "difference", scale, first.mean)
     )

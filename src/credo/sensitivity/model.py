@@ -103,7 +103,7 @@ class BiasModel:
 
         A caller that has the first condition's `chance` passes it, to save a posterior.
         """
-        slack = probit(self.chance(bias) if chance is None else chance) - self.rule.score
+        slack = probit(self.chance(bias) if chance is None else chance) - self.rule.z
         return np.minimum(slack, self.second.slack(bias)) if self.second else slack
 
     def passes(self, bias: NormalMixture, chance: float | None = None) -> bool:
@@ -135,7 +135,7 @@ class BiasModel:
         far = 1e3 * (
             gap + se + (0 if prior.is_flat else (se + reach) * (se / prior.sds.max()) ** 2)
         )
-        guess = self.evidence.estimate - self.rule.margin - sign * self.rule.score * se
+        guess = self.evidence.estimate - self.rule.margin - sign * self.rule.z * se
         known = solve(
             lambda mean: -sign * alone.across(mean, 0.0).slack, guess, se, -far, far, 1e-9
         )

@@ -11,11 +11,11 @@ from credo.core.evidence import Evidence
 from credo.core.result import Check, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
-from credo.sensitivity import stances
+from credo.sensitivity import prior_scenarios
 from credo.sensitivity.e_values import EValue
 from credo.sensitivity.model import BiasModel, Tipping
-from credo.sensitivity.omitted import Robustness
-from credo.sensitivity.stances import PriorSensitivity, Stance
+from credo.sensitivity.omitted_variables import Robustness
+from credo.sensitivity.prior_scenarios import PriorScenario, PriorSensitivity
 
 _STEPS = 40
 
@@ -75,14 +75,14 @@ class Stress(Result):
     history: str | None = None  # what --append-to did
 
     @cached_property
-    def positions(self) -> list[Stance]:
+    def positions(self) -> list[PriorScenario]:
         """The verdict under each view of the bias."""
-        return stances.positions(self._model, self._named)
+        return prior_scenarios.positions(self._model, self._named)
 
     @cached_property
     def prior_sensitivity(self) -> PriorSensitivity:
         own = None if self._model.prior.is_flat else str(self.priors["prior"])
-        return stances.prior_sensitivity(
+        return prior_scenarios.prior_sensitivity(
             self._model, "on the arms" if "arm_prior" in self.priors else own
         )
 

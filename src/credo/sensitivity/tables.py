@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy.special import ndtri, stdtrit
 
-from credo.analysis.verb import analyze
+from credo.analysis.analyze import analyze
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence
 from credo.core.result import sources_in
@@ -69,8 +69,8 @@ def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
 
 def _evidence(fit: Regression, export: Export, rule: Rule) -> Evidence:
     se = max(fit.se, fit.robust_se)
-    if export.unit and rule.score > 0:  # clusters are often few, so match the t's interval
-        se *= stdtrit(fit.dof, rule.threshold) / rule.score
+    if export.unit and rule.z > 0:  # clusters are often few, so match the t's interval
+        se *= stdtrit(fit.dof, rule.threshold) / rule.z
     return Evidence(fit.estimate, float(se))
 
 
@@ -78,7 +78,7 @@ def _outcome(fit: Regression, export: Export, rule: Rule) -> str:
     evidence = _evidence(fit, export, rule)
     rule = rule.settled("difference", fit.treatments).on("difference", fit.baseline)
     score = rule.sign * (evidence.estimate - rule.margin) / evidence.se
-    return "a win" if score > rule.score else "a loss" if score < -rule.score else "no clear result"
+    return "a win" if score > rule.z else "a loss" if score < -rule.z else "no clear result"
 
 
 def _regressed(request: Request, rule: Rule) -> Source:

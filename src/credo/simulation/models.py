@@ -13,7 +13,7 @@ from credo.core.beliefs import Belief
 from credo.core.distributions import BetaMixture, HalfNormal
 from credo.core.errors import CredoError
 from credo.core.scales import Scale, scale_in_use
-from credo.simulation.verb import require_pymc
+from credo.simulation.simulate import require_pymc
 
 require_pymc()
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from credo.core.errors import CredoError, listed, whole
 from credo.core.evidence import MOST_UNITS
-from credo.core.scarcity import AMPLE
+from credo.core.small_samples import AMPLE
 from credo.data.moments import Moments, total
 from credo.data.strata import Strata, refuse_without_overlap, standardised
 from credo.data.summaries import ArmSummary, MetricKind, MetricSummary

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from credo.core.distributions import BetaMixture
 from credo.core.words import chance, number
 from credo.planning.characteristics import Characteristics
+from credo.planning.effective_sample_size import ConflictPoint, flat_posterior_variance
 from credo.planning.result import Plan
 from credo.planning.value import Value
-from credo.planning.worth import ConflictPoint, flat_posterior_variance
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.phrases import amount

@@ -11,9 +11,9 @@ from credo.report.phrases import (
     prior_lines,
     success_line,
 )
-from credo.sensitivity.omitted import Robustness
+from credo.sensitivity.omitted_variables import Robustness
+from credo.sensitivity.prior_scenarios import PriorScenario
 from credo.sensitivity.result import Stress
-from credo.sensitivity.stances import Stance
 
 _MOST_BENCHMARKS = 3
 
@@ -91,7 +91,7 @@ def _answer(result: Stress) -> list[str]:
             f"The chance that it is relevant ({second.claim}) is {large}; the second condition "
             f"needs {threshold_text(second.threshold)}."
         )
-    answer += _other_terms(result)
+    answer += _robustness_measures(result)
     return [*answer, result.history] if result.history else answer
 
 
@@ -108,8 +108,8 @@ def _tables(result: Stress) -> list[Table]:
     ]
     tables = [
         Table("Posterior", ["", f"median ({interval_name(result.level)})", "sd"], rows),
-        _stances(result, "By view of the bias", result.positions),
-        _stances(
+        _scenarios(result, "By view of the bias", result.positions),
+        _scenarios(
             result, "By prior on the effect", result.prior_sensitivity.priors, _tightest(result)
         ),
     ]
@@ -124,7 +124,7 @@ def _tables(result: Stress) -> list[Table]:
     return tables
 
 
-def _stances(result: Stress, title: str, stances: list[Stance], note: str = "") -> Table:
+def _scenarios(result: Stress, title: str, scenarios: list[PriorScenario], note: str = "") -> Table:
     rows = [
         [
             each.name,
@@ -133,7 +133,7 @@ def _stances(result: Stress, title: str, stances: list[Stance], note: str = "") 
             chance(each.prob_success, result.rule.threshold),
             "invalid" if result.checks else "passes" if each.passes else "fails",
         ]
-        for each in stances
+        for each in scenarios
     ]
     return Table(title, ["", "prior", "effect", "P(success)", "rule"], rows, 2, note)
 
@@ -178,7 +178,7 @@ def _bounds(result: Stress, robustness: Robustness) -> Table:
     return Table("The estimate, had a confounder been measured", columns, rows, note=note)
 
 
-def _other_terms(result: Stress) -> list[str]:
+def _robustness_measures(result: Stress) -> list[str]:
     sentences = []
     if e := result.e_value:
         rest = f"{e.interval:.2f} would do it for the 95% interval"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from credo.core.errors import CredoError, positive, whole
 from credo.core.result import several
 from credo.core.rule import Rule
-from credo.sensitivity import e_values, omitted
+from credo.sensitivity import e_values, omitted_variables
 from credo.sensitivity.e_values import EValue, Measure
-from credo.sensitivity.omitted import Robustness
+from credo.sensitivity.omitted_variables import Robustness
 from credo.sensitivity.sources import Source
 
 
@@ -64,6 +64,10 @@ def robustness(
         raise CredoError("--dof is for a least-squares estimate. Give --estimate and --se with it.")
     margin = rule.on(evidence.scale, baseline).margin
     if fit:
-        return omitted.robustness(fit.estimate, fit.se, fit.dof, margin, fit.covariates, times)
-    covariates, free = omitted.read_benchmarks(benchmark), whole("dof", dof, 2)
-    return omitted.robustness(evidence.estimate, evidence.se, free, margin, covariates, times)
+        return omitted_variables.robustness(
+            fit.estimate, fit.se, fit.dof, margin, fit.covariates, times
+        )
+    covariates, free = omitted_variables.read_benchmarks(benchmark), whole("dof", dof, 2)
+    return omitted_variables.robustness(
+        evidence.estimate, evidence.se, free, margin, covariates, times
+    )

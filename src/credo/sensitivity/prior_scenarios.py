@@ -14,7 +14,7 @@ _POSITIONS = {"dismissive": 0.1, "moderate": 1 / 3, "sceptical": 1.0}  # bias sd
 
 
 @dataclass(frozen=True)
-class Stance:
+class PriorScenario:
     """One belief, its own mean and sd, and the effect as its holder sees it."""
 
     name: str
@@ -30,7 +30,7 @@ class Stance:
 class PriorSensitivity:
     """`tightest_sd` is the least sd of a zero-centred prior from which the result always passes."""
 
-    priors: list[Stance]
+    priors: list[PriorScenario]
     tightest_sd: float | None
 
 
@@ -40,21 +40,23 @@ def _around_zero(size: float, model: BiasModel) -> NormalMixture:
     return Normal(0, sd).labelled(text, None)
 
 
-def _stance(name: str, belief: str, mean: float, sd: float | None, model: BiasModel) -> Stance:
+def _scenario(
+    name: str, belief: str, mean: float, sd: float | None, model: BiasModel
+) -> PriorScenario:
     effect = model.effect(model.bias)
     chance = float(model.rule.chance(effect))
     centre = None if model.lift_is_boundless else float(effect.mean)
-    return Stance(name, belief, mean, sd, centre, chance, model.passes(model.bias, chance))
+    return PriorScenario(name, belief, mean, sd, centre, chance, model.passes(model.bias, chance))
 
 
-def positions(model: BiasModel, named: Mapping[str, NormalMixture]) -> list[Stance]:
+def positions(model: BiasModel, named: Mapping[str, NormalMixture]) -> list[PriorScenario]:
     """The users' views of the bias; without any, three that are scaled to the estimate."""
     size = max(abs(model.evidence.estimate - model.rule.margin), model.evidence.se)
     views = named or {name: _around_zero(k * size, model) for name, k in _POSITIONS.items()}
     found = []
     for name, bias in views.items():
         own = model.under(bias=bias)
-        found.append(_stance(name, str(bias), float(bias.mean), own.bias_size, own))
+        found.append(_scenario(name, str(bias), float(bias.mean), own.bias_size, own))
     return found
 
 
@@ -65,15 +67,15 @@ def prior_sensitivity(model: BiasModel, users: str | None) -> PriorSensitivity:
     # After Spiegelhalter, Freedman and Parmar (1994): 5% belief in an effect as large as that seen.
     doubter = _around_zero(size / ndtri(0.95), model)
     flat, sceptical = model.under(prior=Flat()), model.under(prior=doubter)
-    stances = [
-        _stance("flat", "flat", 0.0, None, flat),
-        _stance("sceptical", str(doubter), 0.0, float(doubter.sd), sceptical),
+    scenarios = [
+        _scenario("flat", "flat", 0.0, None, flat),
+        _scenario("sceptical", str(doubter), 0.0, float(doubter.sd), sceptical),
     ]
     if users:
         spread = None if model.prior.is_flat else model.prior.spread
-        stances.append(_stance("yours", users, float(model.prior.mean), spread, model))
-    if not stances[0].passes:
-        return PriorSensitivity(stances, None)
+        scenarios.append(_scenario("yours", users, float(model.prior.mean), spread, model))
+    if not scenarios[0].passes:
+        return PriorSensitivity(scenarios, None)
 
     def slack(sd: Values) -> Values:
         return replace(sceptical, prior=normals(0.0, sd)).slack(sceptical.bias)
@@ -81,4 +83,4 @@ def prior_sensitivity(model: BiasModel, users: str | None) -> PriorSensitivity:
     sds = np.geomspace(1e-4 * se * min(se / size, 1), 1e4 * (size + model.bias_size), 60)
     roots = crossings(slack, sds)
     tightest = float(roots[-1]) if roots.size else 0.0
-    return PriorSensitivity(stances, tightest if slack(sds[-1]) > 0 else None)
+    return PriorSensitivity(scenarios, tightest if slack(sds[-1]) > 0 else None)

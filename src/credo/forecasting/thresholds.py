@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from credo.core.distributions import NO_BIAS, Flat
 from credo.core.numerics import Array, Values, probit, solve
 from credo.core.rule import Rule
-from credo.planning.design import Design, point
-from credo.planning.forecast import trials
+from credo.forecasting.design import Design, point
+from credo.forecasting.trials import trials
 from credo.planning.schedule import HIGHEST_SCORE, Boundary, Schedule
 
 

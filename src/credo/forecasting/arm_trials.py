@@ -9,9 +9,9 @@ from credo.core import scales
 from credo.core.beliefs import scale_of
 from credo.core.distributions import PANEL_SCORES, NormalMixture
 from credo.core.numerics import Array, Values, normalised, trailing
-from credo.planning.arm_looks import Lattice, strides
-from credo.planning.design import Chances, Design
-from credo.planning.frontier import Frontier
+from credo.forecasting.arm_looks import Lattice, strides
+from credo.forecasting.decision_boundary import DecisionBoundary
+from credo.forecasting.design import Chances, Design
 from credo.planning.schedule import Bar
 from credo.planning.totals import REACH, likely_totals, log_density
 from credo.planning.withholding import extreme_counts, withheld
@@ -29,9 +29,9 @@ class ArmTrial:
         variance = self.sizes[-1][1] * design.unit_variance(design.level or 0.0)
         self.exact = design.sd is None and variance <= _MOST_EXACT_VARIANCE
 
-        def frontiers(bar: Bar) -> list[Frontier]:
+        def frontiers(bar: Bar) -> list[DecisionBoundary]:
             return [
-                Frontier(
+                DecisionBoundary(
                     design,
                     sizes,
                     bar.rule,

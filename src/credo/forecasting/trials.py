@@ -7,10 +7,10 @@ import numpy as np
 from credo.core.beliefs import on_scale, scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.numerics import Array, Values
-from credo.planning.arm_trials import ArmTrials
-from credo.planning.design import Chances, Design, Trials, point
-from credo.planning.estimate_looks import EstimateLooks
-from credo.planning.estimate_trials import EstimateTrials
+from credo.forecasting.arm_trials import ArmTrials
+from credo.forecasting.design import Chances, Design, Trials, point
+from credo.forecasting.estimate_looks import EstimateLooks
+from credo.forecasting.estimate_trials import EstimateTrials
 
 
 def turns_on_baseline(design: Design) -> bool:

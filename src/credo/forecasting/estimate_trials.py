@@ -10,7 +10,7 @@ from credo.core.beliefs import on_scale
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals, pair_up
 from credo.core.numerics import Array, Values, crossings, panels, probit, side_by_side, trailing
 from credo.core.rule import Rule, critical_estimate
-from credo.planning.design import Chances, Design
+from credo.forecasting.design import Chances, Design
 from credo.planning.schedule import Bar
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values, normalised, trailing
-from credo.planning.design import Design
+from credo.forecasting.design import Design
 from credo.planning.totals import likely_totals, log_density
 from credo.planning.withholding import withheld
 

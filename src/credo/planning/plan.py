@@ -12,16 +12,21 @@ from credo.core.evidence import Counts
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
-from credo.core.scarcity import FEWEST_UNITS, events_are_few
-from credo.planning import door
+from credo.core.small_samples import FEWEST_UNITS, events_are_few
+from credo.forecasting.design import Design
+from credo.planning import arguments
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast, Logistics
-from credo.planning.design import Design
+from credo.planning.effective_sample_size import (
+    Measured,
+    effect_prior_and_variance,
+    effective_sample_size,
+    under_conflict,
+)
 from credo.planning.result import CurvePoint, Plan
 from credo.planning.sample_size import read_sizes
 from credo.planning.schedule import Boundary
 from credo.planning.value import read_stakes
-from credo.planning.worth import Measured, effect_prior_and_variance, under_conflict, worth
 
 
 def plan(
@@ -130,7 +135,7 @@ def plan(
     """
     inputs = stated(locals())
     binary = sd is None
-    believed, analysed, shift, in_use = door.read_beliefs(effect, prior, bias, scale)
+    believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale)
     logistics = Logistics(
         whole("treatments", treatments, 1, 100),
         None if daily_units is None else positive("daily_units", daily_units),
@@ -142,19 +147,19 @@ def plan(
     if alpha is not None and not (asked.adjustable and 1e-6 <= fraction("alpha", alpha) < 0.5):
         raise CredoError("--alpha is a rate such as 0.025, and takes the place of --threshold.")
     second, stop = (relevant, relevant_threshold), (futility_margin, futility)
-    schedule = door.read_schedule(
+    schedule = arguments.read_schedule(
         asked, in_use, logistics.treatments, (looks, boundary), second, stop
     )
     others = named_beliefs("scenario", scenario, in_use)
     unstated = analysed.is_flat and arm_prior is None and control_prior is None
-    design = door.checked(
+    design = arguments.checked(
         Design(
             sd=None if binary else positive("sd", sd),
-            baseline=door.read_baseline(baseline, binary),
+            baseline=arguments.read_baseline(baseline, binary),
             effect=believed,
             bias=shift,
             prior=analysed,
-            arm_priors=door.read_arm_priors(binary, analysed, shift, arm_prior, control_prior),
+            arm_priors=arguments.read_arm_priors(binary, analysed, shift, arm_prior, control_prior),
             control_ratio=control_ratio,
             schedule=schedule,
             efficiency=1 / (1 - fraction("variance_removed", variance_removed, allow_zero=True)),
@@ -174,7 +179,10 @@ def plan(
     solved = [] if sample_size is None else forecast.points(np.array([sample_size]))
     priors = _priors(design, arm_prior is not None, control_prior is not None)
     measured = _measured(design, priors)
-    worths = {name: worth(belief, variance) for name, (belief, variance) in measured.items()}
+    worths = {
+        name: effective_sample_size(belief, variance)
+        for name, (belief, variance) in measured.items()
+    }
     result = Plan(
         curve=curve,
         limit=limit,
@@ -252,7 +260,7 @@ def _is_small(design: Design, point: CurvePoint) -> bool:
 
 def _warnings(design: Design, points: list[CurvePoint]) -> list[str]:
     warnings = []
-    if (clipped := door.clipped_mass(design)) > 0.001:
+    if (clipped := arguments.clipped_mass(design)) > 0.001:
         warnings.append(
             f"The design prior puts {clipped:.1%} of its mass on a treatment rate outside 0 to 1, "
             "which is clipped. Check its scale: 0.02 is 2 percentage points, and 2% is a 2% lift."

@@ -11,14 +11,14 @@ from credo.core.beta_arms import FINE_SCORES, logit_breaks
 from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.fitting import MOST_COMPONENTS
 from credo.core.numerics import Values, crossings, log, normalised, panels, trailing
-from credo.planning.design import Design
+from credo.forecasting.design import Design
 
 # A prior, and the variance with which one unit measures its quantity (unused for a rate).
 Measured = tuple[BetaMixture | NormalMixture, float]
 
 
 @dataclass(frozen=True)
-class Worth:
+class EffectiveSampleSize:
     """Effective sample sizes. `size` is by ELIR where that exists, else by moments."""
 
     size: float
@@ -67,7 +67,9 @@ def flat_posterior_variance(
     return (n * (n - 1) * binomial + n + 1) / ((n + 2) ** 2 * (n + 3))
 
 
-def worth(prior: BetaMixture | NormalMixture, variance: float) -> Worth:
+def effective_sample_size(
+    prior: BetaMixture | NormalMixture, variance: float
+) -> EffectiveSampleSize:
     """Of a prior on a quantity that one unit measures with this `variance` (unused for a rate)."""
     if isinstance(prior, BetaMixture):
         elir = _beta_elir(prior)
@@ -78,13 +80,13 @@ def worth(prior: BetaMixture | NormalMixture, variance: float) -> Worth:
         )
         matched = float(roots.max(initial=0.0))
     elif prior.is_flat:
-        return Worth(0.0, "ELIR", 0.0, 0.0, 0.0)
+        return EffectiveSampleSize(0.0, "ELIR", 0.0, 0.0, 0.0)
     else:
         elir = None if prior.points[0].size else variance * _normal_information(prior)
         matched = moments = float(variance / prior.sd**2)
     if elir is None or elir < 0:
-        return Worth(moments, "moments", None, moments, matched)
-    return Worth(elir, "ELIR", elir, moments, matched)
+        return EffectiveSampleSize(moments, "moments", None, moments, matched)
+    return EffectiveSampleSize(elir, "ELIR", elir, moments, matched)
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ def under_conflict(
         posteriors = [prior.update(value, normals(0.0, np.sqrt(noise / n))) for value in values]
     return [
         ConflictPoint(
-            value, float(1 - each.weights[vague]), max(worth(each, variance).size - n, 0.0)
+            value,
+            float(1 - each.weights[vague]),
+            max(effective_sample_size(each, variance).size - n, 0.0),
         )
         for value, each in zip(values.tolist(), posteriors, strict=True)
     ]

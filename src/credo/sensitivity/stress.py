@@ -15,7 +15,7 @@ from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import PathLike, is_stored
 from credo.data.export import Export, texts
-from credo.sensitivity import other_terms, sources, tables
+from credo.sensitivity import robustness_measures, sources, tables
 from credo.sensitivity.e_values import Measure
 from credo.sensitivity.likelihoods import Likelihoods
 from credo.sensitivity.model import BiasModel
@@ -258,7 +258,7 @@ def stress(
     model = replace(model.under(bias=bias_prior), relevant=second and second.on(in_use, at))
     chance, unbiased = (float(model.chance(b)) for b in (model.bias, NO_BIAS))
     mass = settled.level(level)
-    robustness = other_terms.robustness(source, settled, at, dof, benchmark, multiples)
+    robustness = robustness_measures.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
         passes=model.passes(model.bias, chance) and not source.checks,
         prob_success_unbiased=unbiased,
@@ -266,7 +266,7 @@ def stress(
         bias=model.summary(True, mass),
         tipping=model.tipping(),
         opposite=model.opposite(),
-        e_value=other_terms.e_value(source, settled, at, measure, rare, sd),
+        e_value=robustness_measures.e_value(source, settled, at, measure, rare, sd),
         robustness_value=robustness.value if robustness else None,
         robustness=robustness,
         checks=source.checks,

@@ -12,9 +12,9 @@ from credo.core.distributions import NO_BIAS, Distribution, NormalMixture
 from credo.core.errors import CredoError, fraction, one_of, whole
 from credo.core.rule import Rule, rule_from
 from credo.core.scales import Scale
-from credo.planning.design import ArmPriors, Design, point
+from credo.forecasting.design import ArmPriors, Design, point
+from credo.forecasting.thresholds import flat_score
 from credo.planning.schedule import MOST_LOOKS, Boundary, Schedule
-from credo.planning.thresholds import flat_score
 
 
 def read_beliefs(

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credo.core.distributions import PANEL_SCORES, NormalMixture, meet, normals, pair_up
+from credo.core.distributions import PANEL_SCORES, NormalMixture, normal_update, normals, pair_up
 from credo.core.numerics import Array, Piecewise, Values, panels, side_by_side, trailing
-from credo.planning.design import Chances, Design
-from credo.planning.estimate_trials import EstimateTrials, normal_nodes
+from credo.forecasting.design import Chances, Design
+from credo.forecasting.estimate_trials import EstimateTrials, normal_nodes
 
 
 def _inside(edges: Array, estimates: Array) -> Values:
@@ -75,7 +75,7 @@ class EstimateLooks(EstimateTrials):
             turning = trailing(mean + shift) + gaps / trailing(trust)
             marks = side_by_side(reached.breaks, paths.cuts[look], turning, *cuts[look : look + 1])
             estimates, masses = normal_nodes(mean + shift, total, marks)
-            _, centre, spread = meet(
+            _, centre, spread = normal_update(
                 trailing(mean), trailing(sd), estimates - trailing(shift), trailing(noise)
             )
             live = masses > 0

@@ -6,13 +6,13 @@ from credo.core import scales
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, probit, solve
 from credo.core.rule import Rule
+from credo.forecasting.design import Design
 from credo.planning.arm_posteriors import success_chance
-from credo.planning.design import Design
 
 _BATCH = 64  # bounds memory under a prior on the effect
 
 
-class Frontier:
+class DecisionBoundary:
     """The frontier is smooth even for counts, so it is solved at a few knots and interpolated.
 
     For counts, any total that interpolation leaves in doubt is put to the posterior itself.

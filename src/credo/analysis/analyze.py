@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from credo.analysis import arguments, comparing, verdict
 from credo.analysis import checks as checking
-from credo.analysis import comparing, door, verdict
 from credo.analysis.fits import Settings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
@@ -179,7 +179,7 @@ def analyze(
     export = Export(
         arm,
         control,
-        door.metric_names(metric, guardrails),
+        arguments.metric_names(metric, guardrails),
         unit=unit,
         totals=totals,
         cumulative=cumulative,
@@ -195,7 +195,7 @@ def analyze(
         guardrails=tuple(guardrails),
     )
     dialect = {"sheet": sheet, "decimal": decimal, "date_order": date_order, "na": texts(na)}
-    experiment = door.experiment(sources_in(data), table, counts, export, dialect)
+    experiment = arguments.experiment(sources_in(data), table, counts, export, dialect)
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks, stage = checking.design_checks(experiment, shares, missing == "drop", bool(split)), None
@@ -205,7 +205,7 @@ def analyze(
         )
         checks |= kept
     usual = asked.direction
-    asked = door.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
+    asked = arguments.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
     settled = asked.settled(in_use, len(labels) - 1)
     settings = Settings(
         settled, in_use, *sampling, pinned(belief, in_use), None, stage.relevant if stage else None
