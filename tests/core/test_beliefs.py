@@ -70,7 +70,7 @@ def test_a_log_ratio_belief_converts_through_the_baseline(text):
     converted = on_scale("effect", belief, "difference", 50)
     logs = np.array([-0.4, -0.1, 0.05, 0.5])
     assert converted.cdf(50 * np.expm1(logs)) == approx(belief.cdf(logs), abs=1e-3)
-    with pytest.raises(CredoError, match="--baseline"):
+    with pytest.raises(CredoError, match="baseline="):
         on_scale("effect", belief, "difference", None)
 
 

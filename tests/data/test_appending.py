@@ -83,7 +83,7 @@ def test_runs_at_the_same_time_lose_no_row(path):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"study,estimate,se\na,0.1,0.05\n", "--scale"),
+        (b"study,estimate,se\na,0.1,0.05\n", "scale="),
         (b"study,events,n\na,1,5\n", "cannot hold"),
         (b'{"study": "a", "estimate": 1, "se": 1, "scale": "difference"}', "only to a CSV"),
         (b"study,estimate,se,scale\na,1,1,difference\n\nMade by us,,,\n", "Nothing was added"),

@@ -89,7 +89,7 @@ def test_units_order_and_swapped_arms_change_only_what_they_must(seed, power):
 def test_strata_do_not_excuse_an_arm_that_lost_units_everywhere_or_a_ramp_within_them():
     table = rows(*np.random.default_rng(0).random((2, 3000)), zone=[*"ns"] * 3000).head(5400)
     assert credo.analyze(table, metric="y", strata="zone").verdict.decision == "invalid"
-    with pytest.raises(credo.CredoError, match="--strata week"):
+    with pytest.raises(credo.CredoError, match="strata='week'"):
         credo.analyze(ramped(), metric="y", strata="zone")
 
 

@@ -78,7 +78,7 @@ def test_running_totals_are_kept_apart_by_segment_and_end_together():
         )
         for name, (v, o) in parts.items()
     ).filter((pl.col("date") < "2026-03-09") | (pl.col("arm") == "control"))
-    with pytest.raises(credo.CredoError, match="--cumulative"):
+    with pytest.raises(credo.CredoError, match="cumulative="):
         credo.analyze(table, **TOTALS)
     result = credo.analyze(table, cumulative=True, by="device", **TOTALS)
     assert result.deciding[1].arms["control"].n == sum(v[:8, 0].sum() for v, _ in parts.values())
@@ -114,8 +114,8 @@ def _with_all(table):
         (lambda t: t.head(2).with_columns(pl.col("orders") * 99.5), {}, "too few"),
         (lambda t: t, {"cumulative": True}, "falls in arm"),
         (lambda t: t, {"metric": "p90(orders)"}, "a row for each unit"),
-        (lambda t: t, {"cap": 0.99}, "--cap"),
-        (lambda t: t, {"unit": "date"}, "leave out --totals"),
+        (lambda t: t, {"cap": 0.99}, "cap="),
+        (lambda t: t, {"unit": "date"}, "leave out totals="),
     ],
 )
 def test_refusals(change, options, words):

@@ -92,14 +92,14 @@ def test_units_and_direction_do_not_matter(power, mean, sd):
     ("options", "words"),
     [
         ({"sd": -4, "effect": 1}, "sd must be above 0"),
-        ({"effect": 1}, "--baseline"),
-        ({"sd": 1}, "--effect"),
-        ({"sd": 1, "effect": "2%"}, "--baseline"),
+        ({"effect": 1}, "baseline="),
+        ({"sd": 1}, "effect="),
+        ({"sd": 1, "effect": "2%"}, "baseline="),
         ({"sd": 1, "effect": "flat"}, "cannot be flat"),
         ({"sd": 1, "effect": 1, "prior": "design"}, "single value"),
         ({"sd": 1, "effect": 1, "n": 0}, "whole number"),
         ({"sd": 1, "effect": 1, "target": 80}, "write 0.8"),
-        ({"baseline": 10, "effect": 1}, "give --sd"),
+        ({"baseline": 10, "effect": 1}, "give sd="),
         ({"baseline": 0.1, "effect": 0.01, "margin": -2}, "percentage points"),
         (
             {"baseline": 0.1, "effect": 0.01, "prior": "normal(0, 1)", "arm_prior": "beta(1, 1)"},

@@ -146,5 +146,5 @@ def test_analyze_applies_the_looks_threshold(treated, look, decision, action, tm
     result = credo.analyze(counts=counts, plan=tmp_path / "plan.json", look=look)
     assert result.rule.threshold == plan.curve[0].looks[look - 1].threshold
     assert (result.verdict.decision, result.look.action) == (decision, action)
-    with pytest.raises(credo.CredoError, match="--look"):
+    with pytest.raises(credo.CredoError, match="look="):
         credo.analyze(counts=counts, plan=plan)

@@ -161,7 +161,7 @@ def test_a_fixed_tau_of_zero_is_complete_pooling():
         ({"se": [15, 0, 16, 11, 9, 11, 10, 18]}, {}, "'B': se must be above 0"),
         ({"study": list("AACDEFGH")}, {}, "more than once"),
         ({"estimate": [None, 8, -3, 7, -1, 1, 18, 12]}, {}, "estimate is empty"),
-        ({}, {"save_prior": "unwritten.json"}, "--scale"),
+        ({}, {"save_prior": "unwritten.json"}, "scale="),
         ({"scale": ["log_ratio"] * 8}, {"scale": "difference"}, "on the log_ratio scale"),
         ({"x": [1] * 8}, {"moderator": "x"}, "same for every study"),
     ],

@@ -57,14 +57,14 @@ def test_a_log_ratio_prior_plans_a_conversion_test(heavy):
     scores = (second - first) / np.sqrt((first * (1 - first) + second * (1 - second)) / n)
     (point,) = credo.plan(baseline=0.1, effect=heavy, n=n).curve
     assert point.assurance == approx(np.mean(scores > 1.645), abs=0.01)
-    with pytest.raises(credo.CredoError, match="--baseline"):
+    with pytest.raises(credo.CredoError, match="baseline="):
         credo.plan(sd=1, effect=heavy)
 
 
 def test_a_robust_prior_adds_a_vague_part():
     plain, robust = (credo.pool(PLACEBO_ARMS, robust=w).to_prior() for w in (0, 0.2))
     assert robust.cdf(0.6) == approx(0.8 * plain.cdf(0.6) + 0.2 * 0.6)
-    with pytest.raises(credo.CredoError, match="--control-prior"):
+    with pytest.raises(credo.CredoError, match="control_prior="):
         credo.plan(baseline=0.2, effect=robust)
 
 

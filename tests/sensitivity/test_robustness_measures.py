@@ -123,7 +123,7 @@ def test_units_and_row_order_change_nothing_else(power, seed):
         ({"ratio": 2, "interval": (2.1, 3)}, "interval around it"),
         ({"ratio": 2}, "interval around it"),
         ({"ratio": 2, "interval": (1, 4), "dof": 9}, "least-squares"),
-        ({"estimate": 1, "se": 1, "benchmark": "a: 0.1, 0.1"}, "need --dof"),
+        ({"estimate": 1, "se": 1, "benchmark": "a: 0.1, 0.1"}, "need dof="),
         ({"estimate": 1, "se": 1, "dof": 9, "benchmark": "a: 0.1"}, "Write a benchmark"),
         ({"estimate": 1, "se": 1, "measure": "odds"}, "describe a ratio"),
     ],

@@ -19,7 +19,7 @@ def visits():
 
 @pytest.mark.parametrize("covariate", [None, "age"])
 def test_repeated_ids_are_refused_and_then_combined(visits, covariate):
-    with pytest.raises(credo.CredoError, match="--unit user"):
+    with pytest.raises(credo.CredoError, match="unit='user'"):
         credo.stress(visits, metric="y", covariate=covariate)
     units = visits.group_by("user", "arm", "age").agg(pl.mean("y"))
     found = credo.stress(visits, metric="mean(y):lower", covariate=covariate, unit="user")
@@ -46,7 +46,7 @@ def test_a_regression_on_frequencies_is_that_on_all_rows():
 
 def test_totals_bring_their_counts_and_their_checks():
     table = {"arm": ["control", "new"], "visitors": [5000, 4400], "orders": [250, 320]}
-    with pytest.raises(credo.CredoError, match="--totals visitors"):
+    with pytest.raises(credo.CredoError, match="totals='visitors'"):
         credo.stress(table, metric="orders")
     result = credo.stress(table, metric="orders", totals="visitors")
     assert tuple(result.evidence.counts) == (250, 5000, 320, 4400)

@@ -163,7 +163,9 @@ def analyze(
     asked, saved = rule_from(rule, threshold, margin, direction), None
     if plan is not None:
         if (rule, threshold, margin, direction) != (None,) * 4:
-            raise CredoError("--plan states the rule. Leave out threshold, margin and direction.")
+            raise CredoError(
+                "`plan` states the rule. Leave out `threshold`, `margin` and `direction`."
+            )
         saved = read_plan(plan, look)
         asked, scale = saved.rule, scale or saved.scale
         if prior is None and arm_prior is None and control_prior is None:

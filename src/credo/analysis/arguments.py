@@ -28,11 +28,11 @@ def experiment(
         stated = [split_direction(name) for name in export.metrics]
         if sources or table or has_options or [s[0] for s in stated] not in ([], ["conversion"]):
             raise CredoError(
-                "--counts stands in for a file and its columns. Give one or the other."
+                "`counts` stands in for a file and its columns. Give one or the other."
             )
         return from_counts(read_counts(counts), export.control, stated[0][1] if stated else None)
     if not sources:
-        raise CredoError("Give a file or a table, or --counts control=100/1000 treatment=120/1000.")
+        raise CredoError("Give a file or a table, or `counts` control=100/1000 treatment=120/1000.")
     from credo.data.experiment import read_experiment  # Polars is slow to import
     from credo.data.reading import Dialect
     from credo.data.reading.databases import opened
@@ -44,7 +44,7 @@ def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:
     asked = [str(name) for name in several(metric)]
     if guardrails and (not asked or split_direction(asked[0])[0] in guardrails):
         raise CredoError(
-            "Name the deciding metric with --metric; it cannot be a guardrail "
+            "Name the deciding metric with `metric`; it cannot be a guardrail "
             f"({listed(guardrails)})."
         )
     names = list(dict.fromkeys([*asked, *guardrails]))

@@ -1,6 +1,5 @@
 """Checks on the experiment itself, made before any verdict."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from credo.core.beliefs import scale_of
 from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.errors import CredoError, listed, positive
 from credo.core.hierarchy import heterogeneity
+from credo.core.mentions import mention
 from credo.core.notation import parse_number
 from credo.core.numerics import Array
 from credo.core.result import Check, several
@@ -32,7 +32,7 @@ def planned_shares(split: object, labels: Sequence[str]) -> Array:
     by_name = any(sign for _, sign, _ in named)
     if len(items) != len(labels) or (by_name and set(order) != set(labels)):
         raise CredoError(
-            f"--split gives {listed(items)}, but the arms with units are {listed(labels)}. "
+            f"`split` gives {listed(items)}, but the arms with units are {listed(labels)}. "
             "Give one share for each of those, in that order; an arm with no units is a fault "
             "in the export."
         )
@@ -50,7 +50,7 @@ def _sample_ratio(units: Mapping[str, int], shares: Array) -> Check:
     return Check(
         "fail",
         f"The arms' sizes ({seen}) do not fit the planned split ({planned}). If another split "
-        "was planned, give it with --split; if not, find where units were lost or misassigned.",
+        "was planned, give it with `split`; if not, find where units were lost or misassigned.",
         p_value,
     )
 
@@ -68,7 +68,7 @@ def _sample_ratio_within(counts: Breakdown, shares: Array | None, what: str) -> 
     if counts.p_value() < FAIL_UNDER:
         found += (
             f" Arms that differ in their mix of {what}s cannot be compared as a whole. If the "
-            f"split was meant to differ, add --strata {shlex.quote(counts.column)}."
+            f"split was meant to differ, add {mention('strata', counts.column)}."
         )
     return Check("fail", found, p_value)
 
@@ -123,7 +123,7 @@ def _dominant_unit(metrics: Sequence[MetricSummary]) -> Check:
     return Check(
         "warn",
         f"One unit makes {share:.0%} of the variance of {name!r} in {label!r}, whose most extreme "
-        f"value is {value:,.6g}. Check that it is real, and compare with --cap 0.99.",
+        f"value is {value:,.6g}. Check that it is real, and compare with `cap=0.99`.",
     )
 
 

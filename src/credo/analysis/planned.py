@@ -48,7 +48,7 @@ class SavedPlan:
         if len(arms) - 1 < self.treatments:
             raise CredoError(
                 f"The plan has {self.treatments} treatments, and the data only {listed(arms[1:])}. "
-                "Check the export or, if an arm was dropped on purpose, give --split for the rest."
+                "Check the export or, if an arm was dropped on purpose, give `split` for the rest."
             )
         return [self.control_ratio] + [1.0] * (len(arms) - 1)
 
@@ -57,13 +57,13 @@ class SavedPlan:
         if treatments > self.treatments:
             raise CredoError(
                 f"The plan's threshold is for {self.treatments} treatment(s), and the data hold "
-                f"{treatments}. Plan again with --treatments {treatments}."
+                f"{treatments}. Plan again with `treatments` {treatments}."
             )
         planned = min(self.thresholds, key=lambda size: abs(math.log(size / n)))
         check = Check("pass", f"The size fits the plan's {planned:,} units an arm.")
         if not 1 / _LEEWAY <= n / planned <= _LEEWAY:
             advice = (
-                "check --look, or plan again" if self.look.of > 1 else "say why the size changed"
+                "check `look`, or plan again" if self.look.of > 1 else "say why the size changed"
             )
             check = Check(
                 "warn",
@@ -76,7 +76,7 @@ class SavedPlan:
             checks["planned_covariate"] = Check(
                 "warn",
                 "The plan counts on a covariate, and without one the chance of success is lower "
-                "than it says. Name that column with --covariate.",
+                "than it says. Name that column with `covariate`.",
             )
         return rule, replace(self.look, planned_n=planned), checks
 
@@ -92,12 +92,12 @@ def read_plan(source: object, look: object) -> SavedPlan:
         points = solved if solved and "n" not in asked else stored["curve"] + solved
         looks = len(points[0]["looks"])
         if look is None and looks > 1:
-            raise CredoError(f"The plan has {looks} looks. Say which this is with --look.")
+            raise CredoError(f"The plan has {looks} looks. Say which this is with `look`.")
         number = whole("look", 1 if look is None else look, 1, looks)
         if "bias" in stored["priors"]:
             raise CredoError(
-                "The plan allows for a bias, which analyze does not. Analyse without --plan, "
-                "then give the result and that --bias to stress."
+                "The plan allows for a bias, which analyze does not. Analyse without `plan`, "
+                "then give the result and that `bias` to stress."
             )
         seen = [point["looks"][number - 1] for point in points]
         names = set(ANALYSIS_PRIORS) & set(stored["priors"])

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError
 import credo
 from credo.cli.commands import EXAMPLES, command
 from credo.core.errors import CredoError
+from credo.core.mentions import as_flag, spelled
 from credo.core.options import options_of
 from credo.core.words import is_url, without_password
 from credo.report.document import printable
@@ -82,7 +83,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a plain terminal
     try:
-        build(tokens)(tokens, exit_on_error=False, print_error=False)
+        with spelled(as_flag):
+            build(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (CredoError, CycloptsError) as error:
         lines = getattr(error, "lines", None) or [str(error)]

@@ -39,7 +39,7 @@ class Output:
         if self.json + self.markdown + self.csv > 1:
             raise CredoError("Choose one of --json, --markdown and --csv.")
         if self.chart and not self.plot:
-            raise CredoError("--chart chooses what --plot writes. Add --plot FILE.")
+            raise CredoError("--chart chooses what --plot writes. Add --plot with a file name.")
         if self.report:
             check_report_name(self.report)
         if self.plot:

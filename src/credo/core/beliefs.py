@@ -24,7 +24,7 @@ from credo.core.distributions import (
     StudentT,
     transform_normal,
 )
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, subject
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
 from credo.core.notation import mix, parse_distribution
 from credo.core.numerics import Array
@@ -117,7 +117,7 @@ def distribution(name: str, given: object, *, for_rate: bool = False) -> Distrib
         return _from_draws(given, for_rate)
     except CredoError as error:
         shown = f" {given[:100]!r}" if isinstance(given, str) else ""
-        raise CredoError(f"Cannot use {name}{shown}: {error}") from None
+        raise CredoError(f"Cannot use {subject(name)}{shown}: {error.template}") from None
 
 
 def as_normals(belief: Distribution) -> NormalMixture:
@@ -131,12 +131,14 @@ def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMi
     belief = Flat() if given is None else distribution(name, given)
     if belief.scale == "rate":
         raise CredoError(
-            f"{name} {belief} is about one arm's rate, not about an effect. "
-            "Use it as --control-prior or --baseline."
+            f"{subject(name)} {belief} is about one arm's rate, not about an effect. "
+            "Use it as `control_prior` or `baseline`."
         )
     mixture = as_normals(belief)
     if proper and mixture.is_flat:
-        raise CredoError(f"{name} cannot be flat. Give a number or a range, such as normal(0, 1).")
+        raise CredoError(
+            f"{subject(name)} cannot be flat. Give a number or a range, such as normal(0, 1)."
+        )
     return mixture
 
 
@@ -145,7 +147,7 @@ def analysis_prior(given: object) -> NormalMixture:
     prior = effect_belief("prior", given)
     if prior.sd == 0:
         raise CredoError(
-            f"prior {prior} is a single value, which no data can move. "
+            f"`prior` {prior} is a single value, which no data can move. "
             "Give it a spread, such as normal(0, 1)."
         )
     return prior
@@ -156,8 +158,8 @@ def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
     belief = distribution(name, given, for_rate=for_rate)
     if belief.saved and belief.scale != "rate":
         raise CredoError(
-            f"{name} {belief} is about an effect ({belief.scale}), not about one arm. "
-            "Use it as --effect or --prior."
+            f"{subject(name)} {belief} is about an effect ({belief.scale}), not about one arm. "
+            "Use it as `effect` or `prior`."
         )
     return belief
 
@@ -171,7 +173,7 @@ def rate_priors(arm_prior: object, control_prior: object) -> tuple[BetaMixture, 
             return Beta(1, 1)
         if not isinstance(belief, BetaMixture):
             raise CredoError(
-                f"{name} {belief} is a prior on a rate, so write it as beta(a, b), "
+                f"{subject(name)} {belief} is a prior on a rate, so write it as beta(a, b), "
                 "as beta(mean=0.1, n=200) or as a mixture of betas."
             )
         return belief
@@ -187,7 +189,7 @@ def mean_priors(arm_prior: object, control_prior: object) -> tuple[NormalMixture
         belief = default if given is None else arm_belief(name, given, for_rate=False)
         if isinstance(belief, BetaMixture) or belief.sd == 0:
             raise CredoError(
-                f"{name} {belief} is a prior on a mean, so write it as normal(mean, sd)."
+                f"{subject(name)} {belief} is a prior on a mean, so write it as normal(mean, sd)."
             )
         return as_normals(belief)
 
@@ -201,14 +203,14 @@ def logit_prior(given: object) -> NormalMixture | None:
         return None
     belief = effect_belief("control_logit_prior", given)
     if belief.points[0].size:
-        raise CredoError("control_logit_prior needs a spread, such as normal(-2, 0.5).")
+        raise CredoError("`control_logit_prior` needs a spread, such as normal(-2, 0.5).")
     return belief
 
 
 def one_kind_of_prior(prior: NormalMixture, arm_prior: object, control_prior: object) -> None:
     if not prior.is_flat and (arm_prior is not None or control_prior is not None):
         raise CredoError(
-            "Give --prior (on the effect) or --arm-prior and --control-prior (on the arms), "
+            "Give `prior` (on the effect) or `arm_prior` and `control_prior` (on the arms), "
             "not both: priors on the arms already imply one on the effect."
         )
 
@@ -226,9 +228,9 @@ def named_beliefs(name: str, given: object, in_use: Scale) -> dict[str, NormalMi
     else:
         pairs = [name_and_belief(item) for item in several(given)]
     if len(pairs) > _MOST_NAMED:
-        raise CredoError(f"Give at most {_MOST_NAMED} of {name}, not {len(pairs)}.")
+        raise CredoError(f"Give at most {_MOST_NAMED} of {subject(name)}, not {len(pairs)}.")
     if len(dict(pairs)) < len(pairs):
-        raise CredoError(f"Two of {name} have the same name. Give each its own.")
+        raise CredoError(f"Two of {subject(name)} have the same name. Give each its own.")
     return {k: pinned(effect_belief(name, belief, proper=True), in_use) for k, belief in pairs}
 
 
@@ -254,7 +256,7 @@ def on_scale(
         return belief
     if belief.is_flat or belief.is_zero:
         return belief.labelled(belief.text, target)
-    at = scales.baseline_for(f"{name} {belief}", source, target, baseline)
+    at = scales.baseline_for(f"{subject(name)} {belief}", source, target, baseline)
 
     def convert(effect: Any) -> Any:
         return scales.convert(effect, source, target, at)

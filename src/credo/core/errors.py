@@ -3,21 +3,42 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from credo.core.mentions import mention, options_in, worded
 from credo.core.words import without_password
 
 Choice = TypeVar("Choice", bound=str)
 
 
 class CredoError(ValueError):
-    """Bad input. The message names the cause and the remedy."""
+    """Bad input. The message names the cause and the remedy.
+
+    Attributes
+    ----------
+    options
+        The keywords that the message names, in order.
+    option
+        The one that it mainly concerns, or None.
+
+    Examples
+    --------
+    >>> try:
+    ...     credo.plan(sd=1, effect=0.2, control_ratio=-1)
+    ... except credo.CredoError as error:
+    ...     print(error.option, "|", error)
+    control_ratio | control_ratio= must be above 0, not -1.
+    """
 
     lines: Sequence[str] = ()
 
     def __init__(self, message: str) -> None:
-        super().__init__(without_password(message))
+        self.template = without_password(message)  # before its options are spelled out
+        self.options = options_in(self.template)
+        self.option = next(iter(self.options), None)
+        super().__init__(worded(self.template))
 
     @classmethod
     def of_many(cls, heading: str, problems: Iterable[str]) -> "CredoError":
@@ -25,6 +46,11 @@ class CredoError(ValueError):
         error = cls("\n".join(lines))
         error.lines = lines
         return error
+
+
+def subject(name: str) -> str:
+    """What a check is about: an option's name, or else a phrase such as "A beta's mean"."""
+    return mention(name) if re.fullmatch("[a-z_]+", name) else name
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
@@ -46,20 +72,21 @@ def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:
         if value == choice:
             return choice
     raise CredoError(
-        f"{name} must be one of {listed(choices)}, not {value!r}.{suggestion(str(value), choices)}"
+        f"{subject(name)} must be one of {listed(choices)}, not {value!r}."
+        + suggestion(str(value), choices)
     )
 
 
 def finite(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise CredoError(f"{name} must be a finite number, not {value!r}.")
+        raise CredoError(f"{subject(name)} must be a finite number, not {value!r}.")
     return float(value)
 
 
 def positive(name: str, value: object) -> float:
     number = finite(name, value)
     if number <= 0:
-        raise CredoError(f"{name} must be above 0, not {number:g}.")
+        raise CredoError(f"{subject(name)} must be above 0, not {number:g}.")
     return number
 
 
@@ -67,7 +94,7 @@ def fraction(name: str, value: object, *, allow_zero: bool = False) -> float:
     number = finite(name, value)
     if not (0 < number < 1 or (allow_zero and number == 0)):
         hint = f" For {number:g}%, write {number / 100:g}." if 1 < number < 100 else ""
-        raise CredoError(f"{name} must lie between 0 and 1, not {number:g}.{hint}")
+        raise CredoError(f"{subject(name)} must lie between 0 and 1, not {number:g}.{hint}")
     return number
 
 
@@ -75,7 +102,8 @@ def whole(name: str, value: object, least: int = 0, most: int = 10**15) -> int:
     number = finite(name, value)
     if not number.is_integer() or not least <= number <= most:
         raise CredoError(
-            f"{name} must be a whole number from {least:,} to {most:,}, not {number:,.15g}."
+            f"{subject(name)} must be a whole number from {least:,} to {most:,}, "
+            f"not {number:,.15g}."
         )
     return int(number)
 
@@ -83,5 +111,5 @@ def whole(name: str, value: object, least: int = 0, most: int = 10**15) -> int:
 def study_to_append(append_to: object, study: object) -> str:
     name = "" if study is None else " ".join(str(study).split())
     if append_to is not None and not name:
-        raise CredoError("--append-to needs --study, the name of this experiment in the history.")
+        raise CredoError("`append_to` needs `study`, the name of this experiment in the history.")
     return name

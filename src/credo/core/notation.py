@@ -16,7 +16,7 @@ from credo.core.distributions import (
     NormalMixture,
     StudentT,
 )
-from credo.core.errors import CredoError, listed, suggestion
+from credo.core.errors import CredoError, listed, subject, suggestion
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*%?"
 _TERM = re.compile(
@@ -57,7 +57,7 @@ def _value(text: str) -> float:
 def parse_number(name: str, text: str) -> tuple[float, bool]:
     """A number, and whether it had a percent sign."""
     if not re.fullmatch(_NUMBER, _plain(text)):
-        raise CredoError(f"{name} must be a number such as 0.02 or 2%, not {text!r}.")
+        raise CredoError(f"{subject(name)} must be a number such as 0.02 or 2%, not {text!r}.")
     return _value(_plain(text)), "%" in text
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.mentions import worded
 from credo.core.rule import Rule
 from credo.core.storage import PathLike, stamp, to_record
 from credo.core.words import without_password
@@ -29,6 +30,9 @@ class Check:
     status: Literal["pass", "warn", "fail"]
     message: str
     p_value: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", worded(self.message))
 
 
 def plain(value: Any) -> Any:

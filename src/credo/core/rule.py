@@ -43,7 +43,7 @@ class Rule:
         chance = DEFAULT_THRESHOLD if threshold is None else fraction("threshold", threshold)
         if not 0.5 <= chance <= HIGHEST_THRESHOLD:
             raise CredoError(
-                f"threshold is the certainty needed for success, from 0.5 to "
+                f"`threshold` is the certainty needed for success, from 0.5 to "
                 f"{HIGHEST_THRESHOLD:.8f}, not {chance:.12g}. For 5% false wins, write 0.95."
             )
         if isinstance(margin, str):
@@ -136,9 +136,9 @@ def rule_from(
     """The rule that a verb's keywords state, over any that it inherits from a stored result."""
     if rule is not None:
         if not isinstance(rule, Rule):
-            raise CredoError(f"rule must be a credo.Rule, not {rule!r}.")
+            raise CredoError(f"`rule` must be a credo.Rule, not {rule!r}.")
         if (threshold, margin, direction) != (None, None, None):
-            raise CredoError("Give rule, or threshold, margin and direction, but not both.")
+            raise CredoError("Give `rule`, or `threshold`, `margin` and `direction`, but not both.")
         return rule
     base = inherited or Rule()
     return Rule(

@@ -87,7 +87,7 @@ def baseline_for(what: str, source: Scale, target: Scale, baseline: float | None
             return 1.0
         raise CredoError(
             f"{what} is on the {source} scale, and turning it into {target} needs the control's "
-            f"value. Give --baseline, or state everything on one scale."
+            f"value. Give `baseline`, or state everything on one scale."
         )
     for scale in (source, target):
         if source != target and not allows(scale, baseline):

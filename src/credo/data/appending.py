@@ -103,7 +103,7 @@ def append(
         shape, rows = _held(target, is_new, request)
         if shape == "estimates" and rows and not (scale_given or stated_scale(rows)):
             raise CredoError(
-                f"{path} does not say which scale its estimates are on. Give that as --scale "
+                f"{path} does not say which scale its estimates are on. Give that as `scale` "
                 "(difference, relative, log_ratio or log_odds), or in a column named scale."
             )
         scale = stated_scale(rows) or scale
@@ -130,7 +130,7 @@ def _check(content: bytes, studies: int, path: PathLike, dialect: Dialect) -> No
         try:
             found = len(read_history([draft], None, [], dialect).names)
         except CredoError as error:
-            cause = str(error).replace(str(draft), str(path))
+            cause = error.template.replace(str(draft), str(path))
             raise CredoError(
                 f"Nothing was added, as pool could not read the result. {cause}"
             ) from None

@@ -47,8 +47,8 @@ def units_of(rows: Rows, arms: list[str]) -> Units:
     """One row a unit, unless the rows turn out to be something other than the options say."""
     if rows.export.cumulative:
         raise CredoError(
-            "--cumulative is for running totals or summaries. Add --totals, with the column that "
-            "counts each row's units."
+            "`cumulative=true` is for running totals or summaries. Add `totals`, with the column "
+            "that counts each row's units."
         )
     frame = with_metric_values(rows)
     ranges = checked_ranges(rows, frame)

@@ -37,26 +37,26 @@ class Export:
             raise CredoError(f"cap is a quantile such as 0.99; {self.cap:g} would cut most values.")
         if self.unit and self.totals:
             raise CredoError(
-                f"--totals says that the units are counted in {self.totals!r}, and --unit that "
+                f"`totals` says that the units are counted in {self.totals!r}, and `unit` that "
                 f"they are the values of {self.unit!r}. If each {self.unit!r} was randomised, "
-                f"leave out --totals and write the metric as a ratio, such as orders/{self.totals}."
+                f"leave out `totals` and write the metric as a ratio, such as orders/{self.totals}."
             )
         if self.frequency and (self.unit or self.totals):
             raise CredoError(
-                "--frequency says that a row stands for several identical units, so it cannot go "
-                "with --unit or --totals. Keep the one that describes the rows."
+                "`frequency` says that a row stands for several identical units, so it cannot go "
+                "with `unit` or `totals`. Keep the one that describes the rows."
             )
 
     @property
     def needs_units(self) -> list[str]:
         """The options in use that only rows of units can serve."""
         options = {
-            "--unit": self.unit,
-            "--frequency": self.frequency,
-            "--covariate": self.covariates,
-            "--category": self.categories,
-            "--received": self.received,
-            "--cap": self.cap,
+            "`unit`": self.unit,
+            "`frequency`": self.frequency,
+            "`covariate`": self.covariates,
+            "`category`": self.categories,
+            "`received`": self.received,
+            "`cap`": self.cap,
         }
         return [flag for flag, value in options.items() if value]
 

@@ -124,7 +124,7 @@ def _scale(shape: str, rows: Sequence[Row], asked: Scale | None) -> Scale | None
     )
     if said and asked and said != asked:
         raise CredoError(
-            f"This history is on the {said} scale, not on {asked}. Leave out --scale; a saved "
+            f"This history is on the {said} scale, not on {asked}. Leave out `scale`; a saved "
             "prior is converted where it is used."
         )
     defaults: dict[str, Scale] = {"counts": "log_odds", "means": "difference"}
@@ -171,7 +171,7 @@ def _from_table(
         try:
             evidence.append(_evidence(shape, row, scale or "difference"))
         except CredoError as error:
-            raise CredoError(f"In study {name!r}: {error}") from None
+            raise CredoError(f"In study {name!r}: {error.template}") from None
     one_arm = [(int(row["events"]), int(row["n"])) for row in rows] if shape == "one arm" else None
     columns = {name: _moderator(sources, name, dialect) for name in moderators}
     return History(names, evidence, scale, one_arm, columns)
@@ -200,7 +200,7 @@ def _from_results(sources: Sequence[object], asked: Scale | None) -> History:
     _refuse_repeats(names)
     said = sorted({each.scale for each in found})
     if asked is None and len(said) > 1:
-        raise CredoError(f"The results are on the scales {listed(said)}. Choose one with --scale.")
+        raise CredoError(f"The results are on the scales {listed(said)}. Choose one with `scale`.")
     scale = asked or said[0]
     agreed = directions.pop() if len(directions) == 1 else None
     return History(names, [each.on(scale) for each in found], scale, direction=agreed)
@@ -212,5 +212,5 @@ def read_history(
     if not any(map(is_stored, sources)):
         return _from_table(list(map(rereadable, sources)), scale, moderators, dialect)
     if moderators:
-        raise CredoError("--moderator needs a history table with that column, not result files.")
+        raise CredoError("`moderator` needs a history table with that column, not result files.")
     return _from_results(sources, scale)

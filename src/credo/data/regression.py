@@ -184,7 +184,7 @@ def regress(
     if rows.are_totals or metric.denominator or metric.quantile:
         raise CredoError(
             "A regression on covariates needs a row for each unit, and a metric that is a mean or "
-            "a rate. Leave out --covariate and --category to stress totals, ratios or quantiles."
+            "a rate. Leave out `covariate` and `category` to stress totals, ratios or quantiles."
         )
     with suited_to(rows.frame):
         control, *others = arms = arms_of(rows)

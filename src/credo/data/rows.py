@@ -114,7 +114,7 @@ def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Ro
     if not export.metrics and not (
         is_column(export.totals or "n") and (is_column("sd") or is_column("events"))
     ):
-        raise CredoError(f"Name the metric with --metric. The columns are {listed(header(), 30)}.")
+        raise CredoError(f"Name the metric with `metric`. The columns are {listed(header(), 30)}.")
     metrics = _distinct([parse_metric(text, is_column) for text in export.metrics])
     layouts = [_design_columns(export) | _metric_columns(metrics)] if metrics else []
     summed = _summary_layouts(export)

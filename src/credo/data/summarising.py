@@ -140,7 +140,7 @@ def _linears(
 ) -> list[Linear]:
     if ranked := [metric.name for metric in metrics if metric.quantile]:
         raise CredoError(
-            f"--strata combines means, rates and ratios, and {listed(ranked)} is a quantile. "
+            f"`strata` combines means, rates and ratios, and {listed(ranked)} is a quantile. "
             "Compare the share of units over a limit, such as seconds>60, or analyse one stratum."
         )
     return [

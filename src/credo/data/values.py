@@ -107,8 +107,8 @@ def checked_ranges(rows: Rows, frame: Frame, *, metrics: bool = True) -> Ranges:
             keys = [column_key(term.column) for term in metric.terms if term.column]
             keys += [condition_key(each) for term in metric.terms for each in term.conditions]
             remedy = (
-                f"leaves {metric.name!r} unknown. It has {{cells}}. Say what they mean: --missing "
-                "zero (nothing happened) or --missing drop (not measured)."
+                f"leaves {metric.name!r} unknown. It has {{cells}}. Say what they mean: "
+                '`missing="zero"` (nothing happened) or `missing="drop"` (not measured).'
             )
             faults.append((nw.col(f"empty{index}") > 0, keys, remedy))
     counts = {f"fault{at}": count_where(faulty) for at, (faulty, _, _) in enumerate(faults)}
@@ -143,7 +143,7 @@ def _design_faults(rows: Rows) -> list[tuple[nw.Expr, list[str], str]]:
     ]
     if rows.export.missing != "zero":
         remedy = (
-            "is neither yes nor no. The column has {cells}. If they mean no, add --missing zero."
+            'is neither yes nor no. The column has {cells}. If they mean no, add `missing="zero"`.'
         )
         faults.append((received.is_null(), "received", remedy))
     for key in (SIZE, FREQUENCY):

@@ -1,13 +1,8 @@
 """Ask for what an experiment file leaves open, in the file's own terms."""
 
-import json
-import re
-import shlex
-
 from credo.analysis.result import Analysis
 from credo.core.errors import CredoError
-from credo.data.recognition.findings import Misread
-from credo.lifecycle.experiment_file import ExperimentFile
+from credo.lifecycle.experiment_file import ExperimentFile, toml
 
 QUESTIONS = {
     "arm": "Which column names each unit's arm?",
@@ -17,10 +12,6 @@ QUESTIONS = {
     "split": "The arms differ in size. Which split was planned?",
     "totals": "Which column counts the units in each row?",
 }
-
-
-def toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")
 
 
 def question(key: str, candidates: list[object]) -> str:
@@ -50,18 +41,3 @@ def about_direction(file: ExperimentFile, analysis: Analysis | None) -> list[str
             raise _ask(file)
     asked = question("direction", file.choices["direction"])
     return [f"These figures take higher as better, which is not settled yet. {asked}"]
-
-
-def in_keys(error: CredoError | str) -> str:
-    """An error's message, with keys of the experiment file in place of flags."""
-    message = str(error).replace("--as-is", "as_is = true")
-    if isinstance(error, Misread):
-        flag, choices = f"--{error.option}", error.choices
-        if error.option == "na":  # its choices all go in one list
-            message = message.replace(
-                f"{flag} {' '.join(map(str, choices))}", f"na = {toml(choices)}"
-            )
-        for choice in sorted(choices, key=lambda each: -len(str(each))):
-            typed = flag if choice is True else f"{flag} {shlex.quote(str(choice))}"
-            message = message.replace(typed, f"{error.option} = {toml(choice)}")
-    return re.sub(r"(?<![\w'])--([a-z][a-z-]*)", lambda m: f"`{m[1].replace('-', '_')}`", message)

@@ -1,5 +1,6 @@
 """Read an experiment file, and report all that is wrong with it at once."""
 
+import json
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any, get_args
 from credo.analysis.analyze import analyze
 from credo.core import beliefs
 from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.core.mentions import Spelling, spelled
 from credo.core.options import Option, options_of
 from credo.core.result import several
 from credo.core.rule import Rule
@@ -55,6 +57,21 @@ class ExperimentFile:
 
 def _options(verb: str) -> dict[str, Option]:
     return {o.name if o.place == "flag" else "file": o for o in options_of(VERBS[verb])}
+
+
+def toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")
+
+
+def as_key(verb: str) -> Spelling:
+    """Options as keys of the file. A message may name another verb's, which has its own table."""
+
+    def spell(name: str, value: Any) -> str:
+        homes = [each for each in (verb, *VERBS) if name in _options(each)]
+        table = f"[{homes[0]}] " if homes and name not in SHARED_KEYS else ""
+        return f"{table}{name}" + ("" if value is None else f" = {toml(value)}")
+
+    return spell
 
 
 def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
@@ -220,11 +237,12 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
             f"[{name}]:{hint} The tables are [pool], [plan], [analyze] and [stress], each once; "
             "the rule and priors go above them."
         )
-    found.shared = checker.table(
-        "", top, {k: o for k, o in _options("plan").items() if k in SHARED_KEYS}
-    )
-    for verb, table in tables.items():
-        found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
+    with spelled(lambda name, _: name):  # each problem already starts with its table
+        found.shared = checker.table(
+            "", top, {k: o for k, o in _options("plan").items() if k in SHARED_KEYS}
+        )
+        for verb, table in tables.items():
+            found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
     found.choices = checker.choices
     _share(found, checker.problems)
     _share_direction(found)

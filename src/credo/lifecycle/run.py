@@ -11,6 +11,7 @@ from credo.analysis.result import Analysis
 from credo.core.beliefs import ANALYSIS_PRIORS
 from credo.core.errors import CredoError
 from credo.core.fingerprints import fingerprints
+from credo.core.mentions import spelled
 from credo.core.result import several, stated
 from credo.core.rule import Rule
 from credo.core.storage import PathLike, check_report_name, is_json_name
@@ -25,6 +26,7 @@ from credo.lifecycle.experiment_file import (
     RULE_KEYS,
     VERBS,
     ExperimentFile,
+    as_key,
     read_experiment_file,
 )
 from credo.lifecycle.planned_bias import allowing_for_bias, without_bias
@@ -89,11 +91,14 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
 
 @contextmanager
 def _in_table(verb: str) -> Iterator[None]:
-    """Errors then name the table, and speak of keys."""
-    try:
-        yield
-    except CredoError as error:
-        raise CredoError(f"[{verb}] {choices.in_keys(error)}") from None
+    """Messages then speak of keys, and errors start with their table."""
+    with spelled(as_key(verb)):
+        try:
+            yield
+        except CredoError as error:
+            if str(error).startswith(f"[{verb}]"):
+                raise
+            raise CredoError(f"[{verb}] {error.template}") from None
 
 
 def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Literal
 
 from credo.core.errors import CredoError
+from credo.core.mentions import spelled, worded
 from credo.core.storage import FORMAT_VERSION, PathLike, write_atomically
 from credo.data.export import Export, texts
 from credo.data.guessing.options import Guess, Level, guess_from
 from credo.data.metrics import split_direction
 from credo.data.names import direction_of
 from credo.data.reading import Dialect
-from credo.lifecycle.choices import QUESTIONS, in_keys, question, toml
-from credo.lifecycle.experiment_file import CHOOSE
+from credo.lifecycle.choices import QUESTIONS, question
+from credo.lifecycle.experiment_file import CHOOSE, as_key, toml
 from credo.lifecycle.result import Run
 from credo.lifecycle.run import run
 
@@ -195,7 +196,8 @@ def _guesses(found: Guess) -> list[str]:
         guesses.append(placeholder)
     if found.has_empty_cells:
         guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
-    return guesses + [in_keys(note) for note in found.notes]
+    with spelled(as_key("analyze")):
+        return guesses + [worded(note) for note in found.notes]
 
 
 def init(
@@ -244,7 +246,7 @@ def init(
     """
     path = Path(output).expanduser()
     if path.exists():
-        raise CredoError(f"{path} exists. Name another file with --output, or delete it.")
+        raise CredoError(f"{path} exists. Name another file with `output`, or delete it.")
     dialect, found, file = (
         Dialect(sheet, decimal, date_order, texts(na)),
         Guess(_NO_DATA),

@@ -23,7 +23,7 @@ def read_beliefs(
     """The design prior, the analysis prior and the bias, each pinned, and the scale in use."""
     if effect is None:
         raise CredoError(
-            'Give --effect, what you believe the effect to be: "normal(0.4, 0.5)", '
+            'Give `effect`, what you believe the effect to be: "normal(0.4, 0.5)", '
             '"between(0%, 2%)", a number, or a prior saved by pool.'
         )
     believed = beliefs.effect_belief("effect", effect, proper=True)
@@ -38,8 +38,8 @@ def read_baseline(given: object, binary: bool) -> Distribution | None:
     if given is None:
         if binary:
             raise CredoError(
-                "Give --baseline, the control's rate, for a yes/no outcome, "
-                "or --sd, its standard deviation, for a continuous one."
+                "Give `baseline`, the control's rate, for a yes/no outcome, "
+                "or `sd`, its standard deviation, for a continuous one."
             )
         return None
     baseline = beliefs.arm_belief("baseline", given, for_rate=binary)
@@ -50,8 +50,8 @@ def read_baseline(given: object, binary: bool) -> Distribution | None:
     outside = baseline.cdf(0.0) + 1 - baseline.cdf(1 - 1e-12)
     if binary and outside > 0.02:
         raise CredoError(
-            f"Without --sd the outcome is yes/no, so baseline is a rate between 0 and 1, which "
-            f"{baseline} is not. Write 10% as 0.1 and an uncertain rate as a beta, or give --sd."
+            f"Without `sd` the outcome is yes/no, so baseline is a rate between 0 and 1, which "
+            f"{baseline} is not. Write 10% as 0.1 and an uncertain rate as a beta, or give `sd`."
         )
     return baseline
 
@@ -64,8 +64,8 @@ def read_arm_priors(
         return None
     if not bias.is_zero:
         raise CredoError(
-            "--bias is weighed against a prior on the effect. "
-            "Use --prior with it, in place of --arm-prior and --control-prior."
+            "`bias` is weighed against a prior on the effect. "
+            "Use `prior` with it, in place of `arm_prior` and `control_prior`."
         )
     return beliefs.rate_priors(arm, control) if binary else beliefs.mean_priors(arm, control)
 
@@ -90,7 +90,7 @@ def read_schedule(
     if (count == 1 and futility[1] is not None) or (
         futility[1] is None and futility[0] is not None
     ):
-        raise CredoError("Stopping for futility needs --looks, and --futility, such as 0.1.")
+        raise CredoError("Stopping for futility needs `looks`, and `futility`, such as 0.1.")
     if futility[1] is not None:
         if not 1e-8 <= fraction("futility", futility[1]) <= 0.5:
             raise CredoError(
@@ -116,11 +116,11 @@ def checked(design: Design) -> Design:
         if design.sd is not None and scale_of(belief) == "log_odds":
             raise CredoError(
                 f"{name} {belief} is on the log_odds scale, which is for rates. "
-                "Leave out --sd, or state it on another scale."
+                "Leave out `sd`, or state it on another scale."
             )
         scales.baseline_for(f"{name} {belief}", scale_of(belief), "difference", design.level)
     if design.arm_priors is not None and design.baseline is None:
-        raise CredoError("A prior on an arm needs --baseline, the control's true mean.")
+        raise CredoError("A prior on an arm needs `baseline`, the control's true mean.")
     if design.sd is None:
         _check_rates(design)
     if not design.biased:
@@ -144,8 +144,8 @@ def _check_rates(design: Design) -> None:
             )
     if design.bias.weights.size > 1 and not design.prior.is_flat:
         raise CredoError(
-            "For a yes/no outcome with --prior, --bias must be one normal. For a mixture or a t, "
-            "plan the rate as continuous, with --sd sqrt(rate x (1 - rate))."
+            "For a yes/no outcome with `prior`, `bias` must be one normal. For a mixture or a t, "
+            "plan the rate as continuous, with `sd` sqrt(rate x (1 - rate))."
         )
 
 

@@ -145,7 +145,7 @@ def plan(
         raise CredoError(f"control_ratio must be from 0.01 to 100, not {control_ratio:g}.")
     asked = rule_from(rule, threshold, margin, direction)
     if alpha is not None and not (asked.adjustable and 1e-6 <= fraction("alpha", alpha) < 0.5):
-        raise CredoError("--alpha is a rate such as 0.025, and takes the place of --threshold.")
+        raise CredoError("`alpha` is a rate such as 0.025, and takes the place of `threshold`.")
     second, stop = (relevant, relevant_threshold), (futility_margin, futility)
     schedule = arguments.read_schedule(
         asked, in_use, logistics.treatments, (looks, boundary), second, stop
@@ -211,7 +211,7 @@ def plan(
         result.warnings.append(
             f"At n = {featured.n:,}, a treatment with no real effect passes {rate:.0%} of the "
             "time. "
-            "If that is too often, give --alpha in place of a threshold."
+            "If that is too often, give `alpha` in place of a threshold."
         )
     if not (table or others):
         return result

@@ -20,7 +20,7 @@ _MOST_TEETH_CHECKS = 400
 def read_sizes(given: object, fewest: int = 1) -> Array | None:
     sizes = several(given.tolist() if isinstance(given, np.ndarray) else given)
     if len(sizes) > _MOST_SIZES:
-        raise CredoError(f"n may hold at most {_MOST_SIZES} sizes, not {len(sizes):,}.")
+        raise CredoError(f"`n` may hold at most {_MOST_SIZES} sizes, not {len(sizes):,}.")
     return np.array([whole("n", size, fewest, MOST_N) for size in sizes], float) if sizes else None
 
 

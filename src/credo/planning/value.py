@@ -39,9 +39,9 @@ def read_stakes(design: Design, value: object, population: object, cost: object)
     if (value, population, cost) == (None, None, None):
         return None
     if None in (value, population, cost):
-        raise CredoError("Give --value, --population and --unit-cost together.")
+        raise CredoError("Give `value`, `population` and `unit_cost` together.")
     if finite("unit_cost", cost) <= 0:
-        raise CredoError("unit_cost must be above 0: if units are free, more are always better.")
+        raise CredoError("`unit_cost` must be above 0: if units are free, more are always better.")
     payoff = positive("value", value) * positive("population", population)
     (baselines, shares), (effects, weights) = design.baselines, design.effect.nodes(0.0)
     treated = design.truths(trailing(baselines), effects, scale_of(design.effect))
@@ -49,7 +49,7 @@ def read_stakes(design: Design, value: object, population: object, cost: object)
     if design.sd is not None and np.abs(gains[weights < 1e-6]).sum() > 0.15 * np.abs(gains).sum():
         raise CredoError(
             "The design prior's tails are so heavy that its mean, and so the experiment's value, "
-            "rests on one-in-a-million effects. Give an --effect with lighter tails."
+            "rests on one-in-a-million effects. Give an `effect` with lighter tails."
         )
     without = payoff * max(float(gains.sum()), 0.0)
     perfect = payoff * float(np.maximum(gains, 0).sum()) - without

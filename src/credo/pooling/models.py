@@ -68,7 +68,7 @@ def read_priors(
             raise CredoError("A flat tau_prior needs five studies or more. Use halfnormal(scale).")
     slopes = beliefs.effect_belief("slope_prior", slope) if history.moderators else None
     if (slope is not None and slopes is None) or (slopes and slopes.weights.size > 1):
-        raise CredoError("--slope-prior is one normal, and goes with --moderator.")
+        raise CredoError("`slope_prior` is one normal, and goes with `moderator`.")
     return Priors(centre, spread, beliefs.logit_prior(control_logit), slopes)
 
 
@@ -85,7 +85,7 @@ def _curves(history: History, priors: Priors) -> dict[int, CurveLikelihood]:
         if fewest < _AMPLE_CELL or priors.control_logit is not None:
             curves[i] = counts_likelihood(counts, "log_odds", priors.control_logit or "pooled")
     if priors.control_logit is not None and not curves:
-        raise CredoError("--control-logit-prior is for two arms' counts on the log_odds scale.")
+        raise CredoError("`control_logit_prior` is for two arms' counts on the log_odds scale.")
     return curves
 
 
@@ -126,8 +126,9 @@ def fit(
     if moderators is not None:
         if tails == "heavy" or priors.control_logit is not None:
             raise CredoError(
-                "--moderator fits normal tails to the estimates. Leave out --tails heavy and "
-                "--control-logit-prior."
+                "`moderator` fits normal tails to the estimates. Leave out "
+                '`tails="heavy"` and '
+                "`control_logit_prior`."
             )
         return _regression(history, priors, moderators), "a meta-regression has normal tails"
     studies = Studies(history.estimates, history.ses, _curves(history, priors))

@@ -31,7 +31,7 @@ def _new_values(at: object, names: list[str]) -> dict[str, str]:
     values = {name or own: value for (name, _, value), own in zip(pairs, names, strict=False)}
     if items and (len(items) != len(names) or set(values) != set(names)):
         raise CredoError(
-            f"--at needs one value for each moderator ({listed(names) or 'none given'})."
+            f"`at` needs one value for each moderator ({listed(names) or 'none given'})."
         )
     return values
 

@@ -12,6 +12,7 @@ from credo.core.beliefs import Belief
 from credo.core.distributions import PANEL_SCORES, NormalMixture, Summary, interval_points, normals
 from credo.core.errors import CredoError, fraction, one_of, positive
 from credo.core.hierarchy import heterogeneity
+from credo.core.mentions import worded
 from credo.core.numerics import panels, trailing
 from credo.core.result import several, sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
@@ -121,8 +122,8 @@ def pool(
     if backtest:
         if fitted.left_out is None:
             raise CredoError(
-                f"--backtest needs {models.FEWEST_TO_LEAVE_OUT} studies or more, and enough to fit "
-                "each moderator with any one left out."
+                f"`backtest=true` needs {models.FEWEST_TO_LEAVE_OUT} studies or more, and enough "
+                "to fit each moderator with any one left out."
             )
         winning = None if past.one_arm else settled.on(in_use, past.baseline)
         effects, shrunk = fitted.left_out.effects, population.studies.mean
@@ -197,6 +198,8 @@ def _warnings(past: History) -> list[str]:
     if len(past.names) > 2:
         return []
     return [
-        "With so few studies tau is mostly its prior, and so is the width of the next effect. "
-        "Set --tau-prior from what you know of such experiments."
+        worded(
+            "With so few studies tau is mostly its prior, and so is the width of the next effect. "
+            "Set `tau_prior` from what you know of such experiments."
+        )
     ]

@@ -68,19 +68,19 @@ class Pooling(Result):
     def _mixture(self) -> tuple[NormalMixture | BetaMixture, float]:
         if self.scale is None:
             raise CredoError(
-                "Estimates do not show their scale, and a prior must know it. Add --scale "
+                "Estimates do not show their scale, and a prior must know it. Add `scale` "
                 "difference, relative, log_ratio or log_odds."
             )
         if self.coefficients and "at" not in self.inputs:
             raise CredoError(
-                "Give --at, the next experiment's moderator values, to make its prior."
+                "Give `at`, the next experiment's moderator values, to make its prior."
             )
         typical = float(np.sqrt(np.mean([study.estimate**2 for study in self.studies])))
         prior, error = small_mixture(self._population.next, self.one_arm, self.robust, typical)
         if error > 0.05:
             raise CredoError(
                 "This history says too little for a prior to be made of it. Add experiments, or "
-                "give a --mean-prior and a --tau-prior."
+                "give a `mean_prior` and a `tau_prior`."
             )
         return prior, error
 

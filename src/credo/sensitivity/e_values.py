@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from credo.core.evidence import Evidence
+from credo.core.mentions import worded
 from credo.core.numerics import Array
 from credo.core.rule import Rule
 
@@ -62,7 +63,7 @@ def _as_risk(
         if measure == "odds":
             return lambda ratio: ratio / (1 - baseline + baseline * ratio), basis
         return lambda ratio: (1 - (1 - baseline) ** ratio) / baseline, basis
-    basis = f"the {measure} ratio of a common outcome (for one under 15%, add --rare)"
+    basis = worded(f"the {measure} ratio of a common outcome (for one under 15%, add `rare=true`)")
     if measure == "odds":
         return np.sqrt, basis
     return lambda r: np.expm1(-np.log(2) * np.sqrt(r)) / np.expm1(-np.log(2) / np.sqrt(r)), basis

@@ -67,7 +67,7 @@ class Likelihoods:
     def chosen(self, prior: NormalMixture, arm_priors: Mapping[str, Any]) -> tuple[Likelihood, str]:
         """The likelihood for the user's own priors, and its method's name."""
         if self.control_logit is not None and not self.evidence.counts:
-            raise CredoError("--control-logit-prior is for counts. Leave it out, or give --counts.")
+            raise CredoError("`control_logit_prior` is for counts. Leave it out, or give `counts`.")
         if arm_priors:
             seen = _arms_posterior(self.evidence, arm_priors)
             return NormalLikelihood(
@@ -76,7 +76,7 @@ class Likelihoods:
         if prior.is_flat and self.unbounded:
             raise CredoError(
                 "An arm with no events, or only events, sets no bound on the effect under a flat "
-                "prior. Give --prior, or leave out --control-logit-prior."
+                "prior. Give `prior`, or leave out `control_logit_prior`."
             )
         method = "quadrature on the binomial likelihood" if self.evidence.counts else "closed form"
         return self.meeting(prior), method

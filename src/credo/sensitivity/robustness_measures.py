@@ -24,7 +24,7 @@ def e_value(
     if sd is not None:
         if evidence.counts or on_logs:
             raise CredoError(
-                "--sd standardises a difference of means. Leave it out for rates and ratios."
+                "`sd` standardises a difference of means. Leave it out for rates and ratios."
             )
         margin = rule.on("difference", baseline).margin
         return e_values.of_difference(
@@ -36,7 +36,9 @@ def e_value(
         return e_values.of_ratio(evidence.on("log_ratio"), rule, "risk", baseline=baseline)
     if not on_logs:
         if measure or rare:
-            raise CredoError("--measure and --rare describe a ratio. Give --ratio and --interval.")
+            raise CredoError(
+                "`measure` and `rare=true` describe a ratio. Give `ratio` and `interval`."
+            )
         return None
     named: Measure = measure or ("odds" if evidence.scale == "log_odds" else "risk")
     return e_values.of_ratio(evidence, rule, named, source.interval, rare, baseline)
@@ -57,11 +59,11 @@ def robustness(
     if not fit and dof is None:
         if benchmark is not None or multiples is not None:
             raise CredoError(
-                "--benchmark and --multiples need --dof, the regression's degrees of freedom."
+                "`benchmark` and `multiples` need `dof`, the regression's degrees of freedom."
             )
         return None
     if evidence.counts or source.interval:
-        raise CredoError("--dof is for a least-squares estimate. Give --estimate and --se with it.")
+        raise CredoError("`dof` is for a least-squares estimate. Give `estimate` and `se` with it.")
     margin = rule.on(evidence.scale, baseline).margin
     if fit:
         return omitted_variables.robustness(

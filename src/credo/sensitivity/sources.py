@@ -75,10 +75,11 @@ def from_counts(counts: object, control: str, treatment: str | None) -> Source:
 
 
 def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Source:
-    ends = [positive("Each end of --interval", end) for end in several(interval)]
+    ends = [positive("Each end of `interval`", end) for end in several(interval)]
     if ratio is None or len(ends) != 2 or not ends[0] < positive("ratio", ratio) < ends[1]:
         raise CredoError(
-            "Give --ratio with its 95% interval around it, such as --ratio 1.5 --interval 1.1 2.0."
+            "Give `ratio` with its 95% interval around it, such as `ratio=1.5` with "
+            "`interval=[1.1, 2.0]`."
         )
     below, above = math.log(ratio / ends[0]), math.log(ends[1] / ratio)
     scale: Scale = "log_odds" if measure == "odds" else "log_ratio"
@@ -86,7 +87,7 @@ def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Sourc
     if max(below, above) > 1.5 * min(below, above):
         warnings.append(
             "The interval is lopsided on the log scale, so the standard error taken from it is "
-            "rough. Check the numbers, or give --counts."
+            "rough. Check the numbers, or give the arms' counts."
         )
     evidence = Evidence(math.log(ratio), (below + above) / 2 / SCORE_95, scale)
     return Source(evidence, interval=(ends[0], ends[1]), warnings=warnings)

@@ -10,6 +10,7 @@ from credo.core.beliefs import Belief, on_scale, pinned
 from credo.core.distributions import NO_BIAS
 from credo.core.errors import CredoError, one_of, study_to_append
 from credo.core.evidence import Evidence
+from credo.core.mentions import mention
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
@@ -79,7 +80,7 @@ def stress(
     ----------
     result
         What analyze gave: its JSON file or, in Python, its result or an Evidence. Or a table,
-        with --metric, as analyze takes it.
+        with a metric, as analyze takes it.
     estimate
         An estimate of the effect, in place of a result.
     se
@@ -184,8 +185,8 @@ def stress(
     forms = [result], [counts], [estimate, se], [ratio, interval]
     if sum(any(part is not None for part in form) for form in forms) != 1:
         raise CredoError(
-            "Give one piece of evidence: analyze's JSON file, --estimate with --se, --counts, "
-            "--ratio with --interval, or a table with --metric."
+            "Give one piece of evidence: analyze's JSON file, `estimate` with `se`, `counts`, "
+            "`ratio` with `interval`, or a table with `metric`."
         )
     export = Export(
         arm,
@@ -206,7 +207,7 @@ def stress(
     is_table = result is not None and not (isinstance(result, Evidence) or is_stored(result))
     if describes_rows and not is_table:
         raise CredoError(
-            "Covariates, --unit and the other options on rows need a table, and --metric. A result "
+            "Covariates, `unit` and the other options on rows need a table, and `metric`. A result "
             "of analyze has allowed for its rows already."
         )
     if is_table and (metric or describes_rows):
@@ -223,12 +224,12 @@ def stress(
     elif counts is not None:
         source = sources.from_counts(counts, control, treatment)
     elif estimate is None or se is None:
-        raise CredoError("Give --estimate and its standard error, --se, together.")
+        raise CredoError("Give `estimate` and its standard error, `se`, together.")
     else:
         source = Source(Evidence(estimate, se, scales.scale_in_use(scale, *said)))
     in_use = scales.scale_in_use(scale, *said, source.evidence.scale)
     if source.regression and in_use != "difference":
-        raise CredoError("A regression's estimate is a difference. Add --scale difference.")
+        raise CredoError('A regression\'s estimate is a difference. Add `scale="difference"`.')
     evidence = source.evidence.on(in_use, baseline)
     at = (source.regression or evidence).baseline if baseline is None else baseline
     inherited = dict(source.priors) if prior is None else {}
@@ -307,7 +308,7 @@ def _second_condition(
     if inherited is None and margin is None:
         if threshold is not None:
             raise CredoError(
-                "--relevant-threshold goes with --relevant, the margin that it is for."
+                "`relevant_threshold` goes with `relevant`, the margin that it is for."
             )
         return None
     return rule_from(None, threshold, margin, rule.direction, inherited or Rule(0.5)).settled(scale)
@@ -320,7 +321,8 @@ def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
             raise CredoError(
                 f"A plain margin is a log ratio, so {rule.margin:g} would be a ratio of "
                 f"{math.exp(min(rule.margin, 99)):.3g}. For a ratio of {rule.margin:g}, give "
-                f"{math.log(rule.margin):.4g}; to keep it as it is, add --scale {rule.scale}."
+                f"{math.log(rule.margin):.4g}; to keep it as it is, add "
+                f"{mention('scale', rule.scale)}."
             )
 
 

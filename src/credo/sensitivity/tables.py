@@ -88,11 +88,11 @@ def _regressed(request: Request, rule: Rule) -> Source:
 
     export = request.export
     if not export.metrics:
-        raise CredoError("Covariates need a file with a row for each unit, and --metric.")
+        raise CredoError("Covariates need a file with a row for each unit, and `metric`.")
     if request.split or export.date:
         raise CredoError(
-            "A regression on covariates does not check the split. Leave out --split and --date; "
-            "to compare within dates, give --strata."
+            "A regression on covariates does not check the split. Leave out `split` and `date`; "
+            "to compare within dates, give `strata`."
         )
     sources = opened(sources_in([request.data]), request.table)
     fit = regress(sources, export, Dialect(**request.dialect), request.treatment)

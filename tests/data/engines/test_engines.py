@@ -101,7 +101,7 @@ def test_every_engine_gives_the_same_answer(load, options):
         ({"views": pl.lit(float("inf"))}, "infinite"),
         ({"views": pl.lit("many")}, "'many'"),
         ({ARM: pl.col("user")}, "over 100 arms"),
-        ({"views": pl.when(pl.col("user") > 9).then("views")}, "--missing"),
+        ({"views": pl.when(pl.col("user") > 9).then("views")}, "missing="),
     ],
 )
 def test_every_engine_refuses_bad_data(load, change, words):
@@ -204,7 +204,7 @@ def test_dates_as_text_are_read_or_refused_and_never_guessed(load):
     )
     loaded = load(table)
     assert credo.analyze(loaded, **options).checks == expected
-    with pytest.raises(credo.CredoError, match=r"Cast it to a date|--date-order"):
+    with pytest.raises(credo.CredoError, match=r"Cast it to a date|date_order="):
         credo.analyze(loaded, **options | {"date": "local"})
 
 
@@ -227,7 +227,7 @@ def test_every_engine_recognises_the_same_rows(load, shape):
 def test_every_engine_samples_a_large_table(load):
     user = np.arange(120_000) // 3
     table = pl.DataFrame({"u": user, "arm": user % 2, "y": user % 7})
-    with pytest.raises(credo.CredoError, match="--unit u"):
+    with pytest.raises(credo.CredoError, match="unit='u'"):
         credo.analyze(load(table), control="0", metric="y")
 
 
@@ -276,7 +276,7 @@ def test_every_engine_finds_a_ramp_in_dates_of_other_forms(load, form):
     expected = credo.analyze(table, metric="won", strata="date").evidence
     written = pl.col("date").str.to_datetime().dt.strftime(form)
     table = load(table.with_columns(written if "." in form else written.cast(pl.Int64)))
-    with pytest.raises(credo.CredoError, match="--strata date"):
+    with pytest.raises(credo.CredoError, match="strata='date'"):
         credo.analyze(table, metric="won")
     found = credo.analyze(table, metric="won", strata="date", date_order="dmy").evidence
     assert found.estimate == pytest.approx(expected.estimate)

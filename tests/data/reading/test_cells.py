@@ -41,7 +41,7 @@ def test_numbers(column, cells, expected):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["7", "1,234"], "row 3: '1,234'.*--decimal"),
+        (["7", "1,234"], "row 3: '1,234'.*decimal="),
         (["$1", "$2", "€3"], "row 4: '€3'.*currency"),
         (["1.5", "2.5", "3,5"], "row 4: '3,5'.*decimal mark"),
         (["5%", "6"], "row 3: '6'.*percent"),
@@ -60,7 +60,7 @@ def test_the_option_or_another_column_settles_a_decimal_mark(column, save, read)
     assert column("number", ["1,234"], decimal=",") == [1.234]
     assert column("number", ["1,234"], decimal=".") == [1234]
     assert column("number", ["1.234"], decimal=",") == [1234]
-    with pytest.raises(CredoError, match="--decimal"):
+    with pytest.raises(CredoError, match="decimal="):
         column("number", ["1.234", "980"], separator=";")
     assert read(save("n;x\n1.234;0,5\n"), n="number", x="number") == [(1234, 0.5)]
 
@@ -112,7 +112,7 @@ def test_date_order(column):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1/1/2024", "1/2/2024"], "row 3.*--date-order"),
+        (["1/1/2024", "1/2/2024"], "row 3.*date_order="),
         (["13/1/2024", "1/13/2024"], "row 3.*another order"),
         (["2024-01-31", "2024-02-30"], "row 3.*not a date"),
         (["3"], "row 2.*not a date"),

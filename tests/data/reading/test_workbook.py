@@ -50,7 +50,7 @@ def test_an_error_cell_is_refused_at_its_row(workbook, read):
 def test_several_sheets_need_a_choice(workbook, read):
     path = workbook(May=[["arm", "x"], ["a", 1]], June=[["arm", "x"], ["a", 2]])
     assert read(path, sheet="june") == [("a", 2)]
-    with pytest.raises(CredoError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(CredoError, match=r"'May', 'June'.*sheet="):
         read(path)
     with pytest.raises(CredoError, match="Did you mean 'June'"):
         read(path, sheet="Jun")

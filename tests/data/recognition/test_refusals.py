@@ -24,7 +24,7 @@ def refused(table, words, **options):
 def test_the_coarsest_randomised_id_is_named_even_beside_a_finer_unit(rng):
     pupil = np.arange(2400) // 2
     table = rows(*rng.normal(size=(2, 1200)), pupil_id=pupil, **{"школа №": pupil // 40})
-    refused(table, "--unit 'школа №'", unit="pupil_id")
+    refused(table, "unit='школа №'", unit="pupil_id")
     result = credo.analyze(table, metric="mean(y)", unit="школа №")
     assert result.deciding[1].arms["control"].n == 15
 
@@ -32,7 +32,7 @@ def test_the_coarsest_randomised_id_is_named_even_beside_a_finer_unit(rng):
 def test_a_bad_cell_among_the_ids_does_not_hide_that_they_repeat(rng):
     ids = [f"u{at // 4}" for at in range(799)] + ["#N/A"]
     table = rows(*rng.normal(size=(2, 400)), who=ids)
-    refused(table, "--unit who")
+    refused(table, "unit='who'")
     refused(table, "column 'who', row 800: '#N/A'", unit="who")
 
 
@@ -43,7 +43,7 @@ def test_a_sample_of_a_large_table_finds_ids_that_repeat_far_apart(make, rng, tm
     table = pl.DataFrame({"u": user, "arm": arms, "y": rng.random(user.size)})
     if isinstance(make, str):
         getattr(table, f"write_{make}")(tmp_path / "rows")
-    refused(tmp_path / "rows" if isinstance(make, str) else make(table), "--unit u")
+    refused(tmp_path / "rows" if isinstance(make, str) else make(table), "unit='u'")
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_sample_of_a_large_table_finds_ids_that_repeat_far_apart(make, rng, tm
 def test_codes_for_missing_values(values, codes, rng):
     real = rng.integers(1, 8, 200 - len(values))
     table = rows(np.append(real, values), rng.integers(1, 8, 200))
-    refused(table, f"Add --na {codes}.")
+    refused(table, f"Add na={codes.split()}.")
     result = credo.analyze(table, metric="y", na=codes.split(), missing="drop")
     assert result.deciding[1].arms["control"].mean == approx(real.mean())
     assert credo.analyze(table, metric="y", as_is=True).deciding[1].arms["control"].n == 200
@@ -87,7 +87,7 @@ def test_a_date_that_the_treatment_changes_is_no_ramp(rng):
     dates = [f"2026-03-{day:02}" for day in last]
     table = rows(*rng.random((2, 1000)), last_seen=dates)
     assert credo.analyze(table, metric="y").verdict.decision == "undecided"
-    refused(table.rename({"last_seen": "eingang"}), "--strata eingang")
+    refused(table.rename({"last_seen": "eingang"}), "strata='eingang'")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_file_may_follow_a_list_and_a_code_may_be_negative(tmp_path, capsys):
 @pytest.mark.parametrize("metric", ["y>=9", "y>6"])
 def test_a_threshold_does_not_count_a_code_as_a_high_score(metric, rng):
     table = rows(rng.integers(0, 11, 200), np.append(rng.integers(0, 11, 180), [99] * 20))
-    refused(table, "--na 99", metric=metric)
+    refused(table, "na=['99']", metric=metric)
     assert credo.analyze(table, metric="y=99").deciding[1].arms["treatment"].mean == 0.1
 
 
@@ -125,7 +125,7 @@ def test_a_common_price_of_99_is_no_code(rng):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "words"), [(14 * 86_400, "--strata x"), (40_000, "hour to hour")]
+    ("seconds", "words"), [(14 * 86_400, "strata='x'"), (40_000, "hour to hour")]
 )
 def test_a_ramp_shows_in_unix_times_and_within_a_day(seconds, words, rng):
     elapsed = np.append(rng.random(1500), rng.random(1500) ** 0.5)
@@ -135,7 +135,7 @@ def test_a_ramp_shows_in_unix_times_and_within_a_day(seconds, words, rng):
 def test_client_ids_with_a_point_are_ids_and_hash_buckets_are_not(rng):
     table = rows(*rng.random((2, 1000)))
     ids = [f"{at // 4}.17000{at // 4:05}" for at in range(2000)]
-    refused(table.with_columns(cid=pl.Series(ids)), "--unit cid")
+    refused(table.with_columns(cid=pl.Series(ids)), "unit='cid'")
     buckets = table.with_columns(bucket=np.arange(2000) // 20)
     assert credo.analyze(buckets, metric="y").deciding[1].arms["control"].n == 1000
 
@@ -152,9 +152,9 @@ def test_successes_and_failures_are_not_successes_and_a_total():
 
 def test_the_wrong_flag_for_a_shape_is_refused():
     counted = {"arm": ["control", "new"] * 2, "y": [0, 0, 1, 1], "users": [900, 800, 100, 200]}
-    refused(counted, "Give --frequency users", totals="users")
+    refused(counted, "Give frequency='users'", totals="users")
     days = counted | {"y": [40, 45, 9, 12], "date": ["2026-03-01"] * 2 + ["2026-03-02"] * 2}
-    refused(days, "Give --totals users", frequency="users")
+    refused(days, "Give totals='users'", frequency="users")
 
 
 def test_clusters_in_which_someone_always_passes_are_pointed_to_the_mean(rng):
@@ -165,7 +165,7 @@ def test_clusters_in_which_someone_always_passes_are_pointed_to_the_mean(rng):
 def test_ids_repeat_between_files_that_write_them_differently(rng):
     first = rows(*rng.random((2, 100)), who=np.arange(200))
     second = first.with_columns(pl.format("{}.0", "who").alias("who"))
-    refused([first, second], "--unit who")
+    refused([first, second], "unit='who'")
 
 
 @pytest.mark.parametrize("value", [None, timedelta(1), time(3), [1], b"x", float("nan"), 1e300])

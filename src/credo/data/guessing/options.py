@@ -41,7 +41,7 @@ class Guess:
     segments: list[str] = field(default_factory=list)
     level: Level | None = None  # of the first metric
     has_empty_cells: bool = False
-    notes: list[CredoError | str] = field(default_factory=list)  # what else the user should know
+    notes: list[str] = field(default_factory=list)  # what else the user should know
 
 
 def guess_from(source: object, given: Export, dialect: Dialect) -> Guess:
@@ -124,13 +124,13 @@ def _tried(source: object, guess: Guess, dialect: Dialect) -> Experiment | None:
         except Misread as found:
             option, (first, *others) = found.option, found.choices
             if option == "na":  # only the user can say whether a value is real
-                guess.notes.append(found)
+                guess.notes.append(found.template)
                 break
             if others or (option == "totals" and not names.names_size(str(first))):
                 guess.choices[option] = list(found.choices)
             guess.export = _amended(export, option, first)
         except CredoError as error:
-            guess.notes.append(error)
+            guess.notes.append(error.template)
             break
     return None
 
@@ -196,7 +196,7 @@ def _note_gaps(
             try:
                 read_table([source], {"values": Column(column.name, "number")}, dialect=dialect)
             except CredoError as error:
-                guess.notes.append(error)
+                guess.notes.append(error.template)
     used = {export.arm, export.unit, export.totals, export.frequency, *export.strata}
     offered = [*export.metrics, *(str(one) for each in guess.choices.values() for one in each)]
     used |= {*guess.dates, *guess.segments, *offered, *(o.partition("=")[0] for o in offered)}

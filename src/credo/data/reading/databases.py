@@ -60,7 +60,7 @@ def opened(sources: list[object], table: str | None) -> list[object]:
     """The sources, with a database's URL turned into its table."""
     if not any(map(is_url, sources)):
         if table is not None:
-            raise CredoError("--table goes with a database URL. For a workbook, use --sheet.")
+            raise CredoError("`table` goes with a database URL. For a workbook, use `sheet`.")
         return sources
     if len(sources) > 1:
         raise CredoError("Give a database URL alone. To stack tables, make a view of them.")
@@ -79,7 +79,7 @@ def _open_table(url: str, name: str | None) -> Any:
     with suppress(Exception):  # only a hint
         known = connection.list_tables()
     problem = (
-        "Name the table with --table."
+        "Name the table with `table`."
         if name is None
         else f"There is no table {name!r} that can be read."
     )

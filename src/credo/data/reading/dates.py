@@ -50,7 +50,7 @@ def read_days(
     if not dialect.date_order and not any(unread.values()):
         refuse(
             [each for each in spellings if readings["dmy"][each] != readings["mdy"][each]],
-            "may have the day or the month first. Give --date-order dmy or --date-order mdy.",
+            'may have the day or the month first. Give `date_order="dmy"` or `date_order="mdy"`.',
         )
     return _looked_up(spelt, readings[order])
 

@@ -112,6 +112,6 @@ def _decimal_mark(
     ambiguous = pl.col(".") != pl.col(",")
     if grid.point_is_decimal:
         ambiguous &= pl.col("digits").str.contains(",", literal=True)
-    reason = "may hold a decimal mark or a thousands separator. Give --decimal . or --decimal ,"
+    reason = 'may hold a decimal mark or a thousands separator. Give `decimal="."` or `decimal=","`'
     _refuse_among(grid, at, parts, ambiguous, f"{reason} to say which mark is the decimal one.")
     return "."

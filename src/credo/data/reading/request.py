@@ -37,9 +37,9 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
-            one_of("--decimal", self.decimal, [".", ","])
+            one_of("decimal", self.decimal, [".", ","])
         if self.date_order is not None:
-            one_of("--date-order", self.date_order, ["dmy", "mdy"])
+            one_of("date_order", self.date_order, ["dmy", "mdy"])
 
 
 Layout = Mapping[str, Column]

@@ -35,7 +35,7 @@ def read_workbook(source: str, data: bytes, request: Request) -> Grid:
     if len(fitting) > 1:
         raise CredoError(
             f"{source} has these columns in several sheets: {listed(fitting)}. "
-            "Choose one with --sheet."
+            "Choose one with `sheet`."
         )
     name = max(headers, key=lambda each: request.merit(headers[each][0]))
     header, above = headers[name]
@@ -62,7 +62,7 @@ def _sheet_names(source: str, book: fastexcel.ExcelReader, request: Request) -> 
     if not chosen:
         raise CredoError(
             f"{source} has no sheet {wanted!r}.{suggestion(str(wanted), names)} "
-            f"Give --sheet one of {listed(names)}."
+            f"Give `sheet` one of {listed(names)}."
         )
     return chosen
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import narwhals.stable.v2 as nw
 
+from credo.core.mentions import mention
 from credo.core.words import plural
 from credo.data.queries import Frame, count_where, fetch, first_cell, grouped, is_whole
 from credo.data.recognition.findings import Misread
@@ -88,8 +89,8 @@ def _refuse_missing_codes(frame: Frame, key: str, name: str) -> None:
         raise Misread(
             f"{first_cell(frame, values == codes[0], key, name)} looks like a code for a missing "
             f"value. The column has {' or '.join(texts)} in {rows}, and its other values run from "
-            f"{low:g} to {high:g}. Add --na {' '.join(texts)}. If such values are real, add "
-            "--as-is.",
+            f"{low:g} to {high:g}. Add {mention('na', texts)}. If such values are real, add "
+            "`as_is=true`.",
             "na",
             texts,
         )

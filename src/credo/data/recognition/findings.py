@@ -1,9 +1,9 @@
 """The refusal that the recogniser gives, which `init` can also act on."""
 
-import shlex
 from collections.abc import Sequence
 
 from credo.core.errors import CredoError
+from credo.core.mentions import mention
 
 
 class Misread(CredoError):
@@ -12,6 +12,8 @@ class Misread(CredoError):
     The likeliest choice is first. An option that is a switch has the one choice True.
     """
 
+    option: str
+
     def __init__(self, message: str, option: str, choices: Sequence[str | bool]) -> None:
         super().__init__(message)
         self.option, self.choices = option, list(choices)
@@ -19,6 +21,6 @@ class Misread(CredoError):
 
 def misread(cause: str, option: str, choices: Sequence[str | bool], otherwise: str) -> Misread:
     """`otherwise` is the case in which the user should insist, such as "each row is a unit"."""
-    flags = [f"--{option}" if c is True else f"--{option} {shlex.quote(str(c))}" for c in choices]
-    remedy = f"Add {' or '.join(flags[:3])}. If {otherwise}, add --as-is."
+    additions = [mention(option, choice) for choice in choices]
+    remedy = f"Add {' or '.join(additions[:3])}. If {otherwise}, add `as_is=true`."
     return Misread(f"{cause} {remedy}", option, choices)

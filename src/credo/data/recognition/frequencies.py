@@ -1,6 +1,7 @@
 """A column that counts identical rows."""
 
 from credo.core.errors import CredoError
+from credo.core.mentions import mention
 from credo.data import names
 from credo.data.recognition.findings import misread
 from credo.data.recognition.grids import (
@@ -44,8 +45,9 @@ def refuse_frequencies_as_totals(survey: Survey, size: str) -> None:
     if count and is_possible and grid_keys(survey) is None and _is_frequency(count, survey):
         raise CredoError(
             f"The metric tells this table's rows apart, so it seems to be a value that {size!r} "
-            f"units share, and not their total. Give --frequency {size} in place of --totals. If "
-            "it is a total, add --as-is."
+            f"units share, and not their total. Give {mention('frequency', size)} "
+            "in place of `totals`. If "
+            "it is a total, add `as_is=true`."
         )
 
 

@@ -86,7 +86,7 @@ def _refuse_ramp_within_days(survey: Survey, export: Export, profile: Profile) -
         raise CredoError(
             f"The split between the arms changes from hour to hour of {profile.name!r}, so a "
             "change over time would pass for an effect. Add a column with each unit's hour, and "
-            "give it as --strata along with the date. If the split is sound, add --as-is."
+            "give it as `strata` along with the date. If the split is sound, add `as_is=true`."
         )
 
 

@@ -6,6 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import fdtrc
 
+from credo.core.mentions import mention
 from credo.data import names
 from credo.data.export import Export
 from credo.data.moments import Variable, moments_by, total
@@ -120,9 +121,10 @@ def refuse_repeats(survey: Survey, export: Export, of_totals: bool = False) -> N
     if of_totals:
         size = export.totals or "n"
         raise Misread(
-            f"{cause} Leave out --totals, add --unit {best.name}, and write the metric as a ratio, "
+            f"{cause} Leave out `totals`, add {mention('unit', best.name)}, and "
+            f"write the metric as a ratio, "
             f"such as orders/{size}. If the units in {size!r} were randomised one by one, add "
-            "--as-is.",
+            "`as_is=true`.",
             "unit",
             [best.name],
         )

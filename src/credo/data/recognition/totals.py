@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
+from credo.core.mentions import mention
 from credo.data import names
 from credo.data.moments import Variable, moments_by
 from credo.data.recognition.findings import Misread, misread
@@ -72,7 +73,7 @@ def refuse_totals(survey: Survey, keys: Sequence[Profile], strata: Sequence[str]
     if sizes and names.names_failures(sizes[0].name):
         raise CredoError(
             f"Each row seems to hold totals, and {sizes[0].name!r} to count only the units without "
-            "the outcome. Add a column that counts all the row's units, and name it with --totals."
+            "the outcome. Add a column that counts all the row's units, and name it with `totals`."
         )
     if sizes:
         raise _holds_totals(f"there is one row for each {each}, and ", sizes)
@@ -80,8 +81,8 @@ def refuse_totals(survey: Survey, keys: Sequence[Profile], strata: Sequence[str]
     if days and not any(names.names_id(each.name) for each in survey.spare):
         raise CredoError(
             f"The table has one row for each {each}, so each row seems to hold a day's totals. "
-            "Add a column that counts each row's units, and name it with --totals. If each row "
-            "really is one randomised unit, add --as-is."
+            "Add a column that counts each row's units, and name it with `totals`. If each row "
+            "really is one randomised unit, add `as_is=true`."
         )
 
 
@@ -103,6 +104,7 @@ def refuse_totals_as_frequencies(survey: Survey, count: str) -> None:
         each = " and ".join(repr(key.name) for key in keys)
         raise CredoError(
             f"The table has one row for each {each} and arm, so its metric seems to be a total "
-            f"over {count!r} units, and not a value that they share. Give --totals {count} in "
-            "place of --frequency. If they do share it, add --as-is."
+            f"over {count!r} units, and not a value that they share. Give "
+            f"{mention('totals', count)} in "
+            "place of `frequency`. If they do share it, add `as_is=true`."
         )

@@ -115,9 +115,9 @@ def _refuse_averages(table: pl.DataFrame, key: str, name: str, size: str) -> Non
         or (not is_sure and _ignores_size(table, key))
     ):
         raise CredoError(
-            f"{name!r} looks like an average for each unit, but --totals needs each row's total. "
+            f"{name!r} looks like an average for each unit, but `totals` needs each row's total. "
             f"Multiply it by {size!r}, or name the columns n, mean and sd. If it is a total, "
-            "add --as-is."
+            "add `as_is=true`."
         )
 
 
@@ -126,7 +126,7 @@ def _from_totals(table: pl.DataFrame, metric: Metric, rows: Rows) -> Sums:
     terms = metric.terms
     if metric.quantile or any(t.conditions or t.aggregate in ("any", "count") for t in terms):
         raise CredoError(
-            f"{metric.name!r} needs a row for each unit. With --totals a metric is a column of "
+            f"{metric.name!r} needs a row for each unit. With `totals` a metric is a column of "
             "totals, or a ratio of two."
         )
     columns = [str(term.column) for term in terms]

@@ -62,8 +62,9 @@ def keys_of(survey: Survey, table: pl.DataFrame, rows: Rows) -> Keys:
     segments = identifying(survey, others, given)
     if rows.export.cumulative and segments and not time:
         raise CredoError(
-            f"--cumulative needs a column of dates or numbered periods, and {segments[0].name!r} "
-            "is neither. Add one or, if no row includes another, leave out --cumulative."
+            "`cumulative=true` needs a column of dates or numbered periods, and "
+            f"{segments[0].name!r} is neither. Add one or, if no row includes another, leave out "
+            "`cumulative=true`."
         )
     return Keys(time, segments)
 

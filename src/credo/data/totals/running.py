@@ -88,7 +88,7 @@ def increments(table: pl.DataFrame, size: str) -> pl.DataFrame:
         arm, period = fallen.select("group", "period").row(0)
         raise CredoError(
             f"{size!r} falls in arm {arm!r} at {period}, which a running total cannot. If each row "
-            "holds only new units, leave out --cumulative."
+            "holds only new units, leave out `cumulative=true`."
         )
     # A small correction downwards is folded into the row that follows it.
     table = table.filter(units == units.reverse().cum_min().reverse().over(_SERIES))

@@ -93,7 +93,7 @@ def _refuse_lagging_totals(metrics: list[Sums], keys: Keys, rows: Rows) -> None:
             raise CredoError(
                 f"Earlier units seem to go on adding to the running total of {sums.name!r}, so its "
                 "dates do not show how units vary. Give columns n, mean and sd, or a row for each "
-                "unit. If each date adds only its new units' amounts, add --as-is."
+                "unit. If each date adds only its new units' amounts, add `as_is=true`."
             )
         if by_date and sums.form == "events" and (sums.table["total"] > sums.table["size"]).any():
             raise CredoError(
@@ -108,8 +108,8 @@ def _refuse_second_rows(sums: Sums) -> None:
         raise CredoError(
             f"The summaries have two rows for {twice[0]!r}, and no date or segment that the arms "
             "share. Give one row an arm, or add such a column, or one named metric. If each row is "
-            "a randomised cluster, give a ratio such as --metric events/n. To add the rows up, add "
-            "--as-is."
+            "a randomised cluster, give a ratio such as events/n as `metric`. To add the rows up, "
+            "add `as_is=true`."
         )
 
 

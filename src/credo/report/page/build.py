@@ -83,7 +83,7 @@ def _within_room(sections: list[Section]) -> None:
             if (room := room - len(table_html(table).encode())) < 0:
                 section.warnings = [
                     *section.warnings,
-                    f"{len(section.tables) - at} more tables would not fit here. --csv and --json "
+                    f"{len(section.tables) - at} more tables would not fit here. The CSV and JSON "
                     "give them all.",
                 ]
                 section.tables = section.tables[:at]

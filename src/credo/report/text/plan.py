@@ -196,10 +196,11 @@ def describe(plan: Plan) -> Document:
         if plan.value.without_experiment > 0 and plan.rule.threshold > 0.5:
             answer.append(
                 "Deciding now would ship on the prior alone, while the rule passes over gains that "
-                "it is not sure of. --threshold 0.5 gives the worth of shipping what looks better."
+                "it is not sure of. A threshold of 0.5 gives the worth of shipping what looks "
+                "better."
             )
     outcome = (
-        "The outcome is yes/no, since no --sd was given."
+        "The outcome is yes/no, since no sd was given."
         if plan.outcome == "binary"
         else f"The outcome is continuous, with a known sd of {plan.inputs['sd']:g}."
     )

@@ -3,6 +3,7 @@
 import math
 
 from credo.core.distributions import Summary
+from credo.core.mentions import worded
 from credo.core.words import chance, number, plural, threshold_text
 from credo.pooling.backtest import Backtest
 from credo.pooling.result import Pooling, Study
@@ -112,7 +113,7 @@ def describe(result: Pooling) -> Document:
     if result.backtest:
         answer += _backtest_lines(result, result.backtest)
     if saved := result.saved_prior:
-        use = "--control-prior or --baseline" if result.one_arm else "--effect or --prior"
+        use = worded("`control_prior` or `baseline`" if result.one_arm else "`effect` or `prior`")
         answer.append(f"Saved to {saved.path}, for {use}.")
     degrees = result.degrees_of_freedom
     shape = (

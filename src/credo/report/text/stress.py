@@ -1,6 +1,7 @@
 """A stress test in words."""
 
 from credo.core.distributions import NO_BIAS
+from credo.core.mentions import worded
 from credo.core.words import chance, threshold_text
 from credo.report.document import Document, Table, Tone
 from credo.report.phrases import (
@@ -74,7 +75,7 @@ def _answer(result: Stress) -> list[str]:
         and "ratio" in result.inputs
         and not {"direction", "rule"} & set(result.inputs)
     ):
-        answer.append("If a lower ratio is better, add --direction lower.")
+        answer.append(worded('If a lower ratio is better, add `direction="lower"`.'))
     if (known := result.tipping.bias_mean) is not None:
         passes = result._model.passes(NO_BIAS, result.prob_success_unbiased)
         change = "overturn the success" if passes else "hide a success"
@@ -173,7 +174,7 @@ def _bounds(result: Stress, robustness: Robustness) -> Table:
     ]
     note = "Bias can run either way. A multiple too strong to exist is left out."
     if len(worst) > len(shown):
-        note += " These covariates are the strongest; --json has all."
+        note += " These covariates are the strongest; the JSON has all."
     columns = ["confounder", "toward the margin (95% interval)", "away from it"]
     return Table("The estimate, had a confounder been measured", columns, rows, note=note)
 
