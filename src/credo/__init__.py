@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from credo.analysis.analyze import analyze as analyze
     from credo.analysis.result import Analysis as Analysis
-    from credo.core.distributions import Beta as Beta
     from credo.core.distributions import BetaMixture as BetaMixture
-    from credo.core.distributions import Flat as Flat
-    from credo.core.distributions import HalfNormal as HalfNormal
-    from credo.core.distributions import Normal as Normal
     from credo.core.distributions import NormalMixture as NormalMixture
-    from credo.core.distributions import StudentT as StudentT
     from credo.core.errors import CredoError as CredoError
     from credo.core.evidence import Evidence as Evidence
+    from credo.core.families import Beta as Beta
+    from credo.core.families import Flat as Flat
+    from credo.core.families import HalfNormal as HalfNormal
+    from credo.core.families import Normal as Normal
+    from credo.core.families import StudentT as StudentT
     from credo.core.rule import Rule as Rule
     from credo.core.storage import load_prior as load_prior
     from credo.lifecycle.result import Run as Run
@@ -36,15 +36,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "analysis.result": ["Analysis"],
     "analysis.analyze": ["analyze"],
-    "core.distributions": [
-        "Beta",
-        "BetaMixture",
-        "Flat",
-        "HalfNormal",
-        "Normal",
-        "NormalMixture",
-        "StudentT",
-    ],
+    "core.distributions": ["BetaMixture", "NormalMixture"],
+    "core.families": ["Beta", "Flat", "HalfNormal", "Normal", "StudentT"],
     "core.errors": ["CredoError"],
     "core.evidence": ["Evidence"],
     "core.rule": ["Rule"],

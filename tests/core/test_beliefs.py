@@ -5,8 +5,9 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from credo.core.beliefs import distribution, effect_belief, on_scale, pinned, rate_priors
+from credo.core.beliefs import distribution, effect_belief, on_scale, pinned
 from credo.core.errors import CredoError
+from credo.core.outcomes import Binary
 from credo.core.storage import save_prior
 
 
@@ -60,7 +61,7 @@ def test_draws_become_a_mixture_of_the_family_that_the_role_needs():
     rng = np.random.default_rng(1)
     bumps = np.append(rng.normal(0, 1, 7000), rng.normal(6, 0.5, 3000))
     assert effect_belief("effect", bumps).cdf([0, 3, 6]) == approx([0.35, 0.7, 0.85], abs=0.015)
-    control, _ = rate_priors(None, rng.beta(20, 180, 20000))
+    control, _ = Binary().arm_priors(None, rng.beta(20, 180, 20000))
     assert control.a + control.b == approx([200], rel=0.06)
 
 
@@ -83,7 +84,7 @@ def test_saved_priors_round_trip_and_guard_other_files(tmp_path):
     loaded = distribution("effect", str(path))
     assert (loaded.scale, loaded.sd) == ("log_odds", approx(prior.sd))
     with pytest.raises(CredoError, match="not about one arm"):
-        rate_priors(path, None)
+        Binary().arm_priors(path, None)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     with pytest.raises(CredoError, match="Upgrade"):
         distribution("effect", path)

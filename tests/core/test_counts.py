@@ -6,11 +6,13 @@ from pytest import approx
 from scipy import integrate, stats
 
 from credo.core import beta_arms
-from credo.core.binomial import RatesPosterior
-from credo.core.distributions import JEFFREYS, NO_BIAS, Flat, Normal
 from credo.core.evidence import Counts
+from credo.core.families import JEFFREYS, NO_BIAS, Flat, Normal
 from credo.core.likelihood import counts_likelihood
 from credo.core.notation import parse_distribution
+from credo.core.posterior import posterior as posterior_of
+from credo.core.priors import Priors
+from credo.core.rule import Rule
 from credo.core.scales import SCALES, effect_of, treatment_of
 
 TABLES = [
@@ -64,11 +66,13 @@ def test_a_prior_on_the_effect_matches_importance_sampling(table, scale):
         prior = prior.times(0.01 if scale == "difference" else 10)
     control, treatment, effect, weights = importance_sample(table, prior, scale)
     for fine in (False, True):
-        posterior = RatesPosterior(Counts(*table), prior, scale, 0.0, fine)
-        assert posterior.prob_beyond(0.0, scale) == approx(weights @ (effect > 0), abs=0.004)
-        assert posterior.prob_beyond(0.0, scale, -1) == approx(weights @ (effect < 0), abs=0.004)
+        posterior = posterior_of(
+            Counts(*table), Priors(prior.labelled(None, scale)), [Rule()], fine=fine
+        )
+        assert posterior.beyond(0.0, scale) == approx(weights @ (effect > 0), abs=0.004)
+        assert posterior.beyond(0.0, scale, -1) == approx(weights @ (effect < 0), abs=0.004)
     lift = effect_of(control, treatment, "relative")
-    assert posterior.prob_beyond(0.1, "relative") == approx(weights @ (lift > 0.1), abs=0.004)
+    assert posterior.beyond(0.1, "relative") == approx(weights @ (lift > 0.1), abs=0.004)
     curve = counts_likelihood(Counts(*table), scale, "control").split(prior, NO_BIAS, 0.0)
     assert curve.prob_beyond(0.0) == approx(weights @ (effect > 0), abs=0.004)
     assert curve.mean == approx(weights @ effect, abs=0.02 * curve.sd)
@@ -77,6 +81,6 @@ def test_a_prior_on_the_effect_matches_importance_sampling(table, scale):
 def test_a_prior_far_from_the_data_lands_between_them():
     counts, prior = Counts(10**5, 10**6, 11 * 10**4, 10**6), Normal(0, 0.0045)
     estimate, se = counts.smoothed().effect("log_odds")
-    posterior = RatesPosterior(counts, prior, "log_odds", 0.0)
+    posterior = posterior_of(counts, Priors(prior.labelled(None, "log_odds")), [Rule()], fine=False)
     expected = prior.update(estimate, Normal(0, se)).mean
-    assert posterior.average(posterior.effects[:, None]) == approx(expected, rel=0.002)
+    assert posterior.quantile(0.5, "log_odds") == approx(expected, rel=0.002)

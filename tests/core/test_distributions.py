@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from credo.core.distributions import Beta, Flat, Normal, StudentT
+from credo.core.families import Beta, Flat, Normal, StudentT
 from credo.core.notation import parse_distribution
 
 

@@ -42,7 +42,7 @@ def test_strata_agree_with_a_regression_on_them(metric, covariate):
     assert result.evidence.estimate == approx(slopes[0], abs=0.03 * robust)
     assert result.evidence.se == approx(robust, rel=0.04)
     arm = result.deciding[1].arms["control"]
-    assert arm.n == (table["arm"] == "control").sum() and arm.lower < arm.standardised < arm.upper
+    assert arm.n == (table["arm"] == "control").sum() and arm.lower < arm.adjusted < arm.upper
 
 
 def test_matched_pairs_give_the_paired_t_test():

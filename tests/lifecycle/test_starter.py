@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import credo
-from credo.core.result import several
+from credo.core.errors import several
 from scripts.row_shapes import daily_totals, frequency_table, pupils, ramp, running_totals
 
 PLAN = '[plan]\nsd = 15\neffect = "normal(5, 5)"\nn = 200\n'
@@ -165,7 +165,7 @@ def test_one_bad_id_does_not_lose_the_unit(started, tmp_path):
 def test_run_words_the_remedy_as_a_key(tmp_path):
     _sessions().write_csv(tmp_path / "d.csv")
     (tmp_path / "e.toml").write_text('[analyze]\nfile="d.csv"\narm="variant"\nmetric="amount_paid"')
-    with pytest.raises(credo.CredoError, match=r'Add unit = "userId"\. .* add as_is = true'):
+    with pytest.raises(credo.CredoError, match=r'Add \[analyze\] unit = "userId".* as_is = true'):
         _run(tmp_path)
 
 

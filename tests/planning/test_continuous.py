@@ -91,7 +91,7 @@ def test_units_and_direction_do_not_matter(power, mean, sd):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"sd": -4, "effect": 1}, "sd must be above 0"),
+        ({"sd": -4, "effect": 1}, "sd= must be above 0"),
         ({"effect": 1}, "baseline="),
         ({"sd": 1}, "effect="),
         ({"sd": 1, "effect": "2%"}, "baseline="),

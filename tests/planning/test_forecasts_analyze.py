@@ -63,7 +63,7 @@ def test_few_events_ship_as_often_as_analyze_says(rates, n, options):
         counts = {"control": (first, sizes[0]), "treatment": (second, n)}
         if credo.analyze(counts=counts, plan=plan).verdict.decision == "ship":
             share += control.pmf(first) * treatment.pmf(second)
-    assert plan.curve[0].prob_ship == approx(share, abs=0.002)
+    assert plan.curve[0].assurance == approx(share, abs=0.002)
     assert plan.curve[0].withheld > 0.02 and "no verdict" in str(plan)
 
 
@@ -77,14 +77,14 @@ def test_few_events_at_looks_ship_as_often_as_analyze_says():
 
     events = np.random.default_rng(0).binomial(100, [0.04, 0.004], (20_000, 2, 2)).cumsum(axis=1)
     share = np.mean([ships_at(1, *early) or ships_at(2, *late) for early, late in events])
-    assert plan.curve[0].prob_ship == approx(share, abs=0.01) and plan.curve[0].withheld > 0.05
+    assert plan.curve[0].assurance == approx(share, abs=0.01) and plan.curve[0].withheld > 0.05
     at_once = np.mean([ships_at(1, *early) for early, _ in events])
     assert plan.curve[0].expected_n == approx(200 - 100 * at_once, abs=1)
 
 
 def test_a_target_is_one_that_analyze_reaches():
     plan = credo.plan(baseline=0.01, effect="-90%", direction="lower", target=0.8)
-    assert plan.at_sample_size.prob_ship == approx(0.802, abs=0.002)
+    assert plan.at_sample_size.assurance == approx(0.802, abs=0.002)
 
 
 def test_a_solved_threshold_does_not_make_the_grid_a_planned_size():

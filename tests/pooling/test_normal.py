@@ -158,7 +158,7 @@ def test_a_fixed_tau_of_zero_is_complete_pooling():
 @pytest.mark.parametrize(
     ("change", "options", "words"),
     [
-        ({"se": [15, 0, 16, 11, 9, 11, 10, 18]}, {}, "'B': se must be above 0"),
+        ({"se": [15, 0, 16, 11, 9, 11, 10, 18]}, {}, "'B': Its se must be above 0"),
         ({"study": list("AACDEFGH")}, {}, "more than once"),
         ({"estimate": [None, 8, -3, 7, -1, 1, 18, 12]}, {}, "estimate is empty"),
         ({}, {"save_prior": "unwritten.json"}, "scale="),

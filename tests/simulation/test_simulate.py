@@ -114,7 +114,7 @@ def test_an_interruption_keeps_the_finished_work(monkeypatch):
         ({"design": _sometimes_negative}, "does not allow"),
         (
             {"analysis": lambda n: models.two_arm_normal(n, sd=4, effect="flat")},
-            "Add it to `observed`",
+            "Add it to observed=",
         ),
         ({"margin": "3%"}, "plain number"),
     ],

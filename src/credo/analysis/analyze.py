@@ -4,19 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from credo.analysis import arguments, comparing, verdict
+from credo.analysis import arguments, verdict
 from credo.analysis import checks as checking
-from credo.analysis.fits import Settings
+from credo.analysis.contrasts import Settings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
-from credo.analysis.planned import read_plan
+from credo.analysis.outlook import outlook
 from credo.analysis.result import Allocation, Analysis
+from credo.analysis.saved_plan import read_plan
 from credo.analysis.segments import pool_segments
-from credo.core import beliefs, scales
-from credo.core.beliefs import Belief, pinned
-from credo.core.errors import CredoError, study_to_append, whole
+from credo.core import beliefs
+from credo.core.beliefs import Belief
+from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError, several, study_to_append, whole
 from credo.core.evidence import MOST_UNITS
-from credo.core.result import several, sources_in, stated
+from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import PathLike
@@ -120,7 +122,7 @@ def analyze(
     received
         The column that says whether a unit really got the treatment.
     plan
-        Use the rule, priors and split of this plan: its JSON file or, in Python, its result.
+        Apply this plan's rule, priors, bias and split: its JSON file or, in Python, its result.
     look
         Which of the plan's looks this is.
     prior
@@ -157,6 +159,19 @@ def analyze(
         The decimal mark, where a file leaves it in doubt.
     date_order
         Whether the day or the month comes first, where a file leaves it in doubt.
+
+    Returns
+    -------
+    Analysis
+        The verdict, each metric's posterior and the checks on the experiment.
+
+    Examples
+    --------
+    >>> found = credo.analyze(counts={"control": (100, 1000), "new": (130, 1000)})
+    >>> found.verdict.decision, found.verdict.arm
+    ('ship', 'new')
+    >>> credo.analyze("checkout.csv", metric="revenue", covariate="past_spend").best_treatment
+    'one_page'
     """
     inputs = stated(locals())
     study = study_to_append(append_to, study)
@@ -167,17 +182,16 @@ def analyze(
                 "`plan` states the rule. Leave out `threshold`, `margin` and `direction`."
             )
         saved = read_plan(plan, look)
-        asked, scale = saved.rule, scale or saved.scale
-        if prior is None and arm_prior is None and control_prior is None:
-            prior, arm_prior, control_prior = map(saved.priors.get, beliefs.ANALYSIS_PRIORS)
+        asked = saved.protocol.rule.success
+        if counts is not None:
+            saved.refuse_counts()
     elif look is not None:
-        raise CredoError("--look goes with --plan, the file from `credo plan --json`.")
-    belief = beliefs.analysis_prior(prior)
-    beliefs.one_kind_of_prior(belief, arm_prior, control_prior)
-    in_use = scales.scale_in_use(scale, *beliefs.saved_scales(belief))
+        raise CredoError("`look` goes with `plan`, the plan whose look it is.")
+    protocol = saved.protocol if saved else None
+    priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
-    guardrails = read_guardrails(guardrail, asked.threshold)
+    guardrails = read_guardrails(guardrail)
     export = Export(
         arm,
         control,
@@ -200,28 +214,23 @@ def analyze(
     experiment = arguments.experiment(sources_in(data), table, counts, export, dialect)
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
-    checks, stage = checking.design_checks(experiment, shares, missing == "drop", bool(split)), None
-    if saved is not None:
-        asked, stage, kept = saved.at(
-            deciding.arms[labels[1]].units, len(labels) - 1, bool(covariate)
-        )
-        checks |= kept
-    usual = asked.direction
+    checks = checking.design_checks(experiment, shares, missing == "drop", bool(split))
+    usual, in_use, stage = asked.direction, priors.scale, None
     asked = arguments.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
-    settled = asked.settled(in_use, len(labels) - 1)
-    settings = Settings(
-        settled, in_use, *sampling, pinned(belief, in_use), None, stage.relevant if stage else None
-    )
-    mass = settled.level(level)
-    judge = Judge(settings, (arm_prior, control_prior), guardrails, usual, mass, stage)
-    settings = judge.for_deciding(deciding)
+    decision = DecisionRule.stated(asked, in_use, len(labels) - 1)
+    if saved is not None:
+        is_restated = bool(set(beliefs.ANALYSIS_PRIORS) & set(inputs))
+        stage = saved.applied_to(deciding, priors.of(deciding) if is_restated else None, shares)
+        decision, checks = stage.rule, checks | stage.checks
+        experiment = replace(experiment, metrics=experiment.metrics | {deciding.name: stage.metric})
+    settled, mass = decision.success, decision.success.level(level)
+    settings = Settings(decision, priors.of(deciding), in_use, *sampling)
+    judge = Judge(settings, priors, guardrails, usual, mass, not stage or stage.is_last_look)
     metrics, checks = judge.fitted(experiment, checks)
-    best = verdict.best_treatment(metrics, stage)
-    decided = verdict.decide(metrics, checks, best, stage)
+    decided, best, ending = verdict.decide(metrics, checks, decision, judge.is_last_look)
     judge.refuse_other_readings(experiment, metrics, checks, str(unit))
     versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
-    waiting = decided.decision == "undecided" and not settled.passes(versus.prob_success)
-    ahead = extra or ([] if stage and stage.of > 1 else [-(-n // 2), n, 3 * n])
+    may_go_on = decided.decision == "undecided" and (ending != "futility" or judge.is_last_look)
     segments = None
     if by and experiment.segments:
         segments = {
@@ -233,15 +242,16 @@ def analyze(
         checks=checks,
         metrics=metrics,
         segments=segments,
-        outlook=comparing.outlook(versus, settings, n, ahead) if waiting and ahead else [],
-        look=verdict.with_action(stage, metrics[deciding.name], decided) if stage else None,
+        outlook=outlook(versus, settings, n, extra, stage) if may_go_on else [],
+        look=stage.look(ending, decided.decision == "invalid") if stage else None,
         control=labels[0],
         best_treatment=best,
         scale=in_use,
         rule=settled,
         level=mass,
         method=metrics[deciding.name].method,
-        notes=_notes(experiment, asked, settings, missing, bool(received)),
+        notes=_notes(experiment, missing, bool(received))
+        + (stage.notes if stage else _raised(asked, settled, labels)),
         inputs=inputs,
         allocation=_allocation(experiment),
     )
@@ -249,7 +259,7 @@ def analyze(
         return result
     from credo.analysis.recording import record
 
-    scale_given = "scale" in inputs or belief.saved
+    scale_given = "scale" in inputs or bool(beliefs.saved_scales(beliefs.analysis_prior(prior)))
     return replace(result, history=record(result, append_to, study, scale_given, decimal))
 
 
@@ -271,16 +281,17 @@ def _strata_notes(experiment: Experiment) -> list[str]:
     return [f"The arms were compared within {used} of {experiment.by_stratum.column!r}."]
 
 
-def _notes(
-    experiment: Experiment, asked: Rule, settings: Settings, missing: str | None, received: bool
-) -> list[str]:
+def _raised(asked: Rule, settled: Rule, labels: Sequence[str]) -> list[str]:
+    if settled.threshold == asked.threshold:
+        return []
+    return [
+        f"The threshold is {settled.threshold:.6g}, raised from {asked.threshold:g} because "
+        f"{len(labels) - 1} treatments share the false wins."
+    ]
+
+
+def _notes(experiment: Experiment, missing: str | None, received: bool) -> list[str]:
     notes = [*experiment.notes, *_strata_notes(experiment)]
-    if settings.rule.threshold != asked.threshold:
-        notes.append(
-            f"The threshold is {settings.rule.threshold:.6g}, raised from {asked.threshold:g} "
-            "because "
-            f"{len(experiment.units) - 1} treatments share the false wins."
-        )
     fate = "dropped" if missing == "drop" else "read as zero"
     for name, metric in experiment.metrics.items():
         if empty := sum(metric.empty.values()):

@@ -1,15 +1,19 @@
 """Check analyze's options against each other, and turn them into data and settings."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from credo.analysis.fits import Settings
 from credo.core import beliefs, scales
-from credo.core.errors import CredoError, listed
+from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError, listed, several
 from credo.core.evidence import read_counts
-from credo.core.result import several
+from credo.core.families import NO_BIAS
+from credo.core.outcomes import Binary, Continuous, Outcome, Rate
+from credo.core.priors import Priors
+from credo.core.protocol import Protocol
 from credo.core.rule import Direction, Rule
+from credo.core.scales import Scale
 from credo.data.arms import from_counts
 from credo.data.export import Export
 from credo.data.metrics import split_direction
@@ -65,26 +69,46 @@ def directed(rule: Rule, metric: MetricSummary, *, is_fixed: bool) -> Rule:
     return rule.reversed()
 
 
-def for_deciding(
-    metric: MetricSummary, settings: Settings, arm_prior: object, control_prior: object
-) -> Settings:
-    is_rate = next(iter(metric.arms.values())).events is not None
-    if not is_rate and settings.scale == "log_odds":
-        raise CredoError(
-            f"The log_odds scale is for rates with no covariate, which {metric.name!r} is not. "
-            "Use the difference, relative or log_ratio scale, for the prior too."
-        )
-    if arm_prior is None and control_prior is None:
-        return settings
-    read = beliefs.rate_priors if is_rate else beliefs.mean_priors
-    return replace(settings, arm_priors=read(arm_prior, control_prior))
+@dataclass(frozen=True)
+class StatedPriors:
+    """The deciding metric's priors. Those on its arms cannot be read until its kind is known."""
+
+    on_effect: Priors
+    arm: object
+    control: object
+    scale: Scale
+
+    def of(self, metric: MetricSummary) -> Priors:
+        outcome: Outcome = Continuous(sd=1.0)
+        if metric.kind == "rate":
+            outcome = Binary() if metric.is_counted else Rate()
+        elif "log_odds" in (self.scale, self.on_effect.scale):
+            raise CredoError(
+                f"The log_odds scale is for rates, which {metric.name!r} is not. Use the "
+                "difference, relative or log_ratio scale, for the prior too."
+            )
+        return replace(self.on_effect, arms=outcome.arm_priors(self.arm, self.control))
 
 
-def for_other(settings: Settings, guardrail: Rule | None, direction: Direction) -> Settings:
-    """Priors and plain margins are in the deciding metric's units, so other metrics get none."""
-    rule = settings.rule
+def stated_priors(
+    prior: object, arm: object, control: object, scale: object, protocol: Protocol | None
+) -> StatedPriors:
+    """Any prior that is given replaces all of a plan's. Its bias stays."""
+    if protocol and prior is None and arm is None and control is None:
+        prior, (control, arm) = protocol.priors.effect, protocol.priors.arms or (None, None)
+        arm = None if arm == protocol.outcome.default_prior else arm
+    belief = beliefs.analysis_prior(prior)
+    planned = protocol.scale if protocol else None
+    in_use = scales.scale_in_use(scale, planned, *beliefs.saved_scales(belief))
+    bias = protocol.priors.bias if protocol else NO_BIAS
+    return StatedPriors(Priors(beliefs.pinned(belief, in_use), None, bias), arm, control, in_use)
+
+
+def for_secondary(decision: DecisionRule, direction: Direction) -> DecisionRule:
+    """Plain margins are in the deciding metric's units, so other metrics get none."""
+    rule = decision.success.at(decision.rejection)
     if rule.scale not in scales.RATIOS:
         rule = replace(rule, margin=0.0, scale="difference")
     if rule.direction != direction:
         rule = replace(rule, margin=0.0 - rule.margin, direction=direction)
-    return Settings(guardrail or rule, "difference", settings.draws, settings.seed)
+    return DecisionRule(rule, rule.threshold)

@@ -2,12 +2,18 @@
 
 import math
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
 
-from credo.core.numerics import Array
+from credo.core.evidence import Means
+from credo.core.numerics import Array, Values
+from credo.core.small_samples import borrowed_variances
 from credo.data.summaries import ArmSummary, Bins, MetricSummary
 
+_SCORES = np.linspace(0.1, 5.5, 55)
 _BLOCK = 20_000  # draws at a time, which bounds memory
 
 
@@ -45,3 +51,43 @@ def arm_draws(metric: MetricSummary, arm: ArmSummary, size: int, rng: np.random.
         exact = np.sqrt(arm.variance / arm.n * (arm.n - 1) / (arm.n + 1))
         offsets = (offsets - offsets.mean()) * exact / offsets.std()
     return np.asarray(arm.estimate + offsets)
+
+
+@dataclass(frozen=True)
+class CarefulT:
+    """The Student-t that a bootstrap of few or skewed values is widened to."""
+
+    centre: float
+    se: float
+    dof: float
+
+    @classmethod
+    def of_arm(cls, arm: ArmSummary, donors: Sequence[ArmSummary]) -> "CarefulT":
+        variance = max(arm.variance, borrowed_variances([arm], donors)[0])
+        return cls(arm.estimate, np.sqrt(variance / arm.n), max(arm.dof, 1))
+
+    @classmethod
+    def of_difference(cls, means: Means) -> "CarefulT":
+        return cls(means.treatment - means.control, means.contrast_se(1.0), means.dof)
+
+    def at_scores(self, scores: Array) -> Values:
+        stretch = stdtrit(self.dof, ndtr(_SCORES)) / _SCORES
+        return self.centre + self.se * scores * np.interp(np.abs(scores), _SCORES, stretch)
+
+
+def ranked_scores(draws: Array) -> Array:
+    """The normal score of each draw's rank."""
+    scores = np.empty(draws.size)
+    scores[np.argsort(draws)] = ndtri((np.arange(draws.size) + 0.5) / draws.size)
+    return scores
+
+
+def widened(draws: Array, careful: CarefulT, weight: float) -> Array:
+    """The draws, each moved out as far as the careful t's value at its rank."""
+    if weight == 0 or careful.se == 0:
+        return draws
+    scores = ranked_scores(draws)
+    shortfall = careful.at_scores(scores) - draws
+    # Beyond the quartiles the t only ever widens; inside them it eases in, to leave no gap.
+    outward = np.where(shortfall * scores > 0, shortfall, 0.0)
+    return np.asarray(draws + weight * outward * np.minimum(np.abs(scores) / 0.6, 1))

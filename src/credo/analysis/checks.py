@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from credo.analysis.fits import Contrast, Settings
-from credo.core.beliefs import scale_of
+from credo.analysis.contrasts import Contrast
 from credo.core.distributions import BetaMixture, NormalMixture, normals
-from credo.core.errors import CredoError, listed, positive
+from credo.core.errors import CredoError, listed, positive, several
 from credo.core.hierarchy import heterogeneity
 from credo.core.mentions import mention
 from credo.core.notation import parse_number
 from credo.core.numerics import Array
-from credo.core.result import Check, several
+from credo.core.priors import Priors
+from credo.core.result import Check
 from credo.data.arms import find_label
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text, split_p_value
 from credo.data.summaries import ArmSummary, Crossed, Experiment, MetricSummary
@@ -195,17 +195,18 @@ def _surprise(prior: NormalMixture | BetaMixture, estimate: float, se: float) ->
     return float(np.clip(2 * min(below, 1 - below), 0, 1))
 
 
-def prior_conflict(settings: Settings, contrasts: Mapping[str, Contrast]) -> Check:
+def prior_conflict(priors: Priors, contrasts: Mapping[str, Contrast]) -> Check:
     p_values = []
     for contrast in contrasts.values():
         evidence = contrast.evidence
-        assert evidence is not None
-        if settings.arm_priors is None:
-            seen = evidence.on(scale_of(settings.prior))
-            p_values.append(_surprise(settings.prior, seen.estimate, seen.se))
-        elif arms := evidence.counts.smoothed() if evidence.counts else evidence.means:
-            control, treatment = settings.arm_priors
-            p_values += [_surprise(control, *arms[:2]), _surprise(treatment, *arms[2:])]
+        assert evidence is not None and evidence.arms is not None
+        if priors.arms is None:
+            seen, aligned = evidence.on(priors.scale), priors.aligned(evidence.baseline)
+            p_values.append(_surprise(aligned.effect.plus(aligned.bias), seen.estimate, seen.se))
+            continue
+        arms = evidence.arms.normal_approximation()
+        for prior, (estimate, se) in zip(priors.arms, (arms[:2], arms[2:4]), strict=True):
+            p_values.append(_surprise(prior, estimate, np.hypot(se, arms.shared_se)))
     if min(p_values) >= WARN_UNDER:
         return Check("pass", "The data are in line with the prior.", min(p_values))
     return Check(

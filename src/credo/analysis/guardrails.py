@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
 
-from credo.core.errors import CredoError
+from credo.core.decision import GuardrailStatus
+from credo.core.errors import CredoError, several
 from credo.core.notation import parse_number
-from credo.core.result import several
 from credo.core.rule import Rule
 from credo.data.metrics import split_direction
 
 _WAYS = ("lower", "higher")
-Status = Literal["holds", "unproven", "breached"]
 
 
 @dataclass(frozen=True)
 class Guardrail:
     """How one guardrail stands for one treatment."""
 
-    status: Status
+    status: GuardrailStatus
     prob_holds: float
 
 
-def _parse(text: str, threshold: float) -> tuple[str, Rule]:
+def _parse(text: str) -> tuple[str, Rule]:
     name, direction, allowance = text.strip(), None, None
     for _ in range(2):  # the direction and the margin, in either order
         name, stated = split_direction(name)
@@ -44,15 +42,15 @@ def _parse(text: str, threshold: float) -> tuple[str, Rule]:
     margin, percent = parse_number("margin", allowance or "0")
     tolerated = abs(margin) if direction == "lower" else -abs(margin)
     return name.strip(), Rule(
-        threshold, tolerated + 0.0, direction, "relative" if percent else "difference"
+        None, tolerated + 0.0, direction, "relative" if percent else "difference"
     )
 
 
-def read_guardrails(given: object, threshold: float) -> dict[str, Rule]:
+def read_guardrails(given: object) -> dict[str, Rule]:
     """Each guardrail's rule. In Python, a dict of metric names to rules also does."""
     if not isinstance(given, Mapping):
         rules: dict[str, Rule] = {}
-        for name, rule in (_parse(str(text), threshold) for text in several(given)):
+        for name, rule in (_parse(str(text)) for text in several(given)):
             if rules.setdefault(name, rule) != rule:
                 raise CredoError(
                     f"{name!r} has two guardrails, and a metric can have one. Keep one or, to "
@@ -60,16 +58,5 @@ def read_guardrails(given: object, threshold: float) -> dict[str, Rule]:
                 )
         return rules
     if not all(isinstance(rule, Rule) for rule in given.values()):
-        raise CredoError("Give guardrail as text, or as a dict of metric names to credo.Rule.")
-    return {
-        str(name): (replace(r, threshold=threshold) if r.adjustable else r).settled("difference")
-        for name, r in given.items()
-    }
-
-
-def judge(rule: Rule, short: float, past: float, scarce: bool) -> Guardrail:
-    """With a margin, safety must be shown; without one, only clear harm blocks."""
-    if rule.passes(short) and not scarce:
-        return Guardrail("breached", past)
-    shown = not rule.passes(short) if rule.margin == 0 else rule.passes(past) and not scarce
-    return Guardrail("holds" if shown else "unproven", past)
+        raise CredoError("Give `guardrail` as text, or as a dict of metric names to credo.Rule.")
+    return {str(name): rule for name, rule in given.items()}

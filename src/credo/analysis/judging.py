@@ -1,17 +1,18 @@
 """Fit each metric under its own rule, and see whether the verdict survives other readings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from credo.analysis import arguments, comparing, verdict
 from credo.analysis.checks import prior_conflict
 from credo.analysis.comparing import Role
 from credo.analysis.compliance import uptake_check
-from credo.analysis.fits import Settings, fit
-from credo.analysis.planned import Look
+from credo.analysis.contrasts import Settings
+from credo.analysis.fits import fit
 from credo.analysis.result import MetricResult
 from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
+from credo.core.priors import Priors
 from credo.core.result import Check
 from credo.core.rule import Direction, Rule
 from credo.data.metrics import unclear_aggregate
@@ -28,31 +29,38 @@ def _is_saturated(metric: MetricResult) -> bool:
 class Judge:
     """All that turns an experiment's summaries into a verdict."""
 
-    settings: Settings  # the deciding metric's, without its priors on the arms
-    arm_priors: tuple[object, object]  # on each arm and on the control, as they were given
+    settings: Settings  # the deciding metric's
+    priors: arguments.StatedPriors
     guardrails: Mapping[str, Rule]
     direction: Direction  # of the other metrics that state none
     level: float
-    look: Look | None
+    is_last_look: bool
 
-    def for_deciding(self, summary: MetricSummary) -> Settings:
-        return arguments.for_deciding(summary, self.settings, *self.arm_priors)
+    def _role(
+        self, experiment: Experiment, name: str, summary: MetricSummary
+    ) -> tuple[Role, Settings]:
+        """Priors are in the deciding metric's units, so other metrics get none."""
+        if name == next(iter(experiment.metrics)):
+            return "deciding", replace(self.settings, priors=self.priors.of(summary))
+        decision = self.settings.decision
+        plain = replace(self.settings, priors=Priors(), scale="difference")
+        if name in self.guardrails:
+            return "guardrail", replace(
+                plain, decision=decision.for_guardrail(self.guardrails[name])
+            )
+        decision = arguments.for_secondary(decision, summary.direction or self.direction)
+        return "secondary", replace(plain, decision=decision)
 
     def _fitted(
         self, experiment: Experiment, name: str, summary: MetricSummary
     ) -> tuple[MetricResult, dict[str, Check]]:
-        role: Role = "guardrail" if name in self.guardrails else "secondary"
-        if name == next(iter(experiment.metrics)):
-            role, own = "deciding", self.for_deciding(summary)
-        else:
-            direction = summary.direction or self.direction
-            own = arguments.for_other(self.settings, self.guardrails.get(name), direction)
+        role, own = self._role(experiment, name, summary)
         points = interval_points(self.level)
         fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
         result = comparing.metric_result(summary, fitted, own, points, role, is_stratified)
         checks = {}
-        if not own.default_priors:
-            checks["prior_conflict"] = prior_conflict(own, fitted.contrasts)
+        if own.priors.arms or not own.priors.effect.is_flat:
+            checks["prior_conflict"] = prior_conflict(own.priors, fitted.contrasts)
         if summary.uptake:
             weak = [label for label, each in result.comparisons.items() if each.complier is None]
             checks["uptake"] = uptake_check(weak)
@@ -69,8 +77,7 @@ class Judge:
         return metrics, found
 
     def _outcome(self, metrics: Mapping[str, MetricResult], checks: Mapping[str, Check]) -> str:
-        best = verdict.best_treatment(metrics, self.look)
-        decided = verdict.decide(metrics, checks, best, self.look)
+        decided = verdict.decide(metrics, checks, self.settings.decision, self.is_last_look).verdict
         return f'"{decided.decision} {decided.arm}"' if decided.arm else f'"{decided.decision}"'
 
     def refuse_other_readings(

@@ -1,114 +1,240 @@
-"""The rule and priors of a saved plan, at one of its looks."""
+"""Apply a plan's protocol to the data that came, at one of its looks."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from credo.core.beliefs import ANALYSIS_PRIORS
-from credo.core.distributions import Distribution
-from credo.core.errors import CredoError, listed, whole
+import numpy as np
+from scipy.special import ndtr
+
+from credo.analysis.contrasts import KNOWN_DOF
+from credo.core.decision import DecisionRule, Ending
+from credo.core.errors import CredoError, listed
+from credo.core.mentions import mention
+from credo.core.numerics import Array
+from credo.core.outcomes import Continuous, Outcome
+from credo.core.priors import Priors
+from credo.core.protocol import Protocol
 from credo.core.result import Check
 from credo.core.rule import Rule
-from credo.core.scales import Scale, scale_in_use
-from credo.core.storage import from_record, intact, read_stored
+from credo.core.words import threshold_text
+from credo.data.summaries import MetricSummary
+from credo.forecasting.thresholds import solved_z
 
 _LEEWAY = 1.25  # the ratio of actual to planned size that passes without a warning
+_NEGLIGIBLE = 1.02  # a ratio of sizes or variances that leaves any error rate all but unchanged
+_SURPRISING = 3.3  # standard errors
 
 
 @dataclass(frozen=True)
 class Look:
-    """Where an analysis stands in its plan, and what the plan says to do now."""
+    """Where an analysis stands in its plan, what the plan says to do now, and why if it stops."""
 
     number: int
     of: int
     planned_n: int
     relevant: Rule | None
     futility: Rule | None
-    action: Literal["stop", "continue"] = "stop"
+    harm: Rule | None
+    action: Literal["stop", "continue"]
+    ending: Ending | None
 
-    def acted_on(self, settled: bool) -> "Look":
-        """The plan goes on unless the question is settled or this look is the last."""
-        return replace(self, action="stop" if settled or self.number == self.of else "continue")
+
+def _differ(first: float, second: float, leeway: float) -> bool:
+    return abs(math.log(first / second)) > math.log(leeway)
+
+
+def _solved(protocol: Protocol, final_n: float) -> Protocol:
+    n = max(round(final_n), protocol.looks.count)
+    return protocol.with_threshold(float(ndtr(solved_z(protocol, n))))
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The protocol as it applies to these data."""
+
+    protocol: Protocol
+    number: int
+    final_n: int  # as planned
+    metric: MetricSummary
+    checks: dict[str, Check]
+    notes: list[str]
+
+    @property
+    def rule(self) -> DecisionRule:
+        return self.protocol.at(self.number)
+
+    @property
+    def is_last_look(self) -> bool:
+        return self.number == self.protocol.looks.count
+
+    @property
+    def _sizes(self) -> Array:
+        return np.asarray(np.floor(self.final_n * self.protocol.looks.fractions + 0.5))
+
+    def look(self, ending: Ending | None, is_invalid: bool) -> Look:
+        rule, planned = self.rule, int(self._sizes[self.number - 1])
+        rules = rule.relevant, rule.futility, rule.harm
+        action: Literal["stop", "continue"] = "stop" if ending or is_invalid else "continue"
+        return Look(self.number, self._sizes.size, planned, *rules, action, ending)
+
+    def useful_additions(self, n: int) -> list[int] | None:
+        """The further units to give an outlook for: the rest of the plan. None leaves it open."""
+        if self.protocol.looks.count > 1 or self.protocol.threshold_depends_on_size:
+            return [self.final_n - n] * (self.final_n > n and not self.is_last_look)
+        return None
+
+    def looks_to_come(self, n: int, more: int) -> list[tuple[float, DecisionRule]]:
+        """The planned looks within `more` further units, and one there, with their rules."""
+        protocol = self.protocol
+        looks: list[tuple[float, DecisionRule]] = []
+        if self.is_last_look and protocol.threshold_depends_on_size:
+            protocol = _solved(protocol, n + more)
+        for number, size in list(enumerate(self._sizes, 1))[self.number :]:
+            if size * _NEGLIGIBLE >= n + more:
+                return [*looks, (more, protocol.at(number))]
+            looks += [(size - n, protocol.at(number))] if size > n else []
+        return [*looks, (more, protocol.at(protocol.looks.count))]
+
+
+def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
+    """Within what chance and an uncertain baseline explain."""
+    arms, baseline = list(metric.arms.values()), outcome.baseline
+    if outcome.has_constant_variance:
+        seen, planned = metric.pooled_variance, outcome.residual_variance(np.zeros(1))
+        noise = math.sqrt(max(arms[0].kurtosis - 1, 2) / sum(max(arm.dof, 1) for arm in arms))
+    else:
+        assert baseline is not None
+        rates = outcome.possible(baseline.quantile(ndtr(np.linspace(-3.3, 3.3, 9))), 1e-9)
+        seen, planned = arms[0].variance, outcome.residual_variance(rates)
+        noise = 1 / math.sqrt(max(arms[0].unusual, 1))
+    leeway = _NEGLIGIBLE * math.exp(_SURPRISING * noise)
+    return bool(planned.min() / leeway <= seen <= planned.max() * leeway)
+
+
+def _with_known_sd(metric: MetricSummary, outcome: Continuous) -> MetricSummary:
+    known: dict[str, Any] = {
+        "variance": outcome.residual_variance(0.0),
+        "free": KNOWN_DOF,
+        "bins": None,
+    }
+    return replace(metric, arms={k: replace(arm, **known) for k, arm in metric.arms.items()})
 
 
 @dataclass(frozen=True)
 class SavedPlan:
-    rule: Rule
-    scale: Scale
-    priors: Mapping[str, Distribution]
-    treatments: int
-    control_ratio: float
-    look: Look
-    thresholds: dict[int, float]  # at this look, by each size that was planned for it
+    protocol: Protocol
+    number: int  # of this look
+    thresholds: dict[int, float]  # at the last look, by each size that was planned
     fixes_size: bool
-    has_covariate: bool
+
+    def refuse_counts(self) -> None:
+        if self.protocol.outcome.kind != "binary":
+            raise CredoError(
+                "The plan is for a mean, and `counts` are of a yes/no outcome. Plan again with the "
+                "control's rate as `baseline`, and without `sd`."
+            )
 
     def split(self, arms: Sequence[str]) -> list[float]:
-        if len(arms) - 1 < self.treatments:
+        if len(arms) - 1 < self.protocol.treatments:
             raise CredoError(
-                f"The plan has {self.treatments} treatments, and the data only {listed(arms[1:])}. "
-                "Check the export or, if an arm was dropped on purpose, give `split` for the rest."
+                f"The plan has {self.protocol.treatments} treatments, and the data only "
+                f"{listed(arms[1:])}. Check the export or, if an arm was dropped on purpose, give "
+                "`split` for the rest."
             )
-        return [self.control_ratio] + [1.0] * (len(arms) - 1)
+        return [self.protocol.control_ratio] + [1.0] * (len(arms) - 1)
 
-    def at(self, n: int, treatments: int, adjusted: bool) -> tuple[Rule, Look, dict[str, Check]]:
-        """For the planned size that is nearest to the data's."""
-        if treatments > self.treatments:
+    def _refuse_other_experiments(self, metric: MetricSummary) -> None:
+        protocol, treatments = self.protocol, len(metric.arms) - 1
+        if treatments > protocol.treatments:
             raise CredoError(
-                f"The plan's threshold is for {self.treatments} treatment(s), and the data hold "
-                f"{treatments}. Plan again with `treatments` {treatments}."
+                f"The plan is for {plural(protocol.treatments, 'treatment')}, and the data hold "
+                f"{treatments}. Plan again with {mention('treatments', treatments)}."
             )
-        planned = min(self.thresholds, key=lambda size: abs(math.log(size / n)))
-        check = Check("pass", f"The size fits the plan's {planned:,} units an arm.")
-        if not 1 / _LEEWAY <= n / planned <= _LEEWAY:
-            advice = (
-                "check `look`, or plan again" if self.look.of > 1 else "say why the size changed"
+        is_specific = protocol.alpha or protocol.priors.arms
+        if metric.kind != "rate" and protocol.outcome.kind == "binary" and is_specific:
+            raise CredoError(
+                f"The plan is for a yes/no outcome, which {metric.name!r} is not. Plan again with "
+                "its standard deviation as `sd`."
             )
-            check = Check(
+
+    def _checks(self, metric: MetricSummary, n: float, planned: float) -> dict[str, Check]:
+        checks, outcome = {}, self.protocol.outcome
+        if self.fixes_size and _differ(n, planned, _LEEWAY):
+            advice = "check `look`" if self.protocol.looks.count > 1 else "say why the size changed"
+            checks["planned_size"] = Check(
                 "warn",
-                f"The plan has {planned:,} units an arm at this point, and the data {n:,}. Its "
-                f"error rates hold only near the planned size: {advice}.",
+                f"The plan has {planned:,.0f} units an arm at this point, and the data {n:,.0f}. "
+                f"Error rates hold only if the results did not decide when to look: {advice}.",
             )
-        rule = replace(self.rule, threshold=self.thresholds[planned])
-        checks = {"planned_size": check} if self.fixes_size else {}
-        if self.has_covariate and not adjusted:
+        elif self.fixes_size:
+            checks["planned_size"] = Check(
+                "pass", f"The size fits the plan's {planned:,.0f} units an arm."
+            )
+        if (metric.kind == "rate") != (outcome.kind == "binary"):
+            checks["planned_outcome"] = Check(
+                "warn",
+                f"The plan is for a {outcome.kind} outcome, which {metric.name!r} is not, so its "
+                "forecasts may not hold. Check that this is the right plan and metric.",
+            )
+        if outcome.variance_removed and metric.variance_removed is None:
             checks["planned_covariate"] = Check(
                 "warn",
                 "The plan counts on a covariate, and without one the chance of success is lower "
                 "than it says. Name that column with `covariate`.",
             )
-        return rule, replace(self.look, planned_n=planned), checks
+        return checks
 
-
-def _rule(record: Mapping[str, Any] | None) -> Rule | None:
-    return None if record is None else Rule(**record)
-
-
-def read_plan(source: object, look: object) -> SavedPlan:
-    stored = read_stored(source, "plan")
-    with intact(source):
-        asked, solved = set(stored["inputs"]), list(filter(None, [stored["at_sample_size"]]))
-        points = solved if solved and "n" not in asked else stored["curve"] + solved
-        looks = len(points[0]["looks"])
-        if look is None and looks > 1:
-            raise CredoError(f"The plan has {looks} looks. Say which this is with `look`.")
-        number = whole("look", 1 if look is None else look, 1, looks)
-        if "bias" in stored["priors"]:
-            raise CredoError(
-                "The plan allows for a bias, which analyze does not. Analyse without `plan`, "
-                "then give the result and that `bias` to stress."
-            )
-        seen = [point["looks"][number - 1] for point in points]
-        names = set(ANALYSIS_PRIORS) & set(stored["priors"])
-        return SavedPlan(
-            Rule(**stored["rule"]),
-            scale_in_use(stored["scale"]),
-            {name: from_record(stored["priors"][name]) for name in names},
-            stored["treatments"],
-            stored["inputs"]["control_ratio"],
-            Look(number, looks, 0, _rule(stored["relevant"]), _rule(stored["futility"])),
-            {each["n"]: each["threshold"] for each in seen},
-            bool(solved or {"n", "alpha"} & asked or looks > 1),
-            bool(stored["inputs"].get("variance_removed")),
+    def _as_run(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Protocol:
+        """The protocol with whatever turned out otherwise, of all that a threshold is solved for."""
+        protocol, control = self.protocol, next(iter(metric.arms.values()))
+        outcome, ratio = protocol.outcome, float(np.clip(shares[0] / shares[1], 0.01, 100))
+        is_adjusted, was_to_be = metric.variance_removed is not None, outcome.variance_removed > 0
+        if is_adjusted != was_to_be or not _variance_is_as_planned(outcome, metric):
+            outcome = outcome.with_covariate(min(metric.variance_removed or 0.0, 0.99))
+        if metric.pooled_variance and not _variance_is_as_planned(outcome, metric):
+            # A borrowed control's error rate is defined at the planned baseline, so that stays.
+            mean = outcome.baseline_mean if protocol.priors.arms else control.estimate
+            outcome = outcome.as_observed(mean or control.estimate, metric.pooled_variance)
+        if priors and outcome.baseline is None:
+            outcome = outcome.at_baseline(control.estimate)
+        ratio = (
+            ratio if _differ(ratio, protocol.control_ratio, _NEGLIGIBLE) else protocol.control_ratio
         )
+        return replace(
+            protocol, outcome=outcome, priors=priors or protocol.priors, control_ratio=ratio
+        )
+
+    def applied_to(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Stage:
+        """`priors` are any that replace the plan's, and `shares` are the arms' planned ones."""
+        self._refuse_other_experiments(metric)
+        fraction = self.protocol.looks.fractions[self.number - 1]
+        n = float(np.mean([arm.units for arm in list(metric.arms.values())[1:]]))
+        final_n = min(self.thresholds, key=lambda size: abs(math.log(size * fraction / n)))
+        protocol = self.protocol.with_threshold(self.thresholds[final_n])
+        checks, notes = self._checks(metric, n, final_n * fraction), []
+        if protocol.alpha is not None:
+            as_run = self._as_run(metric, priors, shares)
+            is_touchy = protocol.threshold_depends_on_size or as_run.threshold_depends_on_size
+            has_changed = is_touchy and as_run != self.protocol
+            if has_changed or _differ(n, final_n * fraction, _NEGLIGIBLE if is_touchy else _LEEWAY):
+                before, protocol = protocol.at(self.number), _solved(as_run, n / fraction)
+                old, new = (
+                    threshold_text(r.success.threshold) for r in (before, protocol.at(self.number))
+                )
+                notes.append(
+                    f"The size, the variance or the priors are not as planned, so the threshold of "
+                    f"{old} was solved again for the same false-positive rate. It is now {new}."
+                )
+        if isinstance(outcome := self.protocol.outcome, Continuous) and outcome.known_sd:
+            if _variance_is_as_planned(outcome, metric) and metric.kind == "mean":
+                metric = _with_known_sd(metric, outcome)
+                notes.append(f"The sd is taken as known to be {outcome.sd:g}, as the plan says.")
+            else:
+                checks["planned_sd"] = Check(
+                    "warn",
+                    f"The plan takes the sd as known to be {outcome.sd:g}, which these data do "
+                    "not bear out. The analysis uses the sd that they show.",
+                )
+        return Stage(protocol, self.number, final_n, metric, checks, notes)

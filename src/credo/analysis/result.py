@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Literal
 from credo.analysis.compliance import Effect
 from credo.analysis.guardrails import Guardrail
 from credo.analysis.planned import Look
-from credo.analysis.posteriors import Posterior
 from credo.analysis.segments import Segments
+from credo.core.decision import Standing
 from credo.core.distributions import Distribution
 from credo.core.evidence import Evidence
+from credo.core.posterior import Posterior
 from credo.core.result import Check, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
@@ -42,14 +43,14 @@ class Uplift(Interval):
 class Arm(Interval):
     """`mean` is as observed; the interval is the posterior's.
 
-    With strata, `standardised` is the value at a mix of strata that is the same for every arm, and
-    the interval is of that.
+    With a covariate or strata, `adjusted` is the value that the arm would have had with the same
+    mix of units as every other arm, and the interval is of that.
     """
 
     n: int
     mean: float
     prob_best: float
-    standardised: float | None = None
+    adjusted: float | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Comparison:
     complier: Effect | None
     as_treated: Effect | None  # open to confounding
     _posterior: Posterior = field(compare=False, repr=False)
+    _standing: Standing = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class MetricResult:
 
 @dataclass(frozen=True)
 class Outlook:
-    """The chance that the rule passes once `more` further units an arm are in."""
+    """The chance that the leading treatment succeeds by the time each arm has `more` units."""
 
     more: int
     prob_success: float
@@ -157,6 +159,7 @@ class Analysis(Result):
         for name, metric in self.metrics.items():
             for label, arm in metric.arms.items():
                 record = {"metric": name, "arm": label, "n": arm.n, "mean": arm.mean}
+                record |= {} if arm.adjusted is None else {"adjusted": arm.adjusted}
                 record |= {"lower": arm.lower, "upper": arm.upper, "prob_best": arm.prob_best}
                 versus = metric.comparisons.get(label)
                 for key in ("prob_win", "prob_success", "loss_if_shipped", "loss_if_kept"):

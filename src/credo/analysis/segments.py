@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credo.analysis import thin
 from credo.core import scales
-from credo.core.distributions import Flat, HalfNormal, interval_points
+from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence, Means
+from credo.core.families import Flat, HalfNormal
 from credo.core.hierarchy import NormalHierarchy, heterogeneity
 from credo.core.rule import Rule
 from credo.core.scales import Scale
+from credo.core.small_samples import careful_ses
 from credo.data.summaries import MetricSummary
 
 _FALSE_ALARMS = 0.05
@@ -49,7 +50,7 @@ def _evidence(
     if any(label not in segment.arms or segment.arms[label].n < 2 for label in labels):
         return None
     control, treatment = (segment.arms[label] for label in labels)
-    ses = thin.careful_ses(control, treatment, [control, treatment])
+    ses = careful_ses(control, treatment, [control, treatment])
     if min(control.unusual, treatment.unusual) < 30:
         # So few values may hide the segment's variance: borrow the whole experiment's.
         overall = np.array([whole.arms[k].variance / segment.arms[k].n for k in labels])

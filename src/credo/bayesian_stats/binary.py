@@ -16,9 +16,10 @@ from credo.bayesian_stats.samples import (
     sample_count,
     summarize_joint_samples,
 )
-from credo.core.distributions import Beta, BetaMixture
+from credo.core.distributions import BetaMixture
 from credo.core.errors import CredoError
 from credo.core.evidence import arm_counts
+from credo.core.families import Beta
 
 _UNITS, _EVENTS = "num_enrollments", "num_conversions"
 

@@ -12,23 +12,16 @@ from scipy.special import ndtr
 
 from credo.core import scales
 from credo.core.distributions import (
-    JEFFREYS,
-    Beta,
-    BetaMixture,
     Distribution,
-    Flat,
-    HalfNormal,
     Mixture,
-    Normal,
     NormalMixture,
-    StudentT,
     transform_normal,
 )
-from credo.core.errors import CredoError, subject
+from credo.core.errors import CredoError, several, subject
+from credo.core.families import Beta, Flat, HalfNormal, Normal, StudentT
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
 from credo.core.notation import mix, parse_distribution
 from credo.core.numerics import Array
-from credo.core.result import several
 from credo.core.scales import Scale
 from credo.core.storage import is_json_name, load_prior
 
@@ -164,39 +157,6 @@ def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
     return belief
 
 
-def rate_priors(arm_prior: object, control_prior: object) -> tuple[BetaMixture, BetaMixture]:
-    """The analysis priors on the control's rate and on a treatment's."""
-
-    def read(name: str, given: object, default: BetaMixture) -> BetaMixture:
-        belief = default if given is None else arm_belief(name, given, for_rate=True)
-        if isinstance(belief, NormalMixture) and belief.is_flat:
-            return Beta(1, 1)
-        if not isinstance(belief, BetaMixture):
-            raise CredoError(
-                f"{subject(name)} {belief} is a prior on a rate, so write it as beta(a, b), "
-                "as beta(mean=0.1, n=200) or as a mixture of betas."
-            )
-        return belief
-
-    treatment = read("arm_prior", arm_prior, JEFFREYS)
-    return read("control_prior", control_prior, treatment), treatment
-
-
-def mean_priors(arm_prior: object, control_prior: object) -> tuple[NormalMixture, NormalMixture]:
-    """The analysis priors on the control's mean and on a treatment's."""
-
-    def read(name: str, given: object, default: NormalMixture) -> NormalMixture:
-        belief = default if given is None else arm_belief(name, given, for_rate=False)
-        if isinstance(belief, BetaMixture) or belief.sd == 0:
-            raise CredoError(
-                f"{subject(name)} {belief} is a prior on a mean, so write it as normal(mean, sd)."
-            )
-        return as_normals(belief)
-
-    treatment = read("arm_prior", arm_prior, Flat())
-    return read("control_prior", control_prior, treatment), treatment
-
-
 def logit_prior(given: object) -> NormalMixture | None:
     """The prior on a control's log odds; None stands for Beta(0.5, 0.5) on its rate."""
     if given is None:
@@ -205,14 +165,6 @@ def logit_prior(given: object) -> NormalMixture | None:
     if belief.points[0].size:
         raise CredoError("`control_logit_prior` needs a spread, such as normal(-2, 0.5).")
     return belief
-
-
-def one_kind_of_prior(prior: NormalMixture, arm_prior: object, control_prior: object) -> None:
-    if not prior.is_flat and (arm_prior is not None or control_prior is not None):
-        raise CredoError(
-            "Give `prior` (on the effect) or `arm_prior` and `control_prior` (on the arms), "
-            "not both: priors on the arms already imply one on the effect."
-        )
 
 
 def name_and_belief(item: object) -> tuple[str, object]:
@@ -241,6 +193,11 @@ def saved_scales(*beliefs: Distribution) -> list[str | None]:
 def pinned(belief: NormalMixture, in_use: Scale) -> NormalMixture:
     """The belief, knowing its scale: its own, or else the one in use."""
     return belief.labelled(str(belief), belief.scale or in_use)
+
+
+def point(value: float, scale: Scale) -> NormalMixture:
+    """The belief that an effect is exactly this."""
+    return NormalMixture(1.0, value, 0.0).labelled(None, scale)
 
 
 def scale_of(belief: Distribution) -> Scale:

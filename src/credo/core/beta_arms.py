@@ -4,9 +4,7 @@ import numpy as np
 from scipy.special import betainc, expit, log_expit, logit
 
 from credo.core.distributions import PANEL_SCORES, BetaMixture
-from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
-from credo.core.rule import Rule
 from credo.core.scales import Scale, control_of, treatment_of
 
 FINE_SCORES = np.linspace(-8, 8, 25)
@@ -46,15 +44,6 @@ def prob_above(
     below[live] = betainc(*shapes, needed[live])
     pair_weights = control.weights[..., :, None] * treatment.weights[..., None, :]
     return np.clip((pair_weights * (weights * (1 - below)).sum(-1)).sum((-2, -1)), 0, 1)
-
-
-def success_chance(
-    control: BetaMixture, treatment: BetaMixture, counts: Counts, rule: Rule
-) -> Values:
-    """P(success side), once each arm's prior has met its counts."""
-    arms = control.update(*counts[:2]), treatment.update(*counts[2:])
-    above = prob_above(*arms, rule.margin, rule.margin_scale)
-    return above if rule.sign > 0 else 1 - above
 
 
 def expected_gain(first: BetaMixture, second: BetaMixture) -> float:

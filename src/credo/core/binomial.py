@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from credo.core import scales
-from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
 from credo.core.evidence import Counts
-from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
+from credo.core.numerics import Array, Values, log, trailing
 from credo.core.scales import Scale
 
 # The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
@@ -125,59 +124,3 @@ def control_nodes(
     places = trailing(mode) + reach * np.sinh(stretch * steps)
     widths = reach * stretch * np.cosh(stretch * steps) * (steps[1] - steps[0])
     return low + span * expit(places), log_density(places) + np.log(widths)
-
-
-class RatesPosterior:
-    """Both rates' posterior, as weighted nodes, under a prior on the effect.
-
-    The counts may be arrays. Panels are cut at `cut`, so that the chance of passing it is exact.
-    """
-
-    def __init__(
-        self, counts: Counts, prior: NormalMixture, scale: Scale, cut: Values, fine: bool = False
-    ) -> None:
-        centre, width = peak(counts, scale)
-        scores = np.linspace(-8, 8, 81) if fine else PANEL_SCORES
-        tails = np.array([-30.0, -14.0, 14.0, 30.0])
-        likely = bounded(trailing(centre) + trailing(width) * np.append(scores, tails), scale)
-        estimate, se = counts.smoothed().effect(scale)
-        rough = prior.update(estimate, normals(0.0, se))
-        between = trailing(rough.mean) + trailing(rough.sd) * scores  # matters under conflict
-        window = side_by_side(likely, between)
-        first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
-        own = prior.breaks[(prior.breaks > first.min()) & (prior.breaks < last.max())]
-        breaks = side_by_side(window, np.clip(side_by_side(own, cut), first, last))
-        breaks = bounded(unbounded(breaks, scale), scale)
-        effects, widths = panels(breaks, 4)
-        at, masses = prior.points
-        log_prior = prior.logpdf(effects) + log(widths)
-        self.scale = scale
-        self.tops = side_by_side(breaks.min(-1, keepdims=True) + np.cumsum(widths, -1), at)
-        self.widths = side_by_side(widths, np.zeros_like(at))
-        self.effects = side_by_side(effects, bounded(unbounded(at, scale), scale))
-        self.control, log_weights = control_nodes(
-            Counts(*map(trailing, counts)),
-            self.effects,
-            scale,
-            "both" if prior.is_flat else "control",
-            61 if fine else 21,
-        )
-        log_weights = log_weights + trailing(side_by_side(log_prior, log(masses)))
-        self.weights = normalised(log_weights, (-2, -1))[0]
-
-    @property
-    def treatment(self) -> Values:
-        return np.clip(scales.treatment_of(self.control, trailing(self.effects), self.scale), 0, 1)
-
-    def average(self, values: Values) -> Values:
-        return (self.weights * values).sum(axis=(-2, -1))
-
-    def prob_beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
-        """The chance that the effect on `scale` lies strictly beyond `value`."""
-        control = np.clip(self.control, 1e-300, 1 - 1e-16)
-        needed = scales.convert(np.asarray(value)[..., None, None], scale, self.scale, control)
-        tops, widths = trailing(self.tops), trailing(self.widths)
-        # Each node stands for a cell, of which a share may lie beyond.
-        room = tops - needed if sign > 0 else needed - (tops - widths)
-        share = np.clip(room, 0, widths) / np.where(widths > 0, widths, 1.0)
-        return np.clip(self.average(np.where(widths > 0, share, room > 0)), 0, 1)

@@ -7,17 +7,18 @@ mixtures, so that one call updates a prior with many data sets.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import betainc, betaln, expit, logit, ndtr, ndtri, xlog1py, xlogy
 
-from credo.core.errors import CredoError, finite, fraction, positive
+from credo.core.errors import CredoError
 from credo.core.numerics import (
     Array,
     Values,
+    hermite,
     log,
     normalised,
     panels,
@@ -26,8 +27,8 @@ from credo.core.numerics import (
     trailing,
 )
 
-_LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
-_FLAT_SD = 1e150  # as good as infinite, and its square is still a float
+LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
+FLAT_SD = 1e150  # as good as infinite, and its square is still a float
 PANEL_SCORES = np.array([-7.5, -5.0, -3.2, -1.6, 0.0, 1.6, 3.2, 5.0, 7.5])
 
 
@@ -49,11 +50,33 @@ def interval_points(level: float) -> Array:
 
 
 class Distribution(ABC):
-    """A belief about one number."""
+    """A belief about one number. It cannot be changed, and compares by value."""
 
     scale: str | None = None  # a Scale, or "rate"; None means the scale in use
     text: str | None = None  # how the user wrote it
     saved = False  # read from a saved prior, whose scale becomes the default one
+
+    @property
+    @abstractmethod
+    def parameters(self) -> tuple[Values, ...]:
+        """The numbers that tell it from others of its family."""
+
+    def _define(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"A distribution's {name} cannot be changed. Make a new one.")
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        numbers = (np.add(each, 0.0).tobytes() for each in self.parameters)  # -0 is 0
+        return type(self).cdf, self.scale, *numbers
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Distribution) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
 
     @property
     @abstractmethod
@@ -79,8 +102,9 @@ class Distribution(ABC):
         return np.empty(0), np.empty(0)
 
     def labelled(self, text: str | None, scale: str | None, saved: bool = False) -> Self:
+        """The same distribution, as a belief on this scale that was written in this way."""
         twin = copy(self)
-        twin.text, twin.scale, twin.saved = text, scale, saved
+        twin._define(text=text, scale=scale, saved=saved)
         return twin
 
     @property
@@ -131,6 +155,20 @@ class Mixture(Distribution):
 
     weights: Array
 
+    def _define_components(self, **given: Values) -> None:
+        """From weights and each component's parameters, of which the last is never negative."""
+        arrays = np.broadcast_arrays(*(np.array(x, float, ndmin=1) for x in given.values()))
+        for array in arrays:
+            array.flags.writeable = False
+        self._define(**dict(zip(given, arrays, strict=True)))
+        if self.weights.ndim > 1:  # a batch, which only credo's own arithmetic makes
+            return
+        if abs(self.weights.sum() - 1) > 0.0101 or min(self.weights.min(), arrays[-1].min()) < 0:
+            raise CredoError(
+                f"A mixture's weights must sum to 1, and neither they nor {list(given)[-1]} can "
+                f"be negative. These weights sum to {self.weights.sum():g}."
+            )
+
     @property
     @abstractmethod
     def component_moments(self) -> tuple[Array, Array]:
@@ -147,11 +185,35 @@ class Mixture(Distribution):
 
 
 class NormalMixture(Mixture):
-    """A mixture of normals; a component with sd 0 is a point mass."""
+    """A weighted mixture of normal distributions, for a belief about an effect or a mean.
+
+    Parameters
+    ----------
+    weights
+        Each component's probability. They sum to 1.
+    means
+        Each component's mean.
+    sds
+        Each component's standard deviation. A component with an sd of 0 is a single value.
+
+    Examples
+    --------
+    Most changes do nothing, and the rest move the metric by about one unit either way.
+
+    >>> belief = credo.NormalMixture([0.8, 0.2], [0, 0], [0, 1])
+    >>> print(f"{belief.prob_beyond(0):.0%}")
+    10%
+    """
+
+    means: Array
+    sds: Array
 
     def __init__(self, weights: Values, means: Values, sds: Values) -> None:
-        arrays = (np.atleast_1d(np.asarray(a, dtype=float)) for a in (weights, means, sds))
-        self.weights, self.means, self.sds = np.broadcast_arrays(*arrays)
+        self._define_components(weights=weights, means=means, sds=sds)
+
+    @property
+    def parameters(self) -> tuple[Values, ...]:
+        return self.weights, self.means, self.sds
 
     @property
     def component_moments(self) -> tuple[Array, Array]:
@@ -159,7 +221,7 @@ class NormalMixture(Mixture):
 
     @property
     def is_flat(self) -> bool:
-        return bool(np.any(self.sds >= _FLAT_SD))
+        return bool(np.any(self.sds >= FLAT_SD))
 
     @property
     def is_zero(self) -> bool:
@@ -176,7 +238,7 @@ class NormalMixture(Mixture):
 
     def logpdf(self, x: Values) -> Values:
         with np.errstate(over="ignore"):
-            exponent = -0.5 * self._scores(x) ** 2 - _LOG_ROOT_2PI
+            exponent = -0.5 * self._scores(x) ** 2 - LOG_ROOT_2PI
         heights = log(self.weights / np.where(self.sds > 0, self.sds, 1.0))
         return normalised(heights + exponent)[1]
 
@@ -197,6 +259,10 @@ class NormalMixture(Mixture):
         step = np.maximum(typical, 1e-6 * self.sd) + 1e-300
         guess = self.mean + step * score
         return solve(lambda x: probit(self.cdf(x)) - score, guess, step, own.min(-1), own.max(-1))
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        parts = np.searchsorted(np.cumsum(self.weights)[:-1], rng.random(shape))
+        return np.asarray(self.means[parts] + self.sds[parts] * rng.standard_normal(shape))
 
     def times(self, factor: Values) -> "NormalMixture":
         factor = trailing(factor)
@@ -243,12 +309,12 @@ def pair_up(first: NormalMixture, second: NormalMixture) -> tuple[list[Array], l
 def normal_update(
     mean: Values, sd: Values, estimate: Values, se: Values
 ) -> tuple[Values, Values, Values]:
-    """A normal prior meets a normal estimate: the log evidence, the posterior's mean and its sd."""
+    """From a normal prior and estimate: the log evidence, the posterior's mean and its sd."""
     total = np.maximum(np.hypot(sd, se), 1e-150)
     trust = sd / total
     gap = estimate - mean
     with np.errstate(over="ignore"):
-        log_evidence = np.maximum(-0.5 * (gap / total) ** 2, -1e300) - np.log(total) - _LOG_ROOT_2PI
+        log_evidence = np.maximum(-0.5 * (gap / total) ** 2, -1e300) - np.log(total) - LOG_ROOT_2PI
     return log_evidence, mean + trust**2 * gap, trust * se
 
 
@@ -264,8 +330,7 @@ def transform_normal(function: Callable[[Array], Values]) -> NormalMixture:
     """
     width = 0.125
     grid = np.arange(-44, 45) * width
-    jitter, jitter_weights = np.polynomial.hermite_e.hermegauss(3)
-    jitter_weights /= jitter_weights.sum()
+    jitter, jitter_weights = hermite(3)
     values = function(grid[:, None] + width * jitter)
     means = values @ jitter_weights
     sds = np.sqrt((values - means[:, None]) ** 2 @ jitter_weights)
@@ -273,11 +338,35 @@ def transform_normal(function: Callable[[Array], Values]) -> NormalMixture:
 
 
 class BetaMixture(Mixture):
-    """A mixture of betas."""
+    """A weighted mixture of beta distributions, for a belief about one arm's rate.
+
+    Parameters
+    ----------
+    weights
+        Each component's probability. They sum to 1.
+    a
+        Each component's first shape, which acts as a count of events.
+    b
+        Each component's second shape, which acts as a count of units without the event.
+
+    Examples
+    --------
+    A rate near 20%, with a tenth of the weight left for any rate at all.
+
+    >>> belief = credo.BetaMixture([0.9, 0.1], [20, 1], [80, 1])
+    >>> print(f"{belief.mean:.0%}")
+    23%
+    """
+
+    a: Array
+    b: Array
 
     def __init__(self, weights: Values, a: Values, b: Values) -> None:
-        arrays = (np.atleast_1d(np.asarray(x, dtype=float)) for x in (weights, a, b))
-        self.weights, self.a, self.b = np.broadcast_arrays(*arrays)
+        self._define_components(weights=weights, a=a, b=b)
+
+    @property
+    def parameters(self) -> tuple[Values, ...]:
+        return self.weights, self.a, self.b
 
     @property
     def component_moments(self) -> tuple[Array, Array]:
@@ -310,89 +399,3 @@ class BetaMixture(Mixture):
             return super().__repr__()
         parts = [f"beta({a:.4g}, {b:.4g})" for a, b in zip(self.a, self.b, strict=True)]
         return _written(self.weights, parts)
-
-
-class Normal(NormalMixture):
-    """A normal distribution; an sd of 0 makes it a single value."""
-
-    def __init__(self, mean: float, sd: float) -> None:
-        if finite("A normal's sd", sd) < 0:
-            raise CredoError(f"A normal's sd cannot be negative, and it is {sd:g}.")
-        super().__init__(1.0, finite("A normal's mean", mean), sd)
-
-
-class Flat(NormalMixture):
-    """No opinion: the data alone speak."""
-
-    def __init__(self) -> None:
-        super().__init__(1.0, 0.0, _FLAT_SD)
-        self.text = "flat"
-
-
-def t_log_weights(df: Values, log_ratio: Values) -> Values:
-    """A Student-t is a mixture of normals: its log weight at a log of sd / scale, unnormalised."""
-    return df / 2 * (1 - 2 * log_ratio - np.exp(np.minimum(-2 * log_ratio, 600)))
-
-
-class StudentT(NormalMixture):
-    """A Student-t distribution, held as the scale mixture of normals that it is."""
-
-    def __init__(self, df: float, location: float, scale: float) -> None:
-        if positive("A t's df", df) < 1:
-            raise CredoError(f"A t's df must be 1 or more, not {df:g}: t(df, location, scale).")
-        step = min(0.25, 0.5 / np.sqrt(df))
-        log_ratios = np.arange(-16, min(200, round(max(12, 22 / df) / step))) * step
-        log_weights = t_log_weights(df, log_ratios)
-        keep = (log_weights > -30) | ((log_ratios > 0) & (log_weights > -300))
-        sds = positive("A t's scale", scale) * np.exp(log_ratios[keep])
-        super().__init__(normalised(log_weights[keep])[0], finite("A t's location", location), sds)
-        self.text = f"t({df:g}, {location:g}, {scale:g})"
-
-
-class Beta(BetaMixture):
-    """A beta distribution, by its shapes or by its mean and its worth in units."""
-
-    def __init__(
-        self,
-        a: float | None = None,
-        b: float | None = None,
-        *,
-        mean: float | None = None,
-        n: float | None = None,
-    ) -> None:
-        if mean is not None and n is not None and a is None and b is None:
-            a = fraction("A beta's mean", mean) * positive("A beta's n", n)
-            b = n - a
-        elif a is None or b is None or mean is not None or n is not None:
-            raise CredoError("Write a beta as beta(a, b) or as beta(mean=0.1, n=200).")
-        super().__init__(1.0, positive("A beta's a", a), positive("A beta's b", b))
-
-
-class HalfNormal(Distribution):
-    """The size of a zero-centred normal."""
-
-    def __init__(self, scale: float) -> None:
-        self.width = positive("A halfnormal's scale", scale)
-        self.text = f"halfnormal({scale:.4g})"
-
-    @property
-    def mean(self) -> Values:
-        return self.width * np.sqrt(2 / np.pi)
-
-    @property
-    def sd(self) -> Values:
-        return self.width * np.sqrt(1 - 2 / np.pi)
-
-    def logpdf(self, x: Values) -> Values:
-        density = np.log(2 / self.width) - _LOG_ROOT_2PI - 0.5 * (x / self.width) ** 2
-        return np.where(x < 0, -np.inf, density)
-
-    def cdf(self, x: Values) -> Values:
-        return 2 * ndtr(np.maximum(x, 0) / self.width) - 1
-
-    def quantile(self, p: Values) -> Values:
-        return self.width * ndtri((1 + np.asarray(p)) / 2)
-
-
-JEFFREYS = Beta(0.5, 0.5)
-NO_BIAS = Normal(0.0, 0.0)

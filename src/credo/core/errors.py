@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from credo.core.mentions import mention, options_in, worded
 from credo.core.words import without_password
@@ -65,6 +65,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     spellings = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(word.casefold(), spellings, n=1)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def several(given: Any) -> list[Any]:
+    """An option that takes one value or many, as a list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple | range) else [given]
 
 
 def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:

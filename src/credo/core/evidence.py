@@ -1,5 +1,6 @@
 """What data say about an effect, with no prior in it."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from credo.core import scales
 from credo.core.errors import CredoError, finite, listed, positive, whole
-from credo.core.numerics import Values
+from credo.core.numerics import Values, t_over_normal
 from credo.core.scales import Scale
 
 MOST_UNITS = 10**11
@@ -32,25 +33,83 @@ class Counts(NamedTuple):
             sides += [rate, np.sqrt(rate * (1 - rate) / (n + 2 * added))]
         return Means(*sides)
 
+    def normal_approximation(self) -> "Means":
+        return self.smoothed()
+
 
 class Means(NamedTuple):
-    """Two arms' estimated values, each with its standard error."""
+    """Two arms' estimated values, each with the standard error that is its own.
+
+    Arms that were adjusted for a covariate also share an error, since the covariate's mean is
+    estimated too. `shared_se` is its size, so its square is the covariance between the arms.
+    `dof` is the degrees of freedom behind the standard errors.
+    """
 
     control: Values
     control_se: Values
     treatment: Values
     treatment_se: Values
+    shared_se: Values = 0.0
+    dof: Values = math.inf
+
+    def contrast_se(self, weight: Values) -> Values:
+        """The standard error of treatment - weight x control."""
+        own = np.hypot(self.treatment_se, weight * self.control_se)
+        return np.hypot(own, (1 - weight) * self.shared_se)
+
+    def against(self, margin: Values, margin_scale: Scale, scale: Scale) -> tuple[Values, Values]:
+        """An estimate and its standard error on `scale`, for comparing with this margin alone.
+
+        A margin on another scale moves with the control, and so has a standard error of its own.
+        """
+        weight, offset = scales.tangent(margin, margin_scale, self.control)
+        treatment = scales.treatment_of(self.control, margin, margin_scale)
+        slope = scales.slopes(self.control, treatment, scale)[1]
+        gap = self.treatment - weight * self.control - offset
+        at_margin = scales.convert(margin, margin_scale, scale, self.control)
+        return at_margin + slope * gap, slope * self.contrast_se(weight)
+
+    def normal_approximation(self) -> "Means":
+        """With errors widened until a normal's 95% interval matches the Student-t's."""
+        wider = t_over_normal(self.dof)
+        ses = {"control_se": wider * self.control_se, "treatment_se": wider * self.treatment_se}
+        return self._replace(**ses, dof=math.inf)
 
     def effect(self, scale: Scale) -> tuple[Values, Values]:
         """The effect and its standard error, by the delta method."""
         by_control, by_treatment = scales.slopes(self.control, self.treatment, scale)
-        se = np.hypot(by_control * self.control_se, by_treatment * self.treatment_se)
+        se = by_treatment * self.contrast_se(-by_control / by_treatment)
         return scales.effect_of(self.control, self.treatment, scale), se
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """An estimate with its standard error on a named scale, and the arms behind it where known."""
+    """What data say about an effect, with no prior in it.
+
+    Every comparison in an analysis has one, and `stress` and `pool` take it.
+
+    Parameters
+    ----------
+    estimate
+        The estimated effect.
+    se
+        Its standard error.
+    scale
+        The scale that both are on: difference, relative, log_ratio or log_odds.
+    counts
+        Each arm's events and units, where the metric is a rate.
+    means
+        Each arm's estimate and standard error, where it is not, with any error that the arms
+        share and the degrees of freedom.
+
+    Examples
+    --------
+    >>> evidence = credo.Evidence.from_counts((100, 1000), (125, 1000), "difference")
+    >>> print(f"{evidence.estimate:.3f}, se {evidence.se:.3f}")
+    0.025, se 0.014
+    >>> print(f"{evidence.on('relative').estimate:.0%}")
+    25%
+    """
 
     estimate: float
     se: float
@@ -75,8 +134,8 @@ class Evidence:
 
     @classmethod
     def from_means(cls, means: Means, scale: Scale = "difference") -> "Evidence":
-        usable = scales.allows(scale, means.control)
-        if scale == "log_odds" or not usable or (scale == "log_ratio" and means.treatment <= 0):
+        needed = [means.control] if scale == "relative" else [means.control, means.treatment]
+        if not all(scales.allows(scale, value) for value in needed):
             raise CredoError(
                 f"Means of {means.control:g} and {means.treatment:g} have no effect on the "
                 f"{scale} scale. Use the difference scale, for the priors too."
@@ -92,8 +151,12 @@ class Evidence:
             stored["se"],
             stored["scale"],
             Counts(**counts) if counts else None,
-            Means(**means) if means else None,
+            Means(**{k: v for k, v in means.items() if v is not None}) if means else None,
         )
+
+    @property
+    def arms(self) -> Counts | Means | None:
+        return self.counts or self.means
 
     @property
     def baseline(self) -> float | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from credo.core.result import several
+from credo.core.errors import several
 from credo.core.storage import is_json_name
 
 _FILE_OPTIONS = ("file", "data", "history", "result", "plan")

@@ -12,6 +12,7 @@ from credo.core.numerics import Array, Values, normalised
 
 Fitted = TypeVar("Fitted", bound=Mixture)
 MOST_COMPONENTS = 9
+_MOST_PAIRS = 100
 _PROBABILITIES = ndtr(np.linspace(-3.6, 3.6, 73))
 _TAIL_WEIGHTS = 1 / np.sqrt(_PROBABILITIES * (1 - _PROBABILITIES))
 
@@ -77,3 +78,17 @@ def fit_betas(quantile: Callable[[Array], Values], tolerance: float = 5e-4) -> B
 def fit_draws(fit: Callable[..., Fitted], draws: Array) -> Fitted:
     """Fit draws no closer than their own noise."""
     return fit(partial(np.quantile, draws), max(5e-4, 1.5 / np.sqrt(draws.size)))
+
+
+def compact_pair(
+    first: NormalMixture, second: NormalMixture
+) -> tuple[NormalMixture, NormalMixture]:
+    """Two beliefs with few enough components for quadrature over every pair of them."""
+
+    def compact(belief: NormalMixture) -> NormalMixture:
+        is_small = belief.weights.size <= MOST_COMPONENTS or belief.points[0].size
+        return belief if is_small else fit_normals(belief.quantile)
+
+    if first.weights.size * second.weights.size <= _MOST_PAIRS:
+        return first, second
+    return compact(first), compact(second)

@@ -5,8 +5,9 @@ from typing import Protocol
 import numpy as np
 
 from credo.core import binomial
-from credo.core.distributions import NO_BIAS, NormalMixture, normal_update, normals, pair_up
+from credo.core.distributions import NormalMixture, normal_update, normals, pair_up
 from credo.core.evidence import Counts
+from credo.core.families import NO_BIAS
 from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
 from credo.core.scales import Scale
 

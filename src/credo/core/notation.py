@@ -6,17 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from credo.core.distributions import (
-    Beta,
-    BetaMixture,
-    Distribution,
-    Flat,
-    HalfNormal,
-    Normal,
-    NormalMixture,
-    StudentT,
-)
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, listed, subject, suggestion
+from credo.core.families import Beta, Flat, HalfNormal, Normal, StudentT
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*%?"
 _TERM = re.compile(

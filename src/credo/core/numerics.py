@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 Array: TypeAlias = NDArray[Any]
 Values: TypeAlias = Any  # a number or an array: whatever broadcasts
@@ -17,6 +17,13 @@ def legendre(order: int) -> tuple[Array, Array]:
     """Gauss-Legendre nodes and weights on 0..1."""
     nodes, weights = np.polynomial.legendre.leggauss(order)
     return (nodes + 1) / 2, weights / 2
+
+
+@cache
+def hermite(order: int) -> tuple[Array, Array]:
+    """Gauss-Hermite nodes and weights for a standard normal."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(order)
+    return nodes, weights / weights.sum()
 
 
 def panels(breaks: Values, order: int = 8) -> tuple[Array, Array]:
@@ -59,6 +66,11 @@ def log(values: Values) -> Values:
 def probit(probability: Values) -> Values:
     """A probability in standard deviations, where tails are nearly straight lines to solve."""
     return ndtri(np.clip(probability, 1e-300, 1 - 2e-16))
+
+
+def t_over_normal(dof: Values) -> Values:
+    """How much wider a Student-t's 95% interval is than a normal's."""
+    return np.where(np.isinf(dof), 1.0, stdtrit(dof, 0.975) / ndtri(0.975))[()]
 
 
 def solve(

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.errors import several
 from credo.core.mentions import worded
+from credo.core.priors import Priors
 from credo.core.rule import Rule
 from credo.core.storage import PathLike, stamp, to_record
 from credo.core.words import without_password
@@ -39,6 +41,8 @@ def plain(value: Any) -> Any:
     """Strict JSON data: null for what is not finite. Fields that start with _ are left out."""
     if isinstance(value, Rule):
         return value.to_dict()
+    if isinstance(value, Priors):
+        return plain(value.named)
     if isinstance(value, NormalMixture | BetaMixture):
         return to_record(value)
     if isinstance(value, Distribution):
@@ -76,13 +80,6 @@ def stated(options: Mapping[str, Any]) -> dict[str, Any]:
         return f"<{type(value).__name__}>"
 
     return {k: shown(v) for k, v in options.items() if v is not None and v is not False}
-
-
-def several(given: Any) -> list[Any]:
-    """An option that takes one value or many, as a list."""
-    if given is None:
-        return []
-    return list(given) if isinstance(given, list | tuple | range) else [given]
 
 
 def sources_in(arguments: Iterable[object]) -> list[object]:

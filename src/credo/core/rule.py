@@ -1,10 +1,11 @@
-"""The decision rule that plan forecasts, analyze applies and stress attacks."""
+"""One condition on the posterior, from which a decision rule is built."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from credo.core import scales
 from credo.core.distributions import NormalMixture
@@ -15,15 +16,33 @@ from credo.core.scales import Scale
 
 Direction = Literal["higher", "lower"]
 DEFAULT_THRESHOLD = 0.95
+_ROUNDING = 1e-7
 HIGHEST_THRESHOLD = 1 - 1e-8  # the quadrature leaves out about a hundredth of this tail
 
 
 @dataclass(frozen=True, init=False)
 class Rule:
-    """Success means P(effect beyond `margin`, in the good `direction`) > `threshold`.
+    """A condition on the posterior: the effect must be likely enough to pass a margin.
 
-    Without a threshold the rule uses 0.95, raised for several treatments or looks. A margin such
-    as "-3%" is a relative lift; a plain number is on `scale`, or on the scale in use.
+    Parameters
+    ----------
+    threshold
+        The probability to exceed. Without it the rule uses 0.95, which is raised for several
+        treatments or looks.
+    margin
+        What the effect must pass. Text such as "-3%" is a relative lift, and a plain number is on
+        `scale`.
+    direction
+        Whether a higher or a lower value is better.
+    scale
+        The scale of a plain margin. Without it, the margin is on the scale in use.
+    adjustable
+        Whether a threshold that you give may also be raised for several treatments or looks.
+
+    Examples
+    --------
+    >>> print(credo.Rule(threshold=0.975, margin="-5%"))
+    P(effect > -5%) > 0.975
     """
 
     threshold: float
@@ -94,6 +113,16 @@ class Rule:
     def reversed(self) -> "Rule":
         return replace(self, direction="lower" if self.sign > 0 else "higher")
 
+    def at(self, threshold: float) -> "Rule":
+        return replace(self, threshold=threshold, adjustable=False)
+
+    def at_z(self, z: float) -> "Rule":
+        return self.at(float(ndtr(z)))
+
+    def weight(self, control: Values) -> Values:
+        """How much the control's estimate counts, since a relative margin moves with it."""
+        return scales.tangent(self.margin, self.margin_scale, control)[0]
+
     def cut(self, scale: Scale, baseline: Values) -> Values:
         """The margin on another scale, at each of several baselines."""
         return scales.convert(self.margin, self.margin_scale, scale, baseline)
@@ -103,7 +132,8 @@ class Rule:
         return effect.prob_beyond(self.margin, self.sign)
 
     def passes(self, chance: Values) -> Values:
-        return chance > self.threshold
+        """A chance that only equals the threshold does not pass, whatever rounding adds to it."""
+        return chance - self.threshold > _ROUNDING * (1 - self.threshold)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -121,6 +151,10 @@ class Rule:
         logs = {"log_ratio": "log ratio", "log_odds": "log odds ratio"}
         name = logs.get(self.scale or "", "effect") if self.margin else "effect"
         return f"{name} {'>' if self.sign > 0 else '<'} {margin}"
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any] | None) -> "Rule | None":
+        return None if record is None else cls(**record)
 
     def __str__(self) -> str:
         return f"P({self.claim}) > {self.threshold:.6g}"
@@ -151,20 +185,20 @@ def rule_from(
 
 
 def critical_estimate(
-    prior: NormalMixture, error: NormalMixture, margin: Values, score: Values
+    prior: NormalMixture, error: NormalMixture, margin: Values, z: Values
 ) -> Values:
-    """The estimate above which P(effect > margin) passes a threshold, given as a normal `score`.
+    """The estimate above which P(effect > margin) passes a threshold, given as a normal score `z`.
 
     With a normal `error` that chance rises with the estimate under any prior, so there is one.
     """
     se = error.sd
     precision = 1 / se**2 + 1 / prior.sd**2
-    needed = margin + score / np.sqrt(precision)
+    needed = margin + z / np.sqrt(precision)
     guess = error.mean + needed + (needed - prior.mean) * (se / prior.sd) ** 2
     if prior.weights.size == 1:
         return guess
     return solve(
-        lambda estimate: probit(prior.update(estimate, error).prob_beyond(margin)) - score,
+        lambda estimate: probit(prior.update(estimate, error).prob_beyond(margin)) - z,
         guess,
         se * np.sqrt(precision) * se,
         guess - 1e9 * se * (1 + se / prior.sd),

@@ -58,6 +58,29 @@ def slopes(control: Values, treatment: Values, scale: Scale) -> tuple[Values, Va
     return -1 / (control * (1 - control)), 1 / (treatment * (1 - treatment))
 
 
+def tangent(effect: Values, scale: Scale, control: Values) -> tuple[Values, Values]:
+    """The line treatment = weight x control + offset, along which the effect has this value.
+
+    It is exact on every scale but log odds, where it holds near the given control.
+    """
+    if scale == "difference":
+        return 1.0, effect
+    if scale in RATIOS:
+        side = np.where(np.asarray(control) < 0, -1.0, 1.0)
+        return treatment_of(side, effect, scale) / side, 0.0
+    control = within(control, scale)
+    treatment = treatment_of(control, effect, scale)
+    weight = treatment * (1 - treatment) / (control * (1 - control))
+    return weight, treatment - weight * control
+
+
+def within(control: Values, *scales: Scale) -> Values:
+    """The control's values, moved into the range in which these scales exist."""
+    if "log_odds" in scales:
+        return np.clip(control, 1e-300, 1 - 1e-16)
+    return np.maximum(control, 1e-300) if "log_ratio" in scales else control
+
+
 def allows(scale: Scale, value: float) -> bool:
     """Whether a control with this value has effects on the scale."""
     return {

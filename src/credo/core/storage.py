@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from credo.core.distributions import Beta, BetaMixture, Distribution, Flat, Normal, NormalMixture
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, one_of
+from credo.core.families import Beta, Flat, Normal
 from credo.core.notation import mix
 from credo.core.scales import SCALES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # of results. In version 1 a plan had no protocol, and means no shared error.
+PRIOR_VERSION = 1
 PathLike = str | os.PathLike[str]
 
 
@@ -42,9 +44,13 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
             draft.unlink()
 
 
+def _newest(kind: str) -> int:
+    return PRIOR_VERSION if kind == "prior" else FORMAT_VERSION
+
+
 def stamp(kind: str) -> dict[str, Any]:
     """The fields that say what a stored file is."""
-    return {"format": f"credo.{kind}", "format_version": FORMAT_VERSION}
+    return {"format": f"credo.{kind}", "format_version": _newest(kind)}
 
 
 def is_stored(source: object) -> bool:
@@ -81,10 +87,11 @@ def read_stored(source: object, *kinds: str) -> Mapping[str, Any]:
             raise CredoError(f"{name} is not whole JSON. It should hold {wanted}.") from None
     if not isinstance(stored, Mapping) or stored.get("format") not in [f"credo.{k}" for k in kinds]:
         raise CredoError(f"{name} is not what is needed here, which is {wanted}.")
-    if stored.get("format_version") != FORMAT_VERSION:
+    newest = _newest(stored["format"].removeprefix("credo."))
+    if stored.get("format_version") not in range(1, newest + 1):
         raise CredoError(
             f"{name} has format version {stored.get('format_version')!r}, and this credo reads "
-            f"{FORMAT_VERSION}. Upgrade credo."
+            f"versions up to {newest}. Upgrade credo."
         )
     return stored
 
@@ -123,6 +130,13 @@ def from_record(record: Mapping[str, Any]) -> Distribution:
     return mix([row["weight"] for row in rows], parts).labelled(record.get("text"), record["scale"])
 
 
+def normals_from(record: Mapping[str, Any]) -> NormalMixture:
+    belief = from_record(record)
+    if not isinstance(belief, NormalMixture):
+        raise TypeError("a belief about an effect is not a mixture of normals")
+    return belief
+
+
 def save_prior(path: PathLike, prior: NormalMixture | BetaMixture, **about: object) -> None:
     if Path(path).expanduser().is_file() and Path(path).expanduser().stat().st_size:
         try:
@@ -136,6 +150,24 @@ def save_prior(path: PathLike, prior: NormalMixture | BetaMixture, **about: obje
 
 
 def load_prior(path: PathLike) -> Distribution:
+    """Read a prior that `pool` saved.
+
+    Parameters
+    ----------
+    path
+        The JSON file.
+
+    Returns
+    -------
+    Distribution
+        A mixture of normals for an effect, or of betas for one arm's rate. Its `scale` says which.
+
+    Examples
+    --------
+    >>> past = credo.pool("markets.csv", scale="relative", save_prior="next.json")
+    >>> credo.load_prior("next.json").scale
+    'relative'
+    """
     record = read_stored(path, "prior")
     with intact(path):
         scale = one_of(f"The scale in {path}", record["scale"], (*SCALES, "rate"))

@@ -9,10 +9,19 @@ from credo.core.numerics import Array, Piecewise, Values, log, panels, solve
 class Tabulated(Distribution):
     """A distribution given by its masses at the nodes of `panels(edges)`."""
 
+    edges: Array
+    masses: Array
+    places: Array
+    density: Piecewise
+
     def __init__(self, edges: Array, masses: Array) -> None:
-        self.edges, self.masses = edges, masses
-        self.places, widths = panels(edges, masses.size // (edges.size - 1))
-        self.density = Piecewise(edges, masses / widths)
+        places, widths = panels(edges, masses.size // (edges.size - 1))
+        density = Piecewise(edges, masses / widths)
+        self._define(edges=edges, masses=masses, places=places, density=density)
+
+    @property
+    def parameters(self) -> tuple[Values, ...]:
+        return self.edges, self.masses
 
     @property
     def mean(self) -> Values:

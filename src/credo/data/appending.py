@@ -37,7 +37,7 @@ class Entry:
         elif shape == "counts" and evidence.counts:
             values = list(evidence.counts)
         elif shape == "means" and self.sizes and (arms := evidence.means):
-            pairs = zip((arms[:2], arms[2:]), self.sizes, strict=True)
+            pairs = zip((arms[:2], arms[2:4]), self.sizes, strict=True)
             values = [value for (mean, se), n in pairs for value in (mean, se * math.sqrt(n), n)]
         else:
             raise CredoError(

@@ -4,8 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from credo.core.errors import CredoError, fraction, one_of
-from credo.core.result import several
+from credo.core.errors import CredoError, fraction, one_of, several
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,9 @@ def _evidence(shape: str, row: Row, scale: Scale) -> Evidence:
     if empty := [name for name in SHAPES[shape] if row[name] is None]:
         raise CredoError(f"{empty[0]} is empty. Fill it in, or remove the row.")
     if shape == "estimates":
-        return Evidence(row["estimate"], row["se"], scale)
+        return Evidence(
+            finite("Its estimate", row["estimate"]), positive("Its se", row["se"]), scale
+        )
     if shape == "counts":
         control, treatment = ((row[f"{arm}_events"], row[f"{arm}_n"]) for arm in _ARMS)
         return Evidence.from_counts(control, treatment, scale)
@@ -113,8 +115,9 @@ def _evidence(shape: str, row: Row, scale: Scale) -> Evidence:
         return Evidence(float(np.log(yes / no)), float(np.sqrt(1 / yes + 1 / no)), "log_odds")
     sides = []
     for arm in _ARMS:
-        sd, n = positive(f"{arm}_sd", row[f"{arm}_sd"]), whole(f"{arm}_n", row[f"{arm}_n"], 2)
-        sides += [finite(f"{arm}_mean", row[f"{arm}_mean"]), sd / np.sqrt(n)]
+        sd = positive(f"Its {arm}_sd", row[f"{arm}_sd"])
+        n = whole(f"Its {arm}_n", row[f"{arm}_n"], 2)
+        sides += [finite(f"Its {arm}_mean", row[f"{arm}_mean"]), sd / np.sqrt(n)]
     return Evidence.from_means(Means(*sides), scale)
 
 

@@ -103,6 +103,23 @@ class MetricSummary:
     is_of_sums: bool = False  # a unit's rows were added up, though the user did not ask for that
     widening: float | None = None  # the factor on its standard error, for rows that vary
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is a rate that is still events out of units, as it is without a covariate."""
+        return all(arm.events is not None for arm in self.arms.values())
+
+    @property
+    def pooled_variance(self) -> float:
+        arms = self.arms.values()
+        return sum(arm.n * arm.variance for arm in arms) / sum(arm.n for arm in arms)
+
+    @property
+    def shared_se(self) -> float:
+        """The error that every adjusted arm has from the covariate's own estimated mean."""
+        removed = min(self.variance_removed or 0.0, 1 - 1e-12)
+        units = sum(arm.n for arm in self.arms.values())
+        return float((self.pooled_variance * removed / (1 - removed) / units) ** 0.5)
+
 
 @dataclass(frozen=True)
 class Crossed:

@@ -189,11 +189,21 @@ def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, Metr
     for name in counts.overall:
         keys = {key: arm for arm in counts.arms if (key := arm + _JOINT + name) in groups}
         summary = replace(whole, arms={key: whole.arms[key] for key in keys})
+        shift = _covariate_shift(summary)
         for linear in linears:
             strata = _strata(cells, linear, list(keys))
             is_usable = len(keys) > 1 and strata.names and strata.means[:, 1].all()
             summary = (
                 _within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
             )
-        segments[name] = replace(summary, arms={keys[k]: arm for k, arm in summary.arms.items()})
+        arms = {keys[k]: replace(a, estimate=a.estimate + shift) for k, a in summary.arms.items()}
+        segments[name] = replace(summary, arms=arms)
     return segments
+
+
+def _covariate_shift(segment: MetricSummary) -> float:
+    """What moves the adjusted arms from the overall mean of the covariate to the segment's own."""
+    if not (segment.slope and segment.arms):
+        return 0.0
+    arms = segment.arms.values()
+    return sum(a.n * (a.observed - a.estimate) for a in arms) / sum(a.n for a in arms)

@@ -5,28 +5,27 @@ chance of having got that far is tabulated once for a baseline, and serves every
 The lattice holds every count where events are few, and skips evenly where they are many.
 """
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values, normalised, trailing
+from credo.core.outcomes import Outcome, Totals
+from credo.core.rule import Rule
+from credo.forecasting.decision_boundary import ArmBoundaries
 from credo.forecasting.design import Design
-from credo.planning.totals import likely_totals, log_density
-from credo.planning.withholding import withheld
 
-Edge = Callable[[int, Values], Values]  # the treatment's total, by look and the control's total
 _NODES_PER_SD = 2.4
 _FARTHEST = 40  # first-look standard errors from the last edge; beyond it every trial ends alike
 _BLUR = 0.7
 
 
-def strides(design: Design, sizes: Sequence[tuple[float, float]], baseline: float) -> Array:
+def strides(outcome: Outcome, first_sizes: tuple[float, float], baseline: float) -> Array:
     """The spacing of control and of treatment totals; for counts, odd whole numbers."""
-    control_n, n = sizes[0]
+    control_n, n = first_sizes
     units = np.array([control_n * min(1, control_n / n), n])
-    steps = np.sqrt(design.unit_variance(baseline) * units) / _NODES_PER_SD
-    return np.asarray(steps if design.sd else np.maximum(2 * np.floor((steps - 1) / 2) + 1, 1))
+    steps = np.sqrt(outcome.residual_variance(baseline) * units) / _NODES_PER_SD
+    odd = np.maximum(2 * np.floor((steps - 1) / 2) + 1, 1)
+    return np.asarray(odd if outcome.is_discrete else steps)
 
 
 def _spaced(low: float, high: float, stride: float) -> Array:
@@ -34,72 +33,88 @@ def _spaced(low: float, high: float, stride: float) -> Array:
 
 
 class Lattice:
-    def __init__(
-        self,
-        design: Design,
-        sizes: Sequence[tuple[float, float]],
-        baseline: float,
-        edges: tuple[Edge, Edge | None],
-        exact: bool,
-        scores: Array,
-    ) -> None:
-        self.design, self.sizes, self.baseline, self.exact = design, sizes, baseline, exact
-        self.strides = strides(design, sizes, baseline)
+    def __init__(self, design: Design, boundaries: ArmBoundaries, baseline: float) -> None:
+        self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
+        self.sizes, self.exact = boundaries.sizes, boundaries.exact
+        self.strides = strides(self.outcome, self.sizes[0], baseline)
+        control_n, n = self.sizes[-1]
+        in_doubt = np.asarray(boundaries.edges(-1, control_n * baseline)[0]) / n
+        self.truths = baseline, self.outcome.possible(in_doubt, 1 / (n + 2))
         controls = [
-            _spaced(*likely_totals(design, n, baseline, baseline), self.strides[0])
-            for n, _ in sizes
+            _spaced(*self.outcome.likely_totals(n, baseline, baseline), self.strides[0])
+            for n, _ in self.sizes
         ]
-        low, high = self._treatment_range(controls, [edge for edge in edges if edge])
-        self.treated = [_spaced(low * n, high * n, self.strides[1]) for _, n in sizes]
-        self.stops = []  # by look: success and futility, at each treatment total
+        low, high = self._treatment_range(controls)
+        self.treated = [_spaced(low * n, high * n, self.strides[1]) for _, n in self.sizes]
+        self.stops = []  # by look: success, harm and futility, at each treatment total
         going: Values = 1.0
-        for look, (control, treated) in enumerate(zip(controls, self.treated, strict=True)):
+        for look, control in enumerate(controls):
             if look:
                 going = (
                     self._bridge(controls, look, 0) @ going @ self._bridge(self.treated, look, 1).T
                 )
-            success, hope = (self._beyond(edge, look, control, treated) for edge in edges)
-            if design.withholds:
-                cells = control, treated
-                success = success * ~withheld(
-                    design, sizes[look], scores[look], cells, success > 0.5
-                )
-            weights = normalised(log_density(design, control, sizes[look][0], baseline))[0]
-            self.stops.append(weights @ np.array([going * success, going * (1 - hope)]))
-            going = going * (hope - success)
+            endings = self._endings_at(look, control)
+            log_weights = self.outcome.log_likelihood(control, self.sizes[look][0], baseline)
+            self.stops.append(normalised(log_weights)[0] @ (going * endings))
+            going = going * (1 - endings.sum(axis=0))
 
-    def _treatment_range(self, controls: list[Array], edges: list[Edge]) -> tuple[float, float]:
+    def _treatment_range(self, controls: list[Array]) -> tuple[float, float]:
         """The treatment's means or rates outside which no look's decision is in doubt."""
-        design, (control_n, n), last = self.design, self.sizes[0], len(self.sizes) - 1
-        marks = np.concatenate(
-            [e(k, each) / self.sizes[k][1] for e in edges for k, each in enumerate(controls)]
+        outcome, (control_n, n), (baseline, centre) = self.outcome, self.sizes[0], self.truths
+        marks = [
+            outcome.possible(edge / self.sizes[look][1])
+            for look, control in enumerate(controls)
+            for edge in self.boundaries.edges(look, control)
+            if edge is not None
+        ]
+        reach = _FARTHEST * np.sqrt(outcome.unit_variance(baseline) * (1 / n + 1 / control_n))
+        reach += _FARTHEST / min(n, control_n) * outcome.is_discrete
+        ends = np.clip(
+            [min(map(np.min, marks)), max(map(np.max, marks))], centre - reach, centre + reach
         )
-        centre = edges[0](last, self.sizes[last][0] * self.baseline) / self.sizes[last][1]
-        reach = _FARTHEST * np.sqrt(design.unit_variance(self.baseline) * (1 / n + 1 / control_n))
-        if design.sd is None:
-            marks, reach = np.clip(marks, 0, 1), reach + _FARTHEST / min(n, control_n)
-        low, high = np.clip([marks.min(), marks.max()], centre - reach, centre + reach)
-        first, final = likely_totals(design, n, low, high)
+        first, final = outcome.likely_totals(n, *outcome.possible(ends, 0.5 / (n + 2)))
         return first / n, final / n
 
     def _bridge(self, totals: list[Array], look: int, arm: int) -> Values:
         """The chances of each total at the look before, given each total at this one."""
         before, now, stride = totals[look - 1], totals[look], self.strides[arm]
-        earlier, later = self.sizes[look - 1][arm], self.sizes[look][arm]
+        earlier, later, truth = self.sizes[look - 1][arm], self.sizes[look][arm], self.truths[arm]
         gaps = np.subtract.outer(np.arange(now.size), np.arange(before.size)) + before.size - 1
         added = now[0] - before[-1] + stride * np.arange(now.size + before.size - 1)
-        step = log_density(self.design, added, later - earlier, self.baseline)
-        return normalised(log_density(self.design, before, earlier, self.baseline) + step[gaps])[0]
+        step = self.outcome.log_likelihood(added, later - earlier, truth)
+        return normalised(self.outcome.log_likelihood(before, earlier, truth) + step[gaps])[0]
 
-    def _beyond(self, edge: Edge | None, look: int, control: Array, treated: Array) -> Values:
+    def _places(self, look: int, control: Array) -> list[Values | None]:
+        """The edges. For whole counts, each is averaged over the totals that a node stands for."""
+        if not self.exact:
+            return self.boundaries.edges(look, control)
+        cell = trailing(control) + np.arange(self.strides[0]) - self.strides[0] // 2
+        edges = self.boundaries.edges(look, cell)
+        return [None if edge is None else (np.floor(edge) + 0.5).mean(axis=1) for edge in edges]
+
+    def _endings_at(self, look: int, control: Array) -> Array:
+        """The weight with which each pair of totals stops for success, harm and futility."""
+        (control_n, n), treated, rule = self.sizes[look], self.treated[look], self.design.rule
+        cells = Totals(trailing(control), control_n, treated, n)
+
+        def guarded(weights: Values, by: Rule) -> Values:
+            return weights * ~self.outcome.is_withheld(cells, self.design.priors, by, weights > 0.5)
+
+        success_at, harm_at, futility_at = self._places(look, control)
+        success = guarded(self._beyond(success_at, treated), rule.at_z(self.boundaries.z[look]))
+        harm = np.zeros_like(success)
+        futility = harm if futility_at is None else 1 - self._beyond(futility_at, treated)
+        if harm_rule := self.design.protocol.rule.harm:
+            harm = guarded(1 - self._beyond(harm_at, treated), harm_rule)
+            if futility_at is not None:  # what is both counts as harm
+                both_at = rule.sign * np.minimum(
+                    rule.sign * futility_at, rule.sign * np.asarray(harm_at)
+                )
+                futility = futility - guarded(1 - self._beyond(both_at, treated), harm_rule)
+        return np.array([success, harm, futility])
+
+    def _beyond(self, places: Values, treated: Array) -> Values:
         """The weight with which each pair of totals lies on the good side of an edge."""
-        if edge is None:
-            return np.ones((control.size, treated.size))
-        if self.exact:  # whole counts, averaged over the control totals that a node stands for
-            cell = trailing(control) + np.arange(self.strides[0]) - self.strides[0] // 2
-            places = (np.floor(edge(look, cell)) + 0.5).mean(axis=1)
-        else:
-            places = edge(look, control)
         gap = self.design.rule.sign * (treated - trailing(places))
         if self.exact and self.strides.max() == 1:
             return (gap > 0).astype(float)
@@ -109,11 +124,10 @@ class Lattice:
         score = np.clip(gap / (_BLUR * self.strides[1]), -9, 9)
         return ndtr(score) + score / 2 * np.exp(-0.5 * score**2) / np.sqrt(2 * np.pi)
 
-    def endings(self, truths: Array) -> tuple[Array, Array]:
-        """The chances of success and of futility, by the treatment's truth and by look."""
+    def endings(self, truths: Array) -> Array:
+        """The chances of success, harm and futility, by the treatment's truth and by look."""
         found = [
-            stops @ normalised(log_density(self.design, treated, n, trailing(truths)))[0].T
+            stops @ normalised(self.outcome.log_likelihood(treated, n, trailing(truths)))[0].T
             for stops, treated, (_, n) in zip(self.stops, self.treated, self.sizes, strict=True)
         ]
-        success, futility = np.clip(np.transpose(found, (1, 2, 0)), 0, 1)
-        return success, futility
+        return np.asarray(np.clip(np.transpose(found, (1, 2, 0)), 0, 1))

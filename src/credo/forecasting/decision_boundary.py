@@ -3,17 +3,19 @@
 import numpy as np
 
 from credo.core import scales
-from credo.core.evidence import Counts
+from credo.core.decision import Bar
 from credo.core.numerics import Array, Values, probit, solve
-from credo.core.rule import Rule
+from credo.core.outcomes import SdEstimate, Totals
+from credo.core.posterior import posterior
 from credo.forecasting.design import Design
-from credo.planning.arm_posteriors import success_chance
 
 _BATCH = 64  # bounds memory under a prior on the effect
+_MOST_EXACT_VARIANCE = 250_000  # of a count; past it the normal approximation is within 0.001
+_TIE = 2e-5  # as a normal score, more than quadrature's error on a chance that equals its bar
 
 
 class DecisionBoundary:
-    """The frontier is smooth even for counts, so it is solved at a few knots and interpolated.
+    """The boundary is smooth even for counts, so it is solved at a few knots and interpolated.
 
     For counts, any total that interpolation leaves in doubt is put to the posterior itself.
     """
@@ -22,13 +24,13 @@ class DecisionBoundary:
         self,
         design: Design,
         sizes: tuple[float, float],
-        rule: Rule,
-        score: float,
-        span: tuple[float, float],
+        bar: Bar,
+        sd: SdEstimate,
         exact: bool,
     ) -> None:
-        self.design, self.sizes, self.rule, self.score = design, sizes, rule, score
-        low, high = span
+        self.design, self.sizes, self.bar, self.sd = design, sizes, bar, sd
+        self.rule, baselines = bar.rule, design.baselines[0]
+        low, high = design.outcome.likely_totals(sizes[0], baselines.min(), baselines.max())
         widths = (high - low) / self._spread(np.array([(low + high) / 2]))[0] * sizes[1] / sizes[0]
         self.knots = self._tidy(np.linspace(low, high, int(np.clip(widths, 9, 65))))
         noise = self._spread(self.knots).min()
@@ -50,41 +52,36 @@ class DecisionBoundary:
         return np.interp(control_totals, self.knots, self.values)
 
     def _tidy(self, totals: Array) -> Array:
-        return np.unique(np.round(totals) if self.design.sd is None else totals)
+        return np.unique(self.design.outcome.whole(totals))
 
     def _spread(self, totals: Array) -> Values:
         """About the standard error of the comparison, in units of the treatment's total."""
         control_n, n = self.sizes
-        variance = self.design.unit_variance((totals + 1) / (control_n + 2))
+        outcome = self.design.outcome
+        variance = outcome.residual_variance(
+            outcome.possible(totals / control_n, 1 / (control_n + 2))
+        )
         return n * np.sqrt(variance * (1 / n + 1 / control_n))
 
     def _guess(self, totals: Array) -> Values:
-        control = totals / self.sizes[0]
+        control = self.design.outcome.possible(totals / self.sizes[0])
         even = self.sizes[1] * scales.treatment_of(
             control, self.rule.margin, self.rule.margin_scale
         )
-        return even + self.rule.sign * self.score * self._spread(totals)
+        return even + self.rule.sign * self.bar.z * self._spread(totals)
 
     def _slack(self, totals: Array, treated: Array) -> Values:
         """How far the posterior is past the bar, signed to rise with the treatment's total."""
-        chances = [
-            success_chance(
-                self.design,
-                Counts(
-                    totals[at : at + _BATCH],
-                    self.sizes[0],
-                    treated[at : at + _BATCH],
-                    self.sizes[1],
-                ),
-                self.rule,
-            )
-            for at in range(0, totals.size, _BATCH)
-        ]
-        return self.rule.sign * (probit(np.concatenate(chances)) - self.score)
+        design, (control_n, n), chances = self.design, self.sizes, []
+        for at in range(0, totals.size, _BATCH):
+            batch = Totals(totals[at : at + _BATCH], control_n, treated[at : at + _BATCH], n)
+            data = design.outcome.data(batch, design.protocol.all_units(control_n, n), self.sd)
+            chances.append(self.bar.chance(posterior(data, design.priors, [self.rule], fine=False)))
+        return self.rule.sign * (probit(np.concatenate(chances)) - self.bar.z)
 
     def _solve(self, totals: Array, guess: Array) -> Values:
         step, n = self._spread(totals), self.sizes[1]
-        low, high = (0.0, n) if self.design.sd is None else (-np.inf, np.inf)
+        low, high = (n * end for end in self.design.outcome.support)
         tolerance = max(self.tolerance / 20 / step.max(), 1e-7)
         found = solve(lambda x: self._slack(totals, x), guess, step, low, high, tolerance)
         # At an end of the range no count crosses the bar.
@@ -109,7 +106,46 @@ class DecisionBoundary:
         unsure = (np.abs(values - nearest) <= doubt) & (nearest >= 0) & (nearest <= self.sizes[1])
         if unsure.any():
             slack = self._slack(totals[unsure], nearest[unsure])
-            # A posterior that only equals the threshold does not pass.
-            above = slack * self.rule.sign > 1e-9
+            # A posterior that only equals a threshold neither succeeds nor stops.
+            above = slack * self.rule.sign > (-_TIE if self.bar.is_to_go_on else _TIE)
             values[unsure] = nearest[unsure] - 1e-3 * self.rule.sign * np.where(above, 1, -1)
         self.knots, self.values = totals, values
+
+
+class ArmBoundaries:
+    """Every boundary of one size, at each look."""
+
+    def __init__(self, design: Design, n: float, z: float, sd: SdEstimate) -> None:
+        protocol, self.sign = design.protocol, design.rule.sign
+        self.sizes, self.z = list(zip(*protocol.sizes(n), strict=True)), protocol.looks.z(z)
+        variance = n * design.outcome.unit_variance(design.baseline_mean)
+        self.exact = design.outcome.is_discrete and variance <= _MOST_EXACT_VARIANCE
+
+        def at_each_look(bar: Bar) -> list[DecisionBoundary]:
+            return [
+                DecisionBoundary(design, sizes, bar._replace(z=own), SdEstimate(*seen), self.exact)
+                for sizes, own, *seen in zip(self.sizes, bar.z, *sd, strict=True)
+            ]
+
+        self._success = [at_each_look(bar) for bar in protocol.rule.success_bars(self.z)]
+        self._stops = [
+            at_each_look(bar) if bar else None for bar in protocol.rule.stopping_bars(self.z)
+        ]
+
+    def edges(self, look: int, control: Values) -> list[Values | None]:
+        """The treatment totals to be beyond: to succeed, not to be harmful and not to be futile.
+
+        Success comes first, so the other two never lie past it. They are None if not in the rule.
+        """
+        success = np.max([self.sign * each[look](control) for each in self._success], axis=0)
+        stops = [
+            self.sign * np.minimum(self.sign * each[look](control), success) if each else None
+            for each in self._stops
+        ]
+        return [self.sign * success, *stops]
+
+    def clears(self, look: int, control: Array, treated: Array) -> Values:
+        return [
+            np.ones(treated.shape, bool) if edge is None else self.sign * (treated - edge) > 0
+            for edge in self.edges(look, control)
+        ]

@@ -1,121 +1,120 @@
-"""A planned experiment as a few small values, and what a forecast of it returns."""
+"""A protocol together with how its data will arise, and what a forecast of it returns."""
 
+import typing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
-from credo.core.beliefs import scale_of
-from credo.core.distributions import BetaMixture, Distribution, NormalMixture
-from credo.core.numerics import Array, Values, gauss_rule
+from credo.core.beliefs import on_scale, point, scale_of
+from credo.core.distributions import NormalMixture
+from credo.core.numerics import Array, Values, gauss_rule, hermite
+from credo.core.outcomes import Outcome, SdEstimate
+from credo.core.priors import Priors
+from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.scales import Scale, treatment_of
-from credo.planning.schedule import Schedule
 
-ArmPriors = tuple[BetaMixture, BetaMixture] | tuple[NormalMixture, NormalMixture]
+_SD_NODES = 7
 
 
 @dataclass(frozen=True)
 class Design:
-    """Everything but the size. Each belief about an effect has its scale pinned."""
+    """`effect` is the design prior. It is on the scale of any bias, which the data add to it."""
 
-    sd: float | None  # None for a binary outcome
-    baseline: Distribution | None
+    protocol: Protocol
     effect: NormalMixture
-    bias: NormalMixture
-    prior: NormalMixture
-    arm_priors: ArmPriors | None  # the control's and a treatment's, unless `prior` decides
-    control_ratio: float
-    schedule: Schedule
-    efficiency: float = 1.0  # how many plain units one unit is worth, thanks to a covariate
-    guards_few_events: bool = False  # whether analyze does, as it does under its default priors
-    withholds: bool = False  # whether success here needs analyze's verdict, and not only the rule
+
+    @classmethod
+    def under_null(cls, protocol: Protocol) -> "Design":
+        """With an effect that equals the margin."""
+        rule = protocol.rule.success
+        return cls.of(protocol, point(rule.margin, rule.margin_scale))
+
+    @classmethod
+    def of(cls, protocol: Protocol, effect: NormalMixture) -> "Design":
+        """From a design prior on any scale."""
+        if not effect.is_zero:
+            protocol.outcome.check_scale(f"`effect` {effect}", scale_of(effect))
+        scale = scale_of(protocol.priors.bias if protocol.priors.is_biased else effect)
+        return cls(protocol, on_scale("effect", effect, scale, protocol.outcome.baseline_mean))
 
     @property
-    def by_totals(self) -> bool:
-        """Whether the decision needs both arms' totals, and not only one estimate."""
-        return self.sd is None or self.arm_priors is not None
-
-    @property
-    def borrows(self) -> bool:
-        """Whether the control's prior is worth more than a few units."""
-        if self.arm_priors is None:
-            return False
-        prior = self.arm_priors[0]
-        return bool(prior.spread**2 < self.unit_variance(prior.mean) / 4)
+    def outcome(self) -> Outcome:
+        return self.protocol.outcome
 
     @property
     def rule(self) -> Rule:
-        return self.schedule.rule
+        return self.protocol.rule.success
 
     @property
-    def biased(self) -> bool:
-        return not self.bias.is_zero
+    def bias(self) -> NormalMixture:
+        return self.protocol.priors.bias
 
     @property
-    def level(self) -> float | None:
-        """The control's expected value."""
-        return None if self.baseline is None else float(self.baseline.mean)
+    def baseline_mean(self) -> float:
+        """Zero where nothing depends on it."""
+        return self.outcome.baseline_mean or 0.0
 
-    @property
+    @cached_property
+    def priors(self) -> Priors:
+        return self.protocol.priors.aligned(self.outcome.baseline_mean)
+
+    @cached_property
     def null(self) -> NormalMixture:
-        """An effect that equals the margin."""
-        return point(self.rule.margin, self.rule.margin_scale)
+        return Design.under_null(self.protocol).effect
 
     @cached_property
     def baselines(self) -> tuple[Array, Array]:
         """Nodes and weights for the control's true value."""
-        if self.baseline is None:
+        baseline = self.outcome.baseline
+        if baseline is None:
             return np.zeros(1), np.ones(1)
-        nodes, weights = self.baseline.nodes()
         # A prior on an arm makes success turn sharply on the baseline.
-        informed = self.arm_priors and any(p.sd < 5 * self.baseline.sd for p in self.arm_priors)
-        nodes, weights = gauss_rule(nodes, weights, 48 if informed else 16)
+        is_sharp = any(prior.sd < 5 * baseline.sd for prior in self.priors.arms or ())
+        nodes, weights = gauss_rule(*baseline.nodes(), 48 if is_sharp else 16)
         nodes, weights = nodes[weights > 1e-9], weights[weights > 1e-9]
-        nodes = np.clip(nodes, 1e-9, 1 - 1e-9) if self.sd is None else nodes
-        return nodes, weights / sum(weights)
+        return self.outcome.possible(nodes, 1e-9), weights / sum(weights)
 
     def truths(self, baseline: Values, effects: Values, scale: Scale) -> Values:
-        """The treatment's true mean, or its rate held within 0 to 1."""
-        truths = treatment_of(baseline, effects, scale)
-        return np.clip(truths, 0, 1) if self.sd is None else truths
+        """The treatment's true mean, kept to what the outcome allows."""
+        return self.outcome.possible(treatment_of(baseline, effects, scale))
 
     def believed_differences(self, *chances: float) -> Values:
         """Quantiles of the design prior, as differences."""
-        level, effects = self.level or 0.0, self.effect.quantile(np.array(chances))
-        return treatment_of(level, effects, scale_of(self.effect)) - level
+        effects, baseline = self.effect.quantile(np.array(chances)), self.baseline_mean
+        return treatment_of(baseline, effects, scale_of(self.effect)) - baseline
+
+    def as_difference(self, rule: Rule) -> float:
+        """The rule's margin, at the expected baseline."""
+        return rule.on("difference", self.outcome.baseline_mean).margin
 
     def at_baseline(self, value: float) -> "Design":
-        return replace(self, baseline=NormalMixture(1.0, value, 0.0))
+        outcome = self.outcome.at_baseline(value)
+        return replace(self, protocol=replace(self.protocol, outcome=outcome))
 
-    def unit_variance(self, truth: Values) -> Values:
-        return truth * (1 - truth) if self.sd is None else self.sd**2 + 0 * truth
+    def sd_estimates(self, n: Values, vary: bool) -> tuple[SdEstimate, Array]:
+        """The sds that the analysis may find, on a new first axis, and their weights.
 
-    def sizes(self, n: Values) -> tuple[Values, Values]:
-        """Control and treatment units at each look, on a new last axis."""
-        treated = np.asarray(n, dtype=float)[..., None] * self.schedule.fractions * self.efficiency
-        sizes = treated * self.control_ratio, treated
-        if self.sd is not None:
-            return sizes
-        control, treatment = (np.maximum(np.floor(size + 0.5), 1) for size in sizes)
-        return control, treatment
-
-
-def point(value: float, scale: Scale) -> NormalMixture:
-    belief = NormalMixture(1.0, value, 0.0)
-    belief.scale = scale
-    return belief
+        Unless they `vary`, there is one: the typical sd, taken as known.
+        """
+        control_n, treated_n = self.protocol.sizes(n)
+        z, weights = hermite(_SD_NODES if self.outcome.estimates_sd else 1)
+        found = self.outcome.sd_estimate(control_n, treated_n, z.reshape(-1, *[1] * treated_n.ndim))
+        if vary:
+            return SdEstimate(*np.broadcast_arrays(*found)), weights
+        typical = np.sqrt(np.tensordot(weights, found.ratio**2, 1))[None]
+        return SdEstimate(typical, np.full_like(typical, np.inf)), np.ones(1)
 
 
-@dataclass(frozen=True)
-class Chances:
-    """How trials end under one design prior: by size, and on any second axis by look."""
+class Chances(typing.NamedTuple):
+    """How experiments end under one design prior. The first three are by size and by look."""
 
     success: Array
+    harm: Array
     futility: Array
-    real: Array  # success, and the effect truly passes the margin
-    gain: Array  # E[true difference x success]
+    real: Array  # success, and the winner's effect truly passes the margin
+    gain: Array  # the winner's true difference, or zero without one, on average
 
     @property
     def assurance(self) -> Array:
@@ -123,28 +122,36 @@ class Chances:
 
     @property
     def share_used(self) -> Array:
-        """The expected share of the largest size at which the trial ends."""
-        looks = self.success.shape[-1]
-        return np.asarray(
-            1 - (self.success + self.futility) @ (1 - np.arange(1, looks + 1) / looks)
-        )
+        """The expected share of the largest size at which the experiment ends."""
+        stops = self.success + self.harm + self.futility
+        return np.asarray(1 - stops @ (1 - np.arange(1, stops.shape[-1] + 1) / stops.shape[-1]))
 
     @staticmethod
     def average(parts: list["Chances"], weights: Values) -> "Chances":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        columns = zip(*parts, strict=True)
         return Chances(*(np.tensordot(weights, np.array(column), 1) for column in columns))
 
     @staticmethod
-    def stack(parts: list["Chances"]) -> "Chances":
-        return Chances(*map(np.array, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-class Trials(Protocol):
-    """Trials of several sizes, whose stopping boundaries are solved."""
+    def join(parts: list["Chances"]) -> "Chances":
+        return Chances(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
-    def methods(self) -> list[str]: ...
+    def as_one_size(self) -> "Chances":
+        return Chances(*(np.asarray(column)[None] for column in self))
+
+
+class Method(typing.NamedTuple):
+    name: str
+    simulations: int = 0
+
+
+class Trials(typing.Protocol):
+    """Experiments of one or more sizes, whose stopping boundaries are solved."""
+
+    @property
+    def methods(self) -> list[Method]: ...
 
     def chances(self, effect: NormalMixture) -> Chances: ...
 
-    def assurance(self, effect: NormalMixture) -> Array: ...
+    def assurance(self, effect: NormalMixture) -> Array:
+        return self.chances(effect).assurance

@@ -11,12 +11,8 @@ import numpy as np
 
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normal_update, normals, pair_up
 from credo.core.numerics import Array, Piecewise, Values, panels, side_by_side, trailing
-from credo.forecasting.design import Chances, Design
-from credo.forecasting.estimate_trials import EstimateTrials, normal_nodes
-
-
-def _inside(edges: Array, estimates: Array) -> Values:
-    return np.searchsorted(edges, estimates) % 2 == 1
+from credo.forecasting.design import Chances, Design, Method
+from credo.forecasting.estimate_trials import EstimateTrials, is_inside, normal_nodes
 
 
 @dataclass(frozen=True)
@@ -26,17 +22,18 @@ class Arrivals:
     estimates: Array
     weights: Array
     success: Array
-    futile: Array
+    harm: Array
+    futility: Array
     truth: NormalMixture  # the true effect behind each estimate
     error: NormalMixture
 
 
 class _Paths:
-    """One size. Each look has edges where success begins and ends, and where hope does."""
+    """One size. At each look, every bar has edges where clearing it begins and ends."""
 
-    def __init__(self, ses: Array, success: Array, hope: Array) -> None:
-        self.ses, self.success, self.hope = ses, success, hope
-        self.cuts = [each[np.isfinite(each)] for each in side_by_side(success, hope)]
+    def __init__(self, ses: Array, *bars: Array) -> None:
+        self.ses, self.bars = ses, bars
+        self.cuts = [each[np.isfinite(each)] for each in side_by_side(*bars)]
         self.reached = [Piecewise(np.array([0.0, ses[0]]), np.ones(2))]
         for look in range(1, ses.size):
             widths = np.sqrt(ses[:look] ** 2 - ses[look] ** 2)
@@ -48,19 +45,26 @@ class _Paths:
             ]
             breaks = np.unique(np.concatenate([[0.0, 1.0], *marks]) * ses[-1])
             before, weights = normal_nodes(panels(breaks)[0], widths[-1], self.cuts[look - 1])
-            going = _inside(hope[look - 1], before) & ~_inside(success[look - 1], before)
+            going = ~np.any(self.endings(look - 1, before), axis=0)
             self.reached.append(
                 Piecewise(breaks, (weights * going * self.reached[-1](before)).sum(-1))
             )
 
+    def endings(self, look: int, estimates: Array) -> tuple[Array, Array, Array]:
+        """Which estimates stop for success, which for harm and which for futility."""
+        success, is_safe, is_hopeful = (is_inside(edges[look], estimates) for edges in self.bars)
+        return success, ~success & ~is_safe, ~success & is_safe & ~is_hopeful
+
 
 class EstimateLooks(EstimateTrials):
-    def __init__(self, design: Design, n: Array, scores: Array) -> None:
-        super().__init__(design, n, scores)
-        bar = design.schedule.hope_bar
-        hope = np.full((*self.ses.shape, 1), -np.inf) if bar is None else self._edges([bar])
-        self.paths = [_Paths(*each) for each in zip(self.ses, self.edges, hope, strict=True)]
-        self.methods = ["recursive integration"] * n.size
+    def __init__(self, design: Design, n: Array, z: Array) -> None:
+        super().__init__(design, n, z, sd_varies=False)
+        sizes = zip(self.ses, self.success[0], self.harm[0], self.futility[0], strict=True)
+        self.paths = [_Paths(*each) for each in sizes]
+
+    @property
+    def methods(self) -> list[Method]:
+        return [Method("recursive integration")] * len(self.ses)
 
     def arrivals(self, effect: NormalMixture, size: int, cuts: Values = ()) -> Iterator[Arrivals]:
         """At each look, for a turned `effect`. `cuts` are further panel ends, by look."""
@@ -81,22 +85,21 @@ class EstimateLooks(EstimateTrials):
             live = masses > 0
             estimates, centre = estimates[live], centre[live]
             weights = (trailing(weight * error_weight) * masses)[live] * reached(estimates)
-            success = _inside(paths.success[look], estimates)
-            futile = ~success & ~_inside(paths.hope[look], estimates)
             truth = normals(centre, np.broadcast_to(spread, live.shape)[live])
-            yield Arrivals(estimates, weights, success, futile, truth, error)
+            yield Arrivals(estimates, weights, *paths.endings(look, estimates), truth, error)
 
     def _chances(self, effect: NormalMixture, size: int) -> Chances:
         sums = []
         for each in self.arrivals(effect, size):
             won, real = each.weights * each.success, each.truth.prob_beyond(self.margin)
-            sums.append([won.sum(), each.weights @ each.futile, won @ real, won @ each.truth.mean])
-        success, futility, real, gain = np.transpose(sums)
-        return Chances(success, futility, real.sum(), self.sign * gain.sum())
+            stops = each.weights @ each.harm, each.weights @ each.futility
+            sums.append([won.sum(), *stops, won @ real, won @ each.truth.mean])
+        success, harm, futility, real, gain = np.transpose(sums)
+        return Chances(success, harm, futility, real.sum(), self.sign * gain.sum()).as_one_size
 
     def chances(self, effect: NormalMixture) -> Chances:
         turned = self.turned(effect)
-        return Chances.stack([self._chances(turned, size) for size in range(len(self.paths))])
+        return Chances.join([self._chances(turned, size) for size in range(len(self.paths))])
 
     def assurance(self, effect: NormalMixture) -> Array:
         return self.chances(effect).assurance

@@ -1,39 +1,83 @@
 """The threshold that gives a false-positive rate, as a normal score at the last look."""
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, lru_cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from credo.core.distributions import NO_BIAS, Flat
+from credo.core.decision import DecisionRule
 from credo.core.numerics import Array, Values, probit, solve
+from credo.core.outcomes import Continuous
+from credo.core.priors import Priors
+from credo.core.protocol import HIGHEST_Z, Looks, Protocol
 from credo.core.rule import Rule
-from credo.forecasting.design import Design, point
-from credo.forecasting.trials import trials
-from credo.planning.schedule import HIGHEST_SCORE, Boundary, Schedule
+from credo.core.scales import Scale
+from credo.forecasting.design import Design, Trials
+from credo.forecasting.trials import computed, needs_simulation, trials
+
+_RAREST_SIMULATED = 0.005  # a smaller rate would rest on too few simulated wins
 
 
-def score_for(design: Design, n: float, alpha: float, guess: float) -> float:
+def _lowest_z(
+    design: Design, at: Callable[[Array], Trials], alpha: float, guess: float, is_jagged: bool
+) -> float:
     """The lowest score whose false-positive rate is at most `alpha`, from even odds up."""
-    jagged, allowed = design.sd is None, []
+    allowed = []
 
-    def slack(score: Array) -> Values:
-        rate = trials(design, n, score).assurance(design.null)[0]
+    def slack(z: Array) -> Values:
+        rate = at(np.atleast_1d(z)).assurance(design.null)[0]
         if rate <= alpha * (1 + 1e-7):
-            allowed.append(float(score))
+            allowed.append(float(z))
         # Counts make the rate a staircase: aim a little under, so as to end on a step that holds.
-        return ndtri(alpha) - 2e-3 * jagged - probit(rate)
+        return ndtri(alpha) - 2e-3 * is_jagged - probit(rate)
 
-    found = solve(slack, guess, 1.0, 0.0, HIGHEST_SCORE, 2e-3 if jagged else 1e-8)
-    return min(allowed, default=HIGHEST_SCORE) if jagged else float(found)
+    found = solve(slack, guess, 1.0, 0.0, HIGHEST_Z, 2e-3 if is_jagged else 1e-8)
+    return min(allowed, default=HIGHEST_Z) if is_jagged else float(found)
 
 
 @cache
-def flat_score(looks: int, boundary: Boundary, alpha: float) -> float:
-    """For a normal estimate under a flat prior, with no stop for futility."""
-    if looks == 1:
-        return float(np.clip(-ndtri(alpha), 0, HIGHEST_SCORE))
-    null, flat, bias = point(0.0, "difference"), Flat(), NO_BIAS
-    schedule = Schedule(Rule().settled("difference"), looks, boundary)
-    design = Design(1.0, None, null, bias, flat, None, 1.0, schedule)
-    return score_for(design, looks, alpha, float(-ndtri(alpha / 2)))
+def flat_z(looks: Looks, alpha: float) -> float:
+    """For a normal estimate under a flat prior, with no stop but success."""
+    if looks.count == 1:
+        return float(np.clip(-ndtri(alpha), 0, HIGHEST_Z))
+    rule = DecisionRule.stated(Rule(), "difference")
+    design = Design.under_null(Protocol(Continuous(sd=1.0, known_sd=True), Priors(), rule, looks))
+    n, guess = np.array([looks.count]), float(-ndtri(alpha / 2))
+    return _lowest_z(design, lambda z: computed(design, n, z), alpha, guess, False)
+
+
+@lru_cache(maxsize=1024)
+def solved_z(protocol: Protocol, n: float) -> float:
+    """For the protocol's `alpha`, which its treatments share equally.
+
+    Futility and harm do not bind unless the protocol says so: the rate holds if they are ignored.
+    """
+    assert protocol.alpha is not None
+    alpha = protocol.alpha / protocol.treatments
+    guess = flat_z(protocol.looks, alpha)
+    if protocol.outcome.has_constant_variance and not protocol.threshold_depends_on_size:
+        return guess
+    rule = protocol.rule
+    if not protocol.binding_futility:
+        rule = replace(rule, futility=None, harm=None)
+    design, sizes = Design.under_null(replace(protocol, rule=rule, treatments=1)), np.array([n])
+    simulates = needs_simulation(design, n) and alpha >= _RAREST_SIMULATED
+    method = trials if simulates else computed
+    is_jagged = simulates or protocol.outcome.is_discrete
+    return _lowest_z(design, lambda z: method(design, sizes, z), alpha, guess, is_jagged)
+
+
+def rule_over_looks(asked: Rule, scale: Scale, treatments: int, looks: Looks) -> DecisionRule:
+    """The last look's rule. Thresholds that may be raised keep their error rates over all looks."""
+    rule = DecisionRule.stated(asked, scale, treatments)
+    if not asked.adjustable:
+        return rule
+
+    def raised(threshold: float) -> float:
+        z = flat_z(looks, round(1 - threshold, 14))
+        return float(ndtr(z)) if looks.count > 1 else threshold
+
+    success = rule.success.at(raised(rule.success.threshold))
+    return replace(rule, success=success, safety=raised(rule.safety))

@@ -1,46 +1,39 @@
-"""Choose the engine that suits a design, and find the assurance that no size can pass."""
+"""Choose the method that suits a design, and find the assurance that no size can pass."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from credo.core.beliefs import on_scale, scale_of
+from credo.core.beliefs import on_scale, point, scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.numerics import Array, Values
-from credo.forecasting.arm_trials import ArmTrials
-from credo.forecasting.design import Chances, Design, Trials, point
+from credo.core.outcomes import Continuous
+from credo.core.priors import Priors
+from credo.forecasting.arm_trials import ArmTrial
+from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_looks import EstimateLooks
-from credo.forecasting.estimate_trials import EstimateTrials
-
-
-def turns_on_baseline(design: Design) -> bool:
-    """Whether an uncertain baseline changes what the effect, prior or margin amount to."""
-    margins = [point(rule.margin, rule.margin_scale) for rule in design.schedule.rules.values()]
-    beliefs = [design.effect, design.bias, design.prior, *margins]
-    stated = [b for b in beliefs if not (b.is_flat or b.is_zero)]
-    relative = any(scale_of(belief) != "difference" for belief in stated)
-    return relative and design.baselines[0].size > 1
+from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
+from credo.forecasting.simulated_trials import SimulatedTrial, sd_is_uncertain
 
 
 def cases_of(design: Design) -> tuple[list[Design], Array]:
-    """The design at each baseline that must be told apart, and their weights."""
-    if not turns_on_baseline(design):
-        return [design], np.ones(1)
+    """The design at each baseline that gives its effect, priors or margins another meaning."""
+    margins = [point(r.margin, r.margin_scale) for r in design.protocol.rule.conditions.values()]
+    beliefs = [design.effect, design.bias, design.priors.effect, *margins]
+    stated = [belief for belief in beliefs if not (belief.is_flat or belief.is_zero)]
     baselines, weights = design.baselines
-    return [design.at_baseline(b) for b in baselines], weights
+    if baselines.size == 1 or all(scale_of(belief) == "difference" for belief in stated):
+        return [design], np.ones(1)
+    return [design.at_baseline(baseline) for baseline in baselines], weights
 
 
-def _of_estimates(design: Design, n: Array, scores: Array) -> EstimateTrials:
-    return (EstimateLooks if design.schedule.looks > 1 else EstimateTrials)(design, n, scores)
+class _Averaged(Trials):
+    def __init__(self, each: list[Trials], weights: Array) -> None:
+        self.each, self.weights = each, weights
 
-
-class _OverBaselines:
-    """Estimate trials, averaged over an uncertain baseline."""
-
-    def __init__(self, design: Design, n: Array, scores: Array) -> None:
-        cases, self.weights = cases_of(design)
-        self.each = [_of_estimates(case, n, scores) for case in cases]
-        self.methods = ["quadrature"] * n.size
+    @property
+    def methods(self) -> list[Method]:
+        return [Method("quadrature") for _ in self.each[0].methods]
 
     def chances(self, effect: NormalMixture) -> Chances:
         return Chances.average([each.chances(effect) for each in self.each], self.weights)
@@ -49,34 +42,79 @@ class _OverBaselines:
         return np.asarray(self.weights @ [each.assurance(effect) for each in self.each])
 
 
-def trials(design: Design, n: Values, scores: Values) -> Trials:
-    n, scores = np.broadcast_arrays(np.atleast_1d(n).astype(float), scores)
-    if design.by_totals:
-        return ArmTrials(design, n, scores)
-    return (_OverBaselines if turns_on_baseline(design) else _of_estimates)(design, n, scores)
+class _Joined(Trials):
+    def __init__(self, each: list[Trials]) -> None:
+        self.each = each
+
+    @property
+    def methods(self) -> list[Method]:
+        return [method for each in self.each for method in each.methods]
+
+    def chances(self, effect: NormalMixture) -> Chances:
+        return Chances.join([each.chances(effect) for each in self.each])
+
+
+def needs_simulation(design: Design, n: float) -> bool:
+    """Whether more than two arms' totals bear on the decision, which is too many to sum over."""
+    protocol = design.protocol
+    if protocol.treatments > 1:
+        return True
+    if rests_on_one_estimate(design):
+        return protocol.looks.count > 1 and sd_is_uncertain(design, n)
+    weights = [rule.weight(design.baseline_mean) for rule in protocol.rule.conditions.values()]
+    shared_error_counts = bool(design.priors.arms) or max(abs(1 - w) for w in weights) > 0.2
+    has_covariate = design.outcome.variance_removed > 0
+    return sd_is_uncertain(design, n) or (has_covariate and shared_error_counts)
+
+
+def computed(design: Design, n: Array, z: Array) -> Trials:
+    """By sums and quadrature alone, for one treatment."""
+    if not rests_on_one_estimate(design):
+        return _Joined([ArmTrial(design, *each) for each in zip(n, z, strict=True)])
+    cases, weights = cases_of(design)
+    each: list[Trials] = [
+        EstimateLooks(case, n, z) if design.protocol.looks.count > 1 else EstimateTrials(case, n, z)
+        for case in cases
+    ]
+    return each[0] if len(each) == 1 else _Averaged(each, weights)
+
+
+def trials(design: Design, n: Values, z: Values) -> Trials:
+    """At each size `n`, with the last look's threshold at the normal score `z`."""
+    n, z = np.broadcast_arrays(np.atleast_1d(n).astype(float), z)
+    if not needs_simulation(design, n.min()):
+        return computed(design, n, z)
+    return _Joined(
+        [
+            SimulatedTrial(design, n[i], z[i])
+            if needs_simulation(design, n[i])
+            else computed(design, n[i : i + 1], z[i : i + 1])
+            for i in range(n.size)
+        ]
+    )
 
 
 def _endless(design: Design) -> Design:
     """The design as one all but exact estimate, on the scale of its design prior."""
-    scale = scale_of(design.effect)
+    scale, baseline = scale_of(design.effect), design.outcome.baseline_mean
 
     def plain(belief: NormalMixture) -> NormalMixture:
-        moved = on_scale("The prior", belief, scale, design.level)
-        return moved.labelled(None, "difference")
+        return on_scale("prior", belief, scale, baseline).labelled(None, "difference")
 
-    effect, prior, bias = plain(design.effect), plain(design.prior), plain(design.bias)
-    schedule = design.schedule.with_rules(
-        lambda rule: replace(rule.on(scale, design.level), scale="difference")
+    effect, prior, bias = map(plain, (design.effect, design.priors.effect, design.bias))
+    rule = design.protocol.rule.with_conditions(
+        lambda each: replace(each.on(scale, baseline), scale="difference")
     )
-    sizes = np.abs([*effect.sds, *prior.sds, *(effect.means - schedule.rule.margin), 1e100])
+    margin = rule.success.margin
+    sizes = np.abs([*effect.sds, *prior.sds, *(effect.means - margin), 1e100])
     smallest = sizes[sizes > 0].min()
-    se = max(1e-8 * (smallest if smallest < 1e100 else 1), 1e-11 * abs(schedule.rule.margin))
-    return Design(se, None, effect, bias, prior, None, 1.0, schedule)
+    se = max(1e-8 * (smallest if smallest < 1e100 else 1), 1e-11 * abs(margin))
+    outcome, priors = Continuous(sd=se, known_sd=True), Priors(prior, None, bias)
+    return Design(replace(design.protocol, outcome=outcome, priors=priors, rule=rule), effect)
 
 
-def limit(design: Design, score: float) -> float:
+def limit(design: Design, z: float) -> float:
     """Assurance as n grows without end, when the data show effect + bias exactly."""
     cases, weights = cases_of(design)
     endless = [_endless(case) for case in cases]
-    values = [trials(case, 1, score).assurance(case.effect)[0] for case in endless]
-    return float(weights @ values)
+    return float(weights @ [trials(case, 1, z).assurance(case.effect)[0] for case in endless])

@@ -9,12 +9,11 @@ from typing import Any, get_args
 
 from credo.analysis.analyze import analyze
 from credo.core import beliefs
-from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.core.errors import CredoError, listed, one_of, several, suggestion
 from credo.core.mentions import Spelling, spelled
 from credo.core.options import Option, options_of
-from credo.core.result import several
 from credo.core.rule import Rule
-from credo.core.storage import FORMAT_VERSION, PathLike, is_json_name
+from credo.core.storage import PathLike, is_json_name
 from credo.core.words import is_url
 from credo.data.metrics import split_direction
 from credo.data.reading.files import STDIN, decoded
@@ -29,6 +28,7 @@ VERBS: dict[str, Callable[..., Any]] = {
     "analyze": analyze,
     "stress": stress,
 }
+FORMAT_VERSION = 1
 RULE_KEYS = ("threshold", "margin", "direction")
 SHARED_KEYS = (*RULE_KEYS, *beliefs.ANALYSIS_PRIORS, "scale", "level")
 POOLED = "pool"  # as a belief: what [pool] learns

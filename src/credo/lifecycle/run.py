@@ -9,10 +9,10 @@ import numpy as np
 
 from credo.analysis.result import Analysis
 from credo.core.beliefs import ANALYSIS_PRIORS
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, several
 from credo.core.fingerprints import fingerprints
 from credo.core.mentions import spelled
-from credo.core.result import several, stated
+from credo.core.result import stated
 from credo.core.rule import Rule
 from credo.core.storage import PathLike, check_report_name, is_json_name
 from credo.core.words import as_cell, is_url, without_password
@@ -29,7 +29,6 @@ from credo.lifecycle.experiment_file import (
     as_key,
     read_experiment_file,
 )
-from credo.lifecycle.planned_bias import allowing_for_bias, without_bias
 from credo.lifecycle.result import Run
 from credo.planning.result import CurvePoint, Plan
 from credo.pooling.result import Pooling
@@ -77,9 +76,7 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
     if not (pooled or planned or analysis or stressed):
         raise CredoError("[stress] has no evidence. Add [analyze], or give estimate and se.")
-    if analysis and planned and "bias" in planned.priors:
-        analysis = allowing_for_bias(analysis, planned)
-    forecast = _forecast(planned, analysis, notes) if planned and analysis else None
+    forecast = _forecast(planned, analysis) if planned and analysis else None
     text = without_password(file.text)
     result = Run(
         file.title, pooled, planned, analysis, stressed, forecast, notes, hashes, inputs, text
@@ -189,7 +186,7 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
     if planned is not None:
         if "plan" in options:
             raise CredoError("[analyze] plan names another plan than [plan]. Keep one of them.")
-        options["plan"] = without_bias(planned)
+        options["plan"] = planned
         options = {k: v for k, v in options.items() if k not in (*RULE_KEYS, *ANALYSIS_PRIORS)}
     history = file.tables.get("pool", {})
     own = options.get("scale", history.get("scale") if _analysis_prior(file) == POOLED else None)
@@ -253,14 +250,9 @@ def _stress(
     return stressed
 
 
-def _forecast(planned: Plan, analysis: Analysis, notes: list[str]) -> CurvePoint | None:
-    name, metric = analysis.deciding
-    if planned.outcome == "binary" and metric.kind != "rate":
-        notes.append(
-            f"The plan is for a yes/no outcome, which {name!r} is not. Give [plan] its sd."
-        )
+def _forecast(planned: Plan, analysis: Analysis) -> CurvePoint | None:
+    is_other_outcome = "planned_outcome" in analysis.checks
+    if is_other_outcome or planned._forecast is None or len(planned.featured.looks) > 1:
         return None
-    if planned._forecast is None or len(planned.featured.looks) > 1:
-        return None
-    n = metric.arms[analysis.best_treatment].n
+    n = analysis.deciding[1].arms[analysis.best_treatment].n
     return planned._forecast.points(np.array([float(n)]))[0]

@@ -10,14 +10,14 @@ from typing import Literal
 
 from credo.core.errors import CredoError
 from credo.core.mentions import spelled, worded
-from credo.core.storage import FORMAT_VERSION, PathLike, write_atomically
+from credo.core.storage import PathLike, write_atomically
 from credo.data.export import Export, texts
 from credo.data.guessing.options import Guess, Level, guess_from
 from credo.data.metrics import split_direction
 from credo.data.names import direction_of
 from credo.data.reading import Dialect
 from credo.lifecycle.choices import QUESTIONS, question
-from credo.lifecycle.experiment_file import CHOOSE, as_key, toml
+from credo.lifecycle.experiment_file import CHOOSE, FORMAT_VERSION, as_key, toml
 from credo.lifecycle.result import Run
 from credo.lifecycle.run import run
 

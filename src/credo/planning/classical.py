@@ -1,46 +1,52 @@
 """The classical numbers that people ask for: power, and the minimum detectable effect."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from credo.core.beliefs import scale_of
-from credo.core.numerics import Values, solve
+from credo.core.numerics import Array, Values, solve
 from credo.forecasting.design import Design
-from credo.forecasting.estimate_trials import control_weight
 
 CLASSICAL_POWER = 0.8
 
 
-def _z(design: Design, n: Values, score: Values, treatment: Values) -> Values:
-    """The normal score of a one-sided z-test's power; for rates, with the variance pooled."""
-    rule, ratio, control = design.rule, design.control_ratio, design.level or 0.0
-    margin = rule.on("difference", design.level).margin
-    weight = control_weight(rule, design.level)
+def _power_z(design: Design, n: Array, z: Array) -> Callable[[Values], Values]:
+    """From the treatment's true mean to the normal score of a one-sided test's power.
+
+    Rates are pooled under the null. With an estimated sd, the noncentral t is taken to be normal.
+    """
+    rule, outcome, control = design.rule, design.outcome, design.baseline_mean
+    ratio, margin = design.protocol.control_ratio, design.as_difference(rule)
+    weight, dof = rule.weight(control), outcome.sd_estimate(n * ratio, n, 0.0).dof
+    critical = stdtrit(dof, ndtr(z))
+    reach, stretch = critical * (1 - 1 / (4 * dof)), np.sqrt(1 + critical**2 / (2 * dof))
 
     def se(first: Values, second: Values) -> Values:
-        if design.sd is None:
-            first, second = np.clip(first, 1e-12, 1 - 1e-12), np.clip(second, 0, 1)
-        variance = design.unit_variance
-        return np.sqrt(
-            (weight**2 * variance(first) / ratio + variance(second)) / n / design.efficiency
-        )
+        own = outcome.residual_variance(outcome.possible(first, 1e-12)) * weight**2 / ratio
+        return np.sqrt((own + outcome.residual_variance(outcome.possible(second))) / n)
 
-    null_control = (ratio * control + treatment - margin) / (1 + ratio)
-    null_se = se(null_control, null_control + margin)
-    return (rule.sign * (treatment - control - margin) - score * null_se) / se(control, treatment)
+    def at(treatment: Values) -> Values:
+        null_control = (ratio * control + treatment - margin) / (1 + ratio)
+        needed = reach * se(null_control, null_control + margin)
+        gap = rule.sign * (treatment - control - margin) - needed
+        return gap / (stretch * se(control, treatment))
+
+    return at
 
 
-def power(design: Design, n: Values, score: Values, effect: Values) -> Values:
+def power(design: Design, n: Array, z: Array, effect: Values) -> Values:
     """At an effect on the design prior's scale."""
-    treatment = design.truths(design.level or 0.0, effect, scale_of(design.effect))
-    return ndtr(_z(design, n, score, treatment))
+    treatment = design.truths(design.baseline_mean, effect, scale_of(design.effect))
+    return ndtr(_power_z(design, n, z)(treatment))
 
 
-def detectable_difference(design: Design, n: Values, score: Values) -> Values:
-    """The true difference at which power is 80%; NaN where no rate gives that."""
-    control, sign, needed = design.level or 0.0, design.rule.sign, ndtri(CLASSICAL_POWER)
-    se = np.sqrt(design.unit_variance(control) * (1 + 1 / design.control_ratio) / n)
-    low, high = (0.0, 1.0) if design.sd is None else (-np.inf, np.inf)
-    guess = control + sign * (score + needed) * se
-    found = solve(lambda t: sign * (_z(design, n, score, t) - needed), guess, se, low, high, 1e-8)
+def detectable_difference(design: Design, n: Array, z: Array) -> Values:
+    """The true difference at which power is 80%; NaN where no possible mean gives that."""
+    control, sign, needed = design.baseline_mean, design.rule.sign, ndtri(CLASSICAL_POWER)
+    variance = design.outcome.residual_variance(control) * (1 + 1 / design.protocol.control_ratio)
+    se, (low, high), at = np.sqrt(variance / n), design.outcome.support, _power_z(design, n, z)
+    guess = control + sign * (z + needed) * se
+    found = solve(lambda treatment: sign * (at(treatment) - needed), guess, se, low, high, 1e-8)
     return np.where((found <= low) | (found >= high), np.nan, found - control)

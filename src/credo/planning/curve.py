@@ -1,98 +1,75 @@
 """The forecast of one design, at whatever sizes are asked for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values
-from credo.forecasting.design import Chances, Design
-from credo.forecasting.thresholds import flat_score, score_for
-from credo.forecasting.trials import limit, trials
+from credo.forecasting.design import Chances, Design, Method
+from credo.forecasting.estimate_trials import rests_on_one_estimate
+from credo.forecasting.thresholds import solved_z
+from credo.forecasting.trials import limit, needs_simulation, trials
 from credo.planning import classical
 from credo.planning.result import CurvePoint, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.value import Stakes, Value, best_size
-from credo.planning.withholding import may_withhold
-
-_SHORTFALL = 0.005  # of shipping under a target, past which the size is solved for shipping
 
 
 @dataclass(frozen=True)
 class Logistics:
     """What turns analysed units into recruits and days."""
 
-    treatments: int
     daily_units: float | None
     dropout: float
+
+
+def _monte_carlo_error(chance: float, method: Method) -> float | None:
+    runs = method.simulations
+    return float(np.sqrt(max(chance * (1 - chance), 1 / runs) / runs)) if runs else None
 
 
 @dataclass(frozen=True)
 class Forecast:
     design: Design
     logistics: Logistics
-    alpha: float | None = None  # for each treatment; the threshold is then solved at each size
     stakes: Stakes | None = None
-    _solved: dict[float, float] = field(default_factory=dict)
 
-    def scores(self, n: Array) -> Array:
+    def z(self, n: Array) -> Array:
         """The last look's threshold at each size, as a normal score."""
-        if self.alpha is None:
+        if self.design.protocol.alpha is None:
             return np.full(n.size, self.design.rule.z)
-        schedule = self.design.schedule
-        guess = flat_score(schedule.looks, schedule.boundary, self.alpha)
-        for size in set(n.tolist()) - set(self._solved):
-            self._solved[size] = score_for(self.design, size, self.alpha, guess)
-        return np.array([self._solved[size] for size in n.tolist()])
+        return np.array([solved_z(self.design.protocol, size) for size in n.tolist()])
 
     @property
     def fewest(self) -> int:
         """Each look needs a new unit."""
-        return self.design.schedule.looks
+        return self.design.protocol.looks.count
 
     def assurance(self, n: Array) -> Array:
-        return trials(self.design, n, self.scores(n)).assurance(self.design.effect)
-
-    def _shipped(self, n: Array, by_rule: Chances) -> Chances:
-        """How trials end once analyze has withheld its verdict on too few events."""
-        few = np.array([may_withhold(self.design, size) for size in n])
-        if not few.any():
-            return by_rule
-        guarded = trials(replace(self.design, withholds=True), n[few], self.scores(n[few]))
-        columns = [column.copy() for column in vars(by_rule).values()]
-        for column, values in zip(
-            columns, vars(guarded.chances(self.design.effect)).values(), strict=True
-        ):
-            column[few] = values
-        return Chances(*columns)
-
-    def prob_ship(self, n: Array) -> Array:
-        withholds = any(may_withhold(self.design, size) for size in n)
-        design = replace(self.design, withholds=withholds)
-        return trials(design, n, self.scores(n)).assurance(design.effect)
+        return trials(self.design, n, self.z(n)).assurance(self.design.effect)
 
     def limit(self) -> float:
-        return limit(self.design, self.scores(np.array([MOST_N]))[0])
+        return limit(self.design, self.z(np.array([MOST_N]))[0])
 
     def sample_size(self, target: float) -> int | None:
-        cheap = not self.design.by_totals and self.fewest == 1 and self.alpha is None
-        size = least_size(self.assurance, target, self.fewest, cheap, self.design.sd is None)
-        if size is None or not may_withhold(self.design, size):
-            return size
-        if self.prob_ship(np.array([size]))[0] > target - _SHORTFALL:
-            return size
-        return least_size(self.prob_ship, target, size, False, True)
+        design = self.design
+        is_computed = not needs_simulation(design, MOST_N)
+        is_plain = self.fewest == 1 and not design.protocol.threshold_depends_on_size
+        is_cheap = is_computed and is_plain and rests_on_one_estimate(design)
+        is_jagged = is_computed and design.outcome.is_discrete
+        return least_size(self.assurance, target, self.fewest, is_cheap, is_jagged)
 
     def power_band(self, n: Array) -> Array:
         effect = self.design.effect
         sd = effect.sd if effect.sd < 5 * effect.spread else effect.spread  # a t's may not exist
         effects = effect.mean + sd * np.array([[-1], [0], [1]])
-        return np.asarray(classical.power(self.design, n, self.scores(n), effects))
+        return np.asarray(classical.power(self.design, n, self.z(n), effects))
 
     @property
     def _units_per_n(self) -> float:
-        arms = self.logistics.treatments + self.design.control_ratio
-        return arms / (1 - self.logistics.dropout)
+        protocol = self.design.protocol
+        return (protocol.treatments + protocol.control_ratio) / (1 - self.logistics.dropout)
 
     def _net_values(self, n: Array, chances: Chances) -> Values:
         assert self.stakes is not None
@@ -101,26 +78,24 @@ class Forecast:
 
     def value(self) -> Value | None:
         def net(n: Array) -> Array:
-            chances = trials(self.design, n, self.scores(n)).chances(self.design.effect)
+            chances = trials(self.design, n, self.z(n)).chances(self.design.effect)
             return np.asarray(self._net_values(n, chances))
 
-        least_share = self._units_per_n / self.design.schedule.looks
+        least_share = self._units_per_n / self.fewest
         return best_size(net, self.stakes, self.fewest, least_share) if self.stakes else None
 
     def points(self, n: Array) -> list[CurvePoint]:
-        design, scores, daily = self.design, self.scores(n), self.logistics.daily_units
-        solved = trials(design, n, scores)
-        chances = solved.chances(design.effect)
-        shipped = self._shipped(n, chances)
+        design, z, daily = self.design, self.z(n), self.logistics.daily_units
+        solved, schedule = trials(design, n, z), design.protocol.looks
+        chances, methods = solved.chances(design.effect), solved.methods
         false_positives = solved.assurance(design.null)
-        power = classical.power(design, n, scores, design.effect.mean)
-        detectable = classical.detectable_difference(design, n, scores)
+        power = classical.power(design, n, z, design.effect.mean)
+        detectable = classical.detectable_difference(design, n, z)
         assurance, totals = chances.assurance, np.ceil(np.round(n * self._units_per_n, 6))
-        real, expected = np.clip(chances.real, 0, assurance), n * shipped.share_used
-        thresholds = np.round(ndtr(design.schedule.scores(scores)), 12)
-        sizes = np.floor(n[:, None] * design.schedule.fractions + 0.5).astype(int)
-        stops = np.maximum([shipped.success, shipped.futility], 0)
-        withheld = np.maximum(assurance - shipped.assurance, 0)
+        real, expected = np.clip(chances.real, 0, assurance), n * chances.share_used
+        thresholds = schedule.thresholds(ndtr(z))
+        sizes = np.floor(n[:, None] * schedule.fractions + 0.5).astype(int)
+        stops = np.maximum([chances.success, chances.futility, chances.harm], 0)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
         return [
@@ -132,12 +107,13 @@ class Forecast:
                 power=float(power[i]),
                 threshold=float(thresholds[i, -1]),
                 expected_n=float(expected[i]),
-                method=solved.methods[i],
+                method=methods[i].name,
                 detectable_difference=None if np.isnan(detectable[i]) else float(detectable[i]),
                 total_units=int(totals[i]),
                 days=None if daily is None else int(np.ceil(totals[i] / daily)),
                 net_value=values[i],
-                withheld=float(withheld[i]),
+                mc_error=_monte_carlo_error(assurance[i], methods[i]),
+                per_treatment=float(assurance[i]) / design.protocol.treatments,
                 looks=list(map(Look, *(column[i] for column in looks))),
             )
             for i, size in enumerate(n)
@@ -145,11 +121,11 @@ class Forecast:
 
     def useful_sizes(self, centre: float | None) -> Array:
         """Seven round sizes that double, around `centre` or where the test begins to see."""
-        design, level = self.design, self.design.level or 0.0
+        design = self.design
         if not centre:
-            differences = design.believed_differences(0.16, 0.84)
-            gaps = differences - design.rule.on("difference", design.level).margin
-            variance = design.unit_variance(level) * (1 + 1 / design.control_ratio)
+            gaps = design.believed_differences(0.16, 0.84) - design.as_difference(design.rule)
+            variance = design.outcome.unit_variance(design.baseline_mean)
+            variance *= 1 + 1 / design.protocol.control_ratio
             centre = 6 * variance / np.mean(gaps**2) if gaps.any() else 800.0
-        smallest = np.clip(centre / 8, 5 * design.schedule.looks, MOST_N / 100)
+        smallest = np.clip(centre / 8, 5 * self.fewest, MOST_N / 100)
         return np.asarray(float(f"{smallest:.1g}") * 2.0 ** np.arange(7))

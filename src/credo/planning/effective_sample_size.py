@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import betaln, expit, log_expit
 
 from credo.core import scales
-from credo.core.beliefs import on_scale, scale_of
 from credo.core.beta_arms import FINE_SCORES, logit_breaks
 from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.fitting import MOST_COMPONENTS
@@ -123,10 +122,12 @@ def under_conflict(
     ]
 
 
-def effect_prior_and_variance(design: Design) -> tuple[NormalMixture, float]:
-    """The prior on the effect, and the variance with which one unit an arm measures it."""
-    prior, level = design.prior, design.level
-    if design.sd is not None:
-        return on_scale("prior", prior, "difference", level), 2 * design.sd**2 / design.efficiency
-    slopes = np.array(scales.slopes(level, level, scale_of(prior)))
-    return prior, float(slopes @ slopes * design.unit_variance(level)) / design.efficiency
+def measured(design: Design) -> dict[str, Measured]:
+    """Each analysis prior, and the variance with which one unit an arm measures its quantity."""
+    priors, baseline = design.priors, design.baseline_mean
+    variance = float(design.outcome.residual_variance(baseline))
+    scale = "difference" if priors.effect.is_flat else priors.scale
+    slopes = np.array(scales.slopes(baseline, baseline, scale))
+    found: dict[str, Measured] = {"prior": (priors.effect, float(slopes @ slopes) * variance)}
+    arms = zip(("control_prior", "arm_prior"), priors.arms or (), strict=False)
+    return found | {name: (prior, variance) for name, prior in arms}

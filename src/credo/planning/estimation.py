@@ -1,28 +1,31 @@
 """How well the posterior estimates the effect, over the trials that a design prior gives rise to.
 
-Estimates are posterior means of the difference, at whichever look the trial ends.
+Estimates are posterior means of the difference, at whichever look the experiment ends. With several
+treatments they are of the leading one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
-from credo.core import beta_arms, scales
-from credo.core.beliefs import scale_of
-from credo.core.distributions import PANEL_SCORES, BetaMixture, NormalMixture, normals
-from credo.core.evidence import Counts
-from credo.core.numerics import Array, Values, probit, solve, trailing
+from credo.core import scales
+from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
+from credo.core.evidence import Counts, Means
+from credo.core.numerics import Array, Values, trailing
+from credo.core.outcomes import SdEstimate, Totals
+from credo.core.posterior import Posterior, posterior
 from credo.core.rule import critical_estimate
-from credo.forecasting.arm_trials import ArmTrial
 from credo.forecasting.design import Design
 from credo.forecasting.estimate_looks import EstimateLooks
-from credo.forecasting.trials import cases_of
-from credo.planning.arm_posteriors import mean_contrast
+from credo.forecasting.estimate_trials import rests_on_one_estimate
+from credo.forecasting.simulated_trials import SimulatedTrial
+from credo.forecasting.trials import cases_of, needs_simulation
 
-_LOG2_TRIALS = 13
 _MOST_KNOTS = 600  # a posterior changes smoothly with the estimate
-_WIDTH_TRIALS = 256  # widths vary little and cost most
+_COVERAGE_RUNS = 8192
+_BATCH = 256  # bounds memory. Widths vary little and cost most, so one batch gives them.
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,15 @@ class Estimation:
 
 
 def _sums(
-    weights: Array, won: Array, truth: NormalMixture, mean: Array, covered: Array, width: Values
+    weights: Array, won: Array, truth: NormalMixture, mean: Array, covered: Values, width: Values
 ) -> Array:
     miss = mean - truth.mean
     columns = miss, miss**2 + truth.sd**2, covered, width, won, won * mean, won * truth.mean
     return np.asarray(np.array(np.broadcast_arrays(*columns)) @ weights)
 
 
-def _integrated(
-    design: Design, effect: NormalMixture, n: float, score: float, ends: Array
-) -> Array:
-    trials = EstimateLooks(design, np.array([n]), np.array([score]))
+def _integrated(design: Design, effect: NormalMixture, n: float, z: float, ends: Array) -> Array:
+    trials = EstimateLooks(design, np.array([n]), np.array([z]))
     turned, prior = trials.turned(effect), trials.prior
     # An interval's end sweeps past a sharply known effect: cut the panels there.
     sharp = turned.sds < trials.ses.max()
@@ -61,7 +62,7 @@ def _integrated(
     cuts = [np.ravel(critical_estimate(prior, noise, truths, ndtri(ends))) for noise in noises]
     sums = np.zeros(7)
     for look, each in enumerate(trials.arrivals(turned, 0, cuts), 1):
-        ended = each.success | each.futile | (look == design.schedule.looks)
+        ended = each.success | each.harm | each.futility | (look == design.protocol.looks.count)
         knots = np.unique(each.estimates)
         knots = np.append(knots[:: 1 + knots.size // _MOST_KNOTS], knots[-1])
         posterior = prior.update(knots, each.error)
@@ -73,93 +74,66 @@ def _integrated(
     return np.asarray(sums * np.array([trials.sign, 1, 1, 1, 1, trials.sign, trials.sign]))
 
 
-def _run(
-    design: Design, effect: NormalMixture, n: float, score: float
-) -> tuple[Counts, Array, Array]:
-    """Quasi-random trials: their last totals, whether they succeeded, and the true difference."""
-    from scipy import stats  # slow to import
-
-    trial, scale = ArmTrial(design, n, score), scale_of(effect)
-    sequence = stats.qmc.Sobol(3 + 2 * len(trial.sizes), rng=0).random_base2(_LOG2_TRIALS)
-    first, second, third, *noise = np.clip(sequence.T, 1e-9, 1 - 1e-9)
-    nodes, weights = design.baselines
-    baselines = nodes[np.minimum(np.searchsorted(np.cumsum(weights), second), nodes.size - 1)]
-    effects = effect.quantile(first)
-    true = design.truths(baselines, effects, scale)
-    seen = design.truths(baselines, effects + design.bias.quantile(third), scale)
-    totals, sizes = np.zeros((2, first.size)), np.zeros((2, first.size))
-    going, won, sign = np.ones(first.size, bool), np.zeros(first.size, bool), design.rule.sign
-    for look, planned in enumerate(trial.sizes):
-        for arm, truth in enumerate((baselines, seen)):
-            more, chances = (planned[arm] - sizes[arm]) * going, noise[2 * look + arm]
-            if design.sd is None:
-                totals[arm] += stats.binom.ppf(chances, more, truth)
-            else:
-                totals[arm] += more * truth + design.sd * np.sqrt(more) * ndtri(chances)
-            sizes[arm] += more
-        won |= going & (sign * (totals[1] - trial.success_edge(look, totals[0])) > 0)
-        going &= ~won
-        if trial.hope:
-            going &= sign * (totals[1] - trial.hope_edge(look, totals[0])) > 0
-    return Counts(totals[0], sizes[0], totals[1], sizes[1]), won, true - baselines
+def _by_posterior(
+    analysed: Callable[[slice], Posterior], true: Array, ends: Array
+) -> tuple[Array, float, float]:
+    """Each run's posterior mean, and the intervals' coverage and mean width."""
+    mean, sd = analysed(slice(None)).moments()
+    batches = [slice(at, at + _BATCH) for at in range(0, _COVERAGE_RUNS, _BATCH)]
+    above = np.concatenate([analysed(at).beyond(true[at], "difference") for at in batches])
+    lower, upper = analysed(batches[0]).quantile(trailing(ends), "difference")
+    width = np.mean(upper - lower) * np.mean(sd) / np.mean(sd[batches[0]])
+    return mean, float(np.mean((above > ends[0]) & (above < ends[1]))), float(width)
 
 
-def _of_betas(
-    priors: tuple[BetaMixture, BetaMixture], totals: Counts, true: Array, ends: Array
-) -> tuple[Array, Array, Array]:
-    def arms(part: slice) -> tuple[BetaMixture, BetaMixture]:
-        events, n, other_events, other_n = (count[part] for count in totals)
-        return priors[0].update(events, n), priors[1].update(other_events, other_n)
-
-    def below(part: slice, value: Array) -> Values:
-        control, treatment = arms(part)
-        return 1 - beta_arms.prob_above(control, treatment, value, "difference")
-
-    control, treatment = arms(slice(None))
-    mean, sd = treatment.mean - control.mean, np.hypot(control.sd, treatment.sd)
-    parts = [slice(at, at + _WIDTH_TRIALS) for at in range(0, true.size, _WIDTH_TRIALS)]
-    places = np.concatenate([below(part, true[part]) for part in parts])
-    few, scores = parts[0], trailing(ndtri(ends))
-    guess = mean[few] + sd[few] * scores
-    lower, upper = solve(lambda x: probit(below(few, x)) - scores, guess, sd[few], -1, 1, 1e-3)
-    return (
-        mean,
-        (places > ends[0]) & (places < ends[1]),
-        sd * np.mean(upper - lower) / sd[few].mean(),
-    )
+def _by_normal_approximation(
+    design: Design, data: Counts | Means, true: Array, ends: Array
+) -> tuple[Array, float, float]:
+    """The same under a prior on the effect, where exact posteriors would take minutes."""
+    arms, priors = data.normal_approximation(), design.priors
+    estimate, se = arms.effect(priors.scale)
+    belief = priors.effect.update(estimate, priors.bias.plus(normals(0.0, se)))
+    few = NormalMixture(*(each[:_COVERAGE_RUNS] for each in belief.parameters))
+    mean = scales.convert(belief.mean, priors.scale, "difference", arms.control)
+    control, true = arms.control[:_COVERAGE_RUNS], true[:_COVERAGE_RUNS]
+    lower, upper = scales.convert(few.quantile(trailing(ends)), priors.scale, "difference", control)
+    return mean, float(np.mean((lower <= true) & (true <= upper))), float(np.mean(upper - lower))
 
 
-def _simulated(design: Design, effect: NormalMixture, n: float, score: float, ends: Array) -> Array:
-    totals, won, true = _run(design, effect, n, score)
-    control, treatment = design.arm_priors or (None, None)
-    if isinstance(control, BetaMixture) and isinstance(treatment, BetaMixture):
-        mean, covered, width = _of_betas((control, treatment), totals, true, ends)
+def _simulated(design: Design, trial: SimulatedTrial, effect: NormalMixture, ends: Array) -> Array:
+    runs = trial.run(effect)
+
+    def seen(part: slice) -> Counts | Means:
+        totals = Totals(*(column[part] for column in runs.totals))
+        all_units = design.protocol.all_units(totals.control_n, totals.treatment_n)
+        return design.outcome.data(totals, all_units, SdEstimate())
+
+    if design.priors.are_on_effect:
+        found = _by_normal_approximation(design, seen(slice(None)), runs.difference, ends)
     else:
-        if design.arm_priors:
-            posterior = mean_contrast(design, totals)
-            mean, (lower, upper) = posterior.mean, posterior.quantile(trailing(ends))
-        else:
-            arms, scale = totals.smoothed(), scale_of(design.prior)
-            estimate, se = arms.effect(scale)
-            posterior = design.prior.update(estimate, design.bias.plus(normals(0.0, se)))
-            on_scale = np.array([posterior.mean, *posterior.quantile(trailing(ends))])
-            mean, lower, upper = scales.convert(on_scale, scale, "difference", arms.control)
-        covered, width = (lower <= true) & (true <= upper), upper - lower
-    return _sums(np.full(true.size, 1 / true.size), won, normals(true, 0.0), mean, covered, width)
+        found = _by_posterior(
+            lambda part: posterior(seen(part), design.priors, fine=False), runs.difference, ends
+        )
+    weights = np.full(trial.runs, 1 / trial.runs)
+    return _sums(weights, runs.won, normals(runs.difference, 0.0), *found)
 
 
 def estimation(
-    design: Design, effect: NormalMixture, n: float, score: float, level: float
+    design: Design, effect: NormalMixture, n: float, z: float, level: float
 ) -> Estimation:
     ends = np.array([1 - level, 1 + level]) / 2
-    if design.by_totals:
-        sums = _simulated(design, effect, n, score, ends)
-        method, fewest = f"{2**_LOG2_TRIALS:,} quasi-random trials", 30 / 2**_LOG2_TRIALS
-        method += "" if design.arm_priors else ", each analysed by the normal approximation"
-    else:
+    if rests_on_one_estimate(design) and not needs_simulation(design, n):
         cases, weights = cases_of(design)
-        sums = weights @ np.array([_integrated(case, effect, n, score, ends) for case in cases])
+        sums = weights @ np.array([_integrated(case, effect, n, z, ends) for case in cases])
         method, fewest = "quadrature", 1e-6
+    else:
+        trial = SimulatedTrial(design, n, z)
+        sums, method, fewest = (
+            _simulated(design, trial, effect, ends),
+            trial.methods[0].name,
+            30 / trial.runs,
+        )
+        method += ", each analysed by the normal approximation" * design.priors.are_on_effect
     bias, mse, coverage, width, wins, claimed, true = map(float, sums)
     real = wins > fewest and claimed * true > 0 and abs(true) > 1e-6 * abs(claimed)
     return Estimation(

@@ -8,6 +8,7 @@ import numpy as np
 
 from credo.core.distributions import Distribution
 from credo.core.numerics import Array
+from credo.core.protocol import Protocol
 from credo.core.result import Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
@@ -28,6 +29,7 @@ class Look:
     threshold: float
     success: float
     futility: float
+    harm: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,8 @@ class CurvePoint:
     days: int | None = None
     mc_error: float | None = None
     net_value: float | None = None
-    withheld: float = 0.0  # the chance of passing on so few events that analyze gives no verdict
+    per_treatment: float | None = None
     looks: list[Look] = field(default_factory=list)
-
-    @property
-    def prob_ship(self) -> float:
-        return self.assurance - self.withheld
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,6 +77,7 @@ class Plan(Result):
     value: Value | None = None
     characteristics: Characteristics | None = None
     conflict: dict[str, list[ConflictPoint]] | None = None
+    protocol: Protocol | None = None
     _measured: dict[str, Measured] = field(default_factory=dict, compare=False)
     _forecast: "Forecast | None" = field(default=None, compare=False)
 
@@ -88,11 +87,6 @@ class Plan(Result):
         best = [point for point in self.curve if self.value and point.n == self.value.best_n]
         usual = self.curve[-1 if "n" in self.inputs else len(self.curve) // 2]
         return self.at_sample_size or next(iter(best), usual)
-
-    @property
-    def withholds(self) -> bool:
-        """Whether analyze would ship visibly less often than the rule passes, at a size shown."""
-        return any(point.withheld > 0.0005 for point in (*self.curve, self.featured))
 
     @cached_property
     def fine_curve(self) -> list[CurvePoint]:

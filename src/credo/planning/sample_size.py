@@ -8,9 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from credo.core.errors import CredoError, whole
+from credo.core.errors import CredoError, several, whole
 from credo.core.numerics import Array
-from credo.core.result import several
 
 MOST_N = 10**10
 _MOST_SIZES = 500

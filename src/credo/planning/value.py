@@ -45,14 +45,17 @@ def read_stakes(design: Design, value: object, population: object, cost: object)
     payoff = positive("value", value) * positive("population", population)
     (baselines, shares), (effects, weights) = design.baselines, design.effect.nodes(0.0)
     treated = design.truths(trailing(baselines), effects, scale_of(design.effect))
-    gains = design.rule.sign * shares @ (treated - trailing(baselines)) * weights
-    if design.sd is not None and np.abs(gains[weights < 1e-6]).sum() > 0.15 * np.abs(gains).sum():
+    differences = design.rule.sign * shares @ (treated - trailing(baselines))
+    gains, is_unbounded = differences * weights, np.isinf(design.outcome.support).any()
+    if is_unbounded and np.abs(gains[weights < 1e-6]).sum() > 0.15 * np.abs(gains).sum():
         raise CredoError(
             "The design prior's tails are so heavy that its mean, and so the experiment's value, "
             "rests on one-in-a-million effects. Give an `effect` with lighter tails."
         )
     without = payoff * max(float(gains.sum()), 0.0)
-    perfect = payoff * float(np.maximum(gains, 0).sum()) - without
+    order = np.argsort(differences)
+    of_best = np.diff(np.cumsum(weights[order]) ** design.protocol.treatments, prepend=0.0)
+    perfect = payoff * float(np.maximum(differences[order], 0) @ of_best) - without
     return Stakes(payoff, finite("unit_cost", cost), without, perfect)
 
 

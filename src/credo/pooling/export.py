@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr
 
-from credo.core.distributions import Beta, BetaMixture, Normal, NormalMixture
+from credo.core.distributions import BetaMixture, NormalMixture
+from credo.core.families import Beta, Normal
 from credo.core.fitting import fit_betas, fit_normals
 from credo.core.notation import mix
 from credo.core.numerics import Array

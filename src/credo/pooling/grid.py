@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from credo.core.distributions import Distribution, NormalMixture, normal_update, t_log_weights
+from credo.core.distributions import Distribution, NormalMixture, normal_update
+from credo.core.families import t_log_weights
 from credo.core.hierarchy import LeftOut, NormalHierarchy, Population, tau_edges
 from credo.core.likelihood import CurveLikelihood
 from credo.core.numerics import Array, Values, log, normalised, panels

@@ -7,8 +7,9 @@ import numpy as np
 
 from credo.core import beliefs
 from credo.core.beliefs import on_scale, pinned
-from credo.core.distributions import Distribution, Flat, HalfNormal, Normal, NormalMixture
+from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import CredoError
+from credo.core.families import Flat, HalfNormal, Normal
 from credo.core.hierarchy import LeftOut, NormalHierarchy, Population
 from credo.core.likelihood import CurveLikelihood, counts_likelihood, rate_likelihood
 from credo.core.small_samples import FEWEST_EVENTS, rarer_outcomes

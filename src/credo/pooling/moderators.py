@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credo.core.errors import CredoError, listed, one_of
+from credo.core.errors import CredoError, listed, one_of, several
 from credo.core.notation import parse_number
 from credo.core.numerics import Array
-from credo.core.result import several
 from credo.data.history import History
 
 

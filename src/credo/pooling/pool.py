@@ -10,11 +10,11 @@ from scipy.special import expit
 from credo.core import scales
 from credo.core.beliefs import Belief
 from credo.core.distributions import PANEL_SCORES, NormalMixture, Summary, interval_points, normals
-from credo.core.errors import CredoError, fraction, one_of, positive
+from credo.core.errors import CredoError, fraction, one_of, positive, several
 from credo.core.hierarchy import heterogeneity
 from credo.core.mentions import worded
 from credo.core.numerics import panels, trailing
-from credo.core.result import several, sources_in, stated
+from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import PathLike

@@ -1,18 +1,20 @@
 """How each kind of evidence meets a prior."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from scipy.special import ndtr
 
-from credo.core import beta_arms, scales
-from credo.core.distributions import BetaMixture, NormalMixture, normals, transform_normal
+from credo.core import scales
+from credo.core.distributions import NormalMixture, transform_normal
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence
 from credo.core.likelihood import Likelihood, NormalLikelihood, counts_likelihood
-from credo.core.numerics import Values, log, normalised, probit, solve
+from credo.core.numerics import log, normalised
+from credo.core.posterior import posterior
+from credo.core.priors import Priors
+from credo.core.rule import Rule
+from credo.sensitivity.reported import Reported
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class Likelihoods:
     control_logit: NormalMixture | None
     given: Evidence  # before any change of scale
     baseline: float | None
+    priors: Priors  # those of the analysis that stress starts from
+    reported: Reported | None  # where that analysis was made and stored
 
     def _normal(self, meets_flat: bool) -> Likelihood:
         """An estimate is normal on its own scale. A change of scale must not change its P(> 0)."""
         own, scale = self.given, self.evidence.scale
-        own = own.on("difference") if own.means else own
+        own = Evidence.from_means(own.means.normal_approximation()) if own.means else own
         if own.scale == scale:
             return NormalLikelihood(own.estimate, own.se)
         at = scales.baseline_for("The estimate", own.scale, scale, self.baseline)
@@ -59,20 +63,51 @@ class Likelihoods:
     def flat(self) -> Likelihood:
         if self.evidence.counts and (self.control_logit is None or self.unbounded):
             return counts_likelihood(self.evidence.counts, self.evidence.scale, "both")
-        return self.informed if self.evidence.counts else self._normal(True)
+        if self.evidence.counts:
+            return self.informed
+        return (not self.priors.is_biased and self._as_analysed(Priors())) or self._normal(True)
+
+    def _as_analysed(self, priors: Priors) -> Likelihood | None:
+        """The analysis's own posterior, with its skew and its tails, to take a bias from."""
+        arms, scale, reported = self.evidence.arms, self.evidence.scale, self.reported
+        if reported and reported.is_drawn and reported.uplift(scale):
+            seen = transform_normal(lambda z: reported.quantile(z, scale))
+        elif arms and (
+            (found := posterior(arms, priors)).has_lift or scale == "difference" or priors.arms
+        ):
+            seen = transform_normal(lambda z: found.quantile(ndtr(z), scale))
+        else:
+            return None
+        return NormalLikelihood(0.0, 0.0, seen.times(-1.0))
+
+    def against(self, rule: Rule) -> Likelihood | None:
+        """For a margin on another scale, which has its own standard error."""
+        arms, scale = self.evidence.arms, self.evidence.scale
+        is_apart = rule.margin and len({rule.margin_scale, scale} - set(scales.RATIOS)) > 0
+        if arms is None or self.priors.arms or not is_apart or rule.margin_scale == scale:
+            return None
+        return NormalLikelihood(
+            *arms.normal_approximation().against(rule.margin, rule.margin_scale, scale)
+        )
+
+    def analysed_chance(self, rule: Rule) -> float | None:
+        """The chance of passing that `analyze` gives, where that can be known."""
+        arms, reported = self.evidence.arms, self.reported
+        if reported and (chance := reported.chance(rule)) is not None:
+            return chance
+        if arms is None or self.control_logit or (reported and reported.is_drawn):
+            return None
+        return float(posterior(arms, self.priors.aligned(self.baseline), [rule]).chance(rule))
 
     def meeting(self, prior: NormalMixture) -> Likelihood:
         return self.flat if prior.is_flat else self.informed
 
-    def chosen(self, prior: NormalMixture, arm_priors: Mapping[str, Any]) -> tuple[Likelihood, str]:
+    def chosen(self, prior: NormalMixture) -> tuple[Likelihood, str]:
         """The likelihood for the user's own priors, and its method's name."""
         if self.control_logit is not None and not self.evidence.counts:
             raise CredoError("`control_logit_prior` is for counts. Leave it out, or give `counts`.")
-        if arm_priors:
-            seen = _arms_posterior(self.evidence, arm_priors)
-            return NormalLikelihood(
-                0.0, 0.0, seen.times(-1.0)
-            ), "the analysis's posterior, less the bias"
+        if self.priors.arms and (found := self._as_analysed(self.priors)):
+            return found, "the analysis's posterior, less the bias"
         if prior.is_flat and self.unbounded:
             raise CredoError(
                 "An arm with no events, or only events, sets no bound on the effect under a flat "
@@ -80,29 +115,3 @@ class Likelihoods:
             )
         method = "quadrature on the binomial likelihood" if self.evidence.counts else "closed form"
         return self.meeting(prior), method
-
-
-def _arms_posterior(evidence: Evidence, priors: Mapping[str, Any]) -> NormalMixture:
-    """The effect as the analysis saw it through its priors on the arms."""
-    control, treatment, scale = priors["control_prior"], priors["arm_prior"], evidence.scale
-    if isinstance(control, BetaMixture) and evidence.counts:
-        rates = control.update(*evidence.counts[:2]), treatment.update(*evidence.counts[2:])
-
-        def quantile(scores: Values) -> Values:
-            return solve(
-                lambda x: -probit(beta_arms.prob_above(rates[0], rates[1], x, scale)) - scores,
-                evidence.estimate + evidence.se * scores,
-                evidence.se,
-                tolerance=1e-5,
-            )
-
-        return transform_normal(quantile)
-    assert evidence.means is not None
-    first = control.update(evidence.means.control, normals(0.0, evidence.means.control_se))
-    second = treatment.update(evidence.means.treatment, normals(0.0, evidence.means.treatment_se))
-    difference: NormalMixture = second.plus(first.times(-1.0))
-    if scale == "difference":
-        return difference
-    return transform_normal(
-        lambda z: scales.convert(difference.quantile(ndtr(z)), "difference", scale, first.mean)
-    )

@@ -9,12 +9,14 @@ from scipy.special import ndtri
 
 from credo.core.distributions import NormalMixture, Summary, interval_points, normals
 from credo.core.evidence import Evidence
-from credo.core.fitting import MOST_COMPONENTS, fit_normals
+from credo.core.fitting import compact_pair
 from credo.core.likelihood import Likelihood
 from credo.core.numerics import Array, Values, crossings, probit, solve
 from credo.core.rule import Rule
 from credo.sensitivity.likelihoods import Likelihoods
 
+_SURE = 1e-6  # no posterior is accurate enough past this to be worth matching
+_CLOSE_ENOUGH = 1e-5  # as a normal score
 _PAIRS_AT_ONCE = 20_000  # bounds memory
 
 
@@ -35,11 +37,14 @@ class Outcomes(NamedTuple):
     slack: Array
 
 
-def _compact(belief: NormalMixture) -> NormalMixture:
-    """Few enough components for quadrature over every pair of them."""
-    if belief.weights.size <= MOST_COMPONENTS or belief.points[0].size:
-        return belief
-    return fit_normals(belief.quantile)
+class Calibration(NamedTuple):
+    """What makes a condition's chance here, where all is on one scale, equal the analysis's.
+
+    The analysis keeps each prior and margin on its own scale, and may rest on the rows' skew.
+    """
+
+    likelihood: Likelihood | None = None  # in place of the model's
+    shift: float = 0.0  # of the estimate
 
 
 @dataclass(frozen=True)
@@ -53,16 +58,37 @@ class BiasModel:
     rule: Rule
     likelihoods: Likelihoods
     relevant: Rule | None = None  # a second condition for success
+    calibrations: tuple[Calibration, Calibration] = (Calibration(), Calibration())  # for the two
 
     def under(
         self, prior: NormalMixture | None = None, bias: NormalMixture | None = None
     ) -> "BiasModel":
         """With another prior on the effect, or on the bias."""
         likelihood = self.likelihood if prior is None else self.likelihoods.meeting(prior)
+        first, second = self.calibrations
+        if prior is not None and not self.prior.is_flat:  # the shifts were for that prior
+            first, second = first._replace(shift=0.0), second._replace(shift=0.0)
         prior, bias = prior or self.prior, bias or self.bias
-        if self.evidence.counts and prior.weights.size * bias.weights.size > 100:
-            prior, bias = _compact(prior), _compact(bias)
-        return replace(self, likelihood=likelihood, prior=prior, bias=bias)
+        if self.evidence.counts:
+            prior, bias = compact_pair(prior, bias)
+        return replace(
+            self, likelihood=likelihood, prior=prior, bias=bias, calibrations=(first, second)
+        )
+
+    def calibration(self, stated: Rule, bias: NormalMixture) -> Calibration:
+        """For a condition as it was stated. `bias` is the one that the analysis allowed for."""
+        own = Calibration(self.likelihoods.against(stated))
+        wanted = self.likelihoods.analysed_chance(stated)
+        if wanted is None or not _SURE < wanted < 1 - _SURE:
+            return own
+        rule = stated.on(self.evidence.scale, self.likelihoods.baseline)
+
+        def slack(shift: Values) -> Values:
+            model = replace(self, rule=rule, calibrations=(own._replace(shift=shift), own))
+            return rule.sign * (probit(model.chance(bias)) - probit(wanted))
+
+        se = self.evidence.se
+        return own._replace(shift=float(solve(slack, 0.0, se, -se, se, _CLOSE_ENOUGH)))
 
     @cached_property
     def has_sd(self) -> bool:
@@ -93,10 +119,19 @@ class BiasModel:
     @property
     def second(self) -> "BiasModel | None":
         """With the second condition as its only one."""
-        return replace(self, rule=self.relevant, relevant=None) if self.relevant else None
+        if self.relevant is None:
+            return None
+        return replace(
+            self, rule=self.relevant, relevant=None, calibrations=self.calibrations[::-1]
+        )
 
-    def chance(self, bias: NormalMixture) -> Values:
-        return self.rule.chance(self.effect(bias))
+    def chance(self, bias: NormalMixture, effect: NormalMixture | None = None) -> Values:
+        """A caller that has the `effect` under this bias passes it, to save a posterior."""
+        likelihood, shift = self.calibrations[0]
+        if likelihood or shift or effect is None:
+            moved = bias.plus(normals(-shift, 0.0))
+            effect = (likelihood or self.likelihood).split(self.prior, moved, self.rule.margin)
+        return self.rule.chance(effect)
 
     def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:
         """How far the nearer condition is past its threshold, as a normal score.
@@ -107,7 +142,8 @@ class BiasModel:
         return np.minimum(slack, self.second.slack(bias)) if self.second else slack
 
     def passes(self, bias: NormalMixture, chance: float | None = None) -> bool:
-        return bool(self.slack(bias, chance) > 0)
+        chance = self.chance(bias) if chance is None else chance
+        return bool(self.rule.passes(chance)) and (not self.second or self.second.passes(bias))
 
     def across(self, mean: Values, sd: Values) -> Outcomes:
         """With the bias prior moved to each mean and stretched to each sd."""
@@ -118,7 +154,7 @@ class BiasModel:
             np.arange(mean.size), min(mean.size, 1 + pairs // _PAIRS_AT_ONCE)
         ):
             bias = self.bias_like(mean.ravel()[part], sd.ravel()[part])
-            chance = self.rule.chance(effect := self.effect(bias))
+            chance = self.chance(bias, effect := self.effect(bias))
             found.append([effect.mean, effect.sd, chance, self.slack(bias, chance)])
         return Outcomes(*np.concatenate(found, axis=1).reshape(4, *mean.shape))
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from credo.core.errors import CredoError, fraction
-from credo.core.result import several
+from credo.core.errors import CredoError, fraction, several
 from credo.data.summaries import Covariate
 
 

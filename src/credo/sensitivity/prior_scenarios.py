@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from credo.core.distributions import Flat, Normal, NormalMixture, normals
+from credo.core.distributions import NormalMixture, normals
+from credo.core.families import Flat, Normal
 from credo.core.numerics import Values, crossings
 from credo.sensitivity.model import BiasModel
 
@@ -44,7 +45,7 @@ def _scenario(
     name: str, belief: str, mean: float, sd: float | None, model: BiasModel
 ) -> PriorScenario:
     effect = model.effect(model.bias)
-    chance = float(model.rule.chance(effect))
+    chance = float(model.chance(model.bias, effect))
     centre = None if model.lift_is_boundless else float(effect.mean)
     return PriorScenario(name, belief, mean, sd, centre, chance, model.passes(model.bias, chance))
 

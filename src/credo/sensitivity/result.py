@@ -72,6 +72,7 @@ class Stress(Result):
     inputs: dict[str, Any]
     _model: BiasModel = field(compare=False)
     _named: dict[str, NormalMixture] = field(compare=False)
+    obstacles: list[str] = field(default_factory=list)
     history: str | None = None  # what --append-to did
 
     @cached_property

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from credo.core.errors import CredoError, positive, whole
-from credo.core.result import several
+from credo.core.errors import CredoError, positive, several, whole
 from credo.core.rule import Rule
 from credo.sensitivity import e_values, omitted_variables
 from credo.sensitivity.e_values import EValue, Measure

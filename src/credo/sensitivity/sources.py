@@ -1,28 +1,28 @@
 """The evidence to stress, with whatever it brings along from the analysis behind it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from credo.core.distributions import Distribution
-from credo.core.errors import CredoError, one_of, positive
+from credo.core.errors import CredoError, one_of, positive, several
 from credo.core.evidence import Evidence, read_counts
-from credo.core.result import Check, several
+from credo.core.priors import Priors
+from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.core.scales import Scale
-from credo.core.storage import from_record, intact, read_stored
+from credo.core.storage import intact, read_stored
 from credo.data.arms import chosen_treatment
 from credo.data.summaries import Regression
 from credo.sensitivity.e_values import SCORE_95, Measure
+from credo.sensitivity.reported import Reported
 
 
 @dataclass(frozen=True)
 class Source:
     evidence: Evidence
     rule: Rule | None = None
-    priors: Mapping[str, Distribution] = field(default_factory=dict)
+    reported: Reported | None = None
     checks: dict[str, Check] = field(default_factory=dict)
-    decision: str | None = None
+    guardrails: list[str] = field(default_factory=list)  # those that block shipping
     metric: str | None = None
     treatment: str | None = None
     relevant: Rule | None = None
@@ -46,21 +46,30 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
                 f"{name!r} does not vary within the arms, so it has no standard error."
             )
         is_first = name == next(iter(stored["metrics"]))
-        deciding = is_first and label == stored["best_treatment"]
-        second = stored["look"] and stored["look"]["relevant"]
+        rule, level = Rule(**found["rule"]), stored["level"]
+        second = Rule.from_dict(stored["look"]["relevant"]) if stored["look"] and is_first else None
+        priors, versus = Priors.from_named(found["priors"]), found["comparisons"][label]
+        is_drawn = bool(found["draws"]) and priors.are_default
+        rails = {
+            k: each["comparisons"][label]["guardrail"] for k, each in stored["metrics"].items()
+        }
         return Source(
             Evidence.from_dict(evidence),
-            Rule(**found["rule"]),
-            {key: from_record(record) for key, record in found["priors"].items()},
+            rule,
+            Reported(priors, rule, second, level, is_drawn, versus),
             {
                 k: Check(**check)
                 for k, check in stored["checks"].items()
                 if check["status"] == "fail"
             },
-            stored["verdict"]["decision"] if deciding else None,
+            [
+                name
+                for name, rail in rails.items()
+                if is_first and rail and rail["status"] != "holds"
+            ],
             name,
             label,
-            Rule(**second) if second and is_first else None,
+            second,
         )
 
 

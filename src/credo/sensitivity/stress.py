@@ -7,13 +7,16 @@ from typing import Literal, get_args
 
 from credo.core import beliefs, scales
 from credo.core.beliefs import Belief, on_scale, pinned
-from credo.core.distributions import NO_BIAS
+from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, one_of, study_to_append
 from credo.core.evidence import Evidence
+from credo.core.families import NO_BIAS
 from credo.core.mentions import mention
+from credo.core.priors import Priors
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
+from credo.core.small_samples import is_withheld
 from credo.core.storage import PathLike, is_stored
 from credo.data.export import Export, texts
 from credo.sensitivity import robustness_measures, sources, tables
@@ -139,7 +142,7 @@ def stress(
     missing
         What an empty metric cell means.
     bias
-        The prior on the bias (0), such as "normal(0, 0.3)", or a prior saved by pool.
+        The prior on the bias, such as "normal(0, 0.3)" or one saved by pool: the result's, else 0.
     position
         Named views of the bias, such as "the sceptic: normal(0, 0.7)"; else three are shown.
     prior
@@ -174,6 +177,17 @@ def stress(
         The decimal mark, where a file leaves it in doubt.
     date_order
         Whether the day or the month comes first, where a file leaves it in doubt.
+
+    Returns
+    -------
+    Stress
+        The effect once the bias is allowed for, and how much bias would change the decision.
+
+    Examples
+    --------
+    >>> found = credo.stress(estimate=0.8, se=0.09, prior="normal(0, 1)", bias="normal(0, 0.3)")
+    >>> print(found.passes, f"until the bias's sd is {found.tipping.bias_sd[0]:.2f}")
+    True until the bias's sd is 0.44
     """
     inputs = stated(locals())
     shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
@@ -232,8 +246,10 @@ def stress(
         raise CredoError('A regression\'s estimate is a difference. Add `scale="difference"`.')
     evidence = source.evidence.on(in_use, baseline)
     at = (source.regression or evidence).baseline if baseline is None else baseline
-    inherited = dict(source.priors) if prior is None else {}
-    belief = beliefs.analysis_prior(inherited.pop("prior", belief))
+    inherited = source.reported.priors if source.reported else Priors()
+    analysed = inherited if prior is None else Priors(pinned(belief, in_use), None, inherited.bias)
+    analysed = analysed if control_logit_prior is None else replace(analysed, arms=None)
+    belief, shift = analysed.effect, inherited.bias if bias is None else shift
     settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
         in_use, source.treatments
     )
@@ -247,23 +263,23 @@ def stress(
         raise CredoError(
             "A hazard ratio has only the log_ratio and relative scales. State all on those."
         )
-    effect_prior, bias_prior = (on_scale(name, p, in_use, at) for name, p in priors.items())
-    inherited = inherited if control_logit_prior is None else {}
-    likelihoods = Likelihoods(
-        evidence, beliefs.logit_prior(control_logit_prior), source.evidence, at
+    reported = source.reported if prior is None and control_logit_prior is None else None
+    control_logit = beliefs.logit_prior(control_logit_prior)
+    likelihoods = Likelihoods(evidence, control_logit, source.evidence, at, analysed, reported)
+    model, method = _model(likelihoods, priors["bias"], settled, second)
+    mass, obstacles = settled.level(level), _obstacles(source, analysed, settled)
+    effect = _effect(
+        model,
+        settled,
+        mass,
+        is_as_analysed=bias is None or (shift.is_zero and not inherited.is_biased),
     )
-    likelihood, method = likelihoods.chosen(effect_prior, inherited)
-    model = BiasModel(
-        evidence, likelihood, effect_prior, NO_BIAS, settled.on(in_use, at), likelihoods
-    )
-    model = replace(model.under(bias=bias_prior), relevant=second and second.on(in_use, at))
-    chance, unbiased = (float(model.chance(b)) for b in (model.bias, NO_BIAS))
-    mass = settled.level(level)
+    unbiased = effect.prob_success if model.bias.is_zero else float(model.chance(NO_BIAS))
     robustness = robustness_measures.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
-        passes=model.passes(model.bias, chance) and not source.checks,
+        passes=model.passes(model.bias, effect.prob_success) and not (source.checks or obstacles),
         prob_success_unbiased=unbiased,
-        effect=EffectSummary(**vars(model.summary(False, mass)), prob_success=chance),
+        effect=effect,
         bias=model.summary(True, mass),
         tipping=model.tipping(),
         opposite=model.opposite(),
@@ -271,6 +287,7 @@ def stress(
         robustness_value=robustness.value if robustness else None,
         robustness=robustness,
         checks=source.checks,
+        obstacles=obstacles,
         evidence=evidence,
         metric=source.metric,
         treatment=source.treatment,
@@ -279,14 +296,9 @@ def stress(
         relevant=second,
         prob_relevant=float(model.second.chance(model.bias)) if model.second else None,
         level=mass,
-        priors={**priors, **inherited},
+        priors=analysed.named | priors,
         method=method,
-        warnings=_warnings(
-            source,
-            model,
-            model.passes(NO_BIAS, unbiased),
-            (settled, second) == (source.rule, source.relevant) and prior is None,
-        ),
+        warnings=_warnings(source, model),
         inputs=inputs,
         _model=model,
         _named={name: on_scale(name, view, in_use, at) for name, view in named.items()},
@@ -326,17 +338,49 @@ def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
             )
 
 
-def _warnings(source: Source, model: BiasModel, passes: bool, same_terms: bool) -> list[str]:
+def _model(
+    likelihoods: Likelihoods, bias: NormalMixture, rule: Rule, second: Rule | None
+) -> tuple[BiasModel, str]:
+    """With everything on the evidence's scale, and the name of its method."""
+    evidence, at, analysed = likelihoods.evidence, likelihoods.baseline, likelihoods.priors
+    prior, allowed_for, bias = (
+        on_scale(name, belief, evidence.scale, at)
+        for name, belief in (("prior", analysed.effect), ("bias", analysed.bias), ("bias", bias))
+    )
+    likelihood, method = likelihoods.chosen(prior)
+    relevant = second and second.on(evidence.scale, at)
+    model = BiasModel(
+        evidence, likelihood, prior, NO_BIAS, rule.on(evidence.scale, at), likelihoods, relevant
+    )
+    model = model.under(bias=bias)
+    first = model.calibration(rule, allowed_for)
+    other = model.calibration(second, allowed_for) if second else first
+    return replace(model, calibrations=(first, other)), method
+
+
+def _effect(model: BiasModel, rule: Rule, level: float, is_as_analysed: bool) -> EffectSummary:
+    """With no bias but any that the analysis allowed for, its figures stand as they are."""
+    summary, reported = vars(model.summary(False, level)), model.likelihoods.reported
+    chance = model.likelihoods.analysed_chance(rule) if is_as_analysed and reported else None
+    if is_as_analysed and reported and reported.level == level:
+        summary |= reported.uplift(model.evidence.scale)
+    return EffectSummary(
+        **summary, prob_success=float(model.chance(model.bias)) if chance is None else chance
+    )
+
+
+def _obstacles(source: Source, priors: Priors, rule: Rule) -> list[str]:
+    """Why `analyze` would not ship, however the effect fares."""
+    found = [f"The guardrail {name} is not shown to hold." for name in source.guardrails]
+    if counts := source.evidence.counts:
+        is_scarce = all(is_withheld(counts, priors, side) for side in (rule, rule.reversed()))
+    else:
+        is_scarce = source.reported is not None and source.reported.comparison["scarce"]
+    return found + ["There are too few events or units for a verdict."] * bool(is_scarce)
+
+
+def _warnings(source: Source, model: BiasModel) -> list[str]:
     warnings = list(source.warnings)
-    if (
-        same_terms
-        and source.decision not in (None, "invalid")
-        and passes != (source.decision == "ship")
-    ):
-        warnings.append(
-            f"The analysis's verdict was {source.decision!r}, and it stands: it also weighs "
-            "guardrails, skew and scarce data, while stress sees only the evidence for the effect."
-        )
     if not model.has_sd:
         warnings.append(
             "The bias prior's tails are too heavy for an sd, so 'bias sd' here is half the width "

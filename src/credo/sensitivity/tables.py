@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from credo.analysis.analyze import analyze
 from credo.core.errors import CredoError
@@ -56,15 +56,8 @@ def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
     comparisons = analysis.deciding[1].comparisons
     label = request.treatment and chosen_treatment(request.treatment, list(comparisons))
     source = from_analysis(analysis, None, label)
-    evidence, interval = source.evidence, comparisons[str(source.treatment)].abs_uplift
-    if (means := evidence.means) is not None:
-        # With few clusters or days the interval is a t's, and stress's normal must be as wide.
-        se = (interval.upper - interval.lower) / 2 / ndtri((1 + analysis.level) / 2)
-        wider = max(se / evidence.on("difference").se, 1.0)
-        ses = {"control_se": wider * means.control_se, "treatment_se": wider * means.treatment_se}
-        evidence = Evidence.from_means(means._replace(**ses), scale)
     cautions = [check.message for check in analysis.checks.values() if check.status == "warn"]
-    return replace(source, evidence=evidence, warnings=cautions + analysis.notes)
+    return replace(source, warnings=cautions + analysis.notes)
 
 
 def _evidence(fit: Regression, export: Export, rule: Rule) -> Evidence:

@@ -10,8 +10,9 @@ import numpy as np
 
 from credo.core import beliefs
 from credo.core.beliefs import Belief
-from credo.core.distributions import BetaMixture, HalfNormal
+from credo.core.distributions import BetaMixture
 from credo.core.errors import CredoError
+from credo.core.families import HalfNormal
 from credo.core.scales import Scale, scale_in_use
 from credo.simulation.simulate import require_pymc
 

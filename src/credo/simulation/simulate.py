@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from credo.core.errors import CredoError, finite, fraction, one_of, whole
-from credo.core.result import several, stated
+from credo.core.errors import CredoError, finite, fraction, one_of, several, whole
+from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.planning.sample_size import read_sizes
 from credo.simulation import searches

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, ndtri, stdtrit
+from scipy.special import chdtrc
 
-from credo.core.numerics import Array
+from credo.core.numerics import Array, t_over_normal
 
 _SWEEPS = 100
 _FEW_DOF = 2  # a t with fewer would make any two days useless
@@ -31,7 +31,7 @@ class Dispersion:
         ratio = self.variance / expected
         if chdtrc(self.dof, ratio * self.dof) >= _SIGNIFICANCE:
             return 1.0
-        return float(ratio * (stdtrit(max(self.dof, _FEW_DOF), 0.975) / ndtri(0.975)) ** 2)
+        return float(ratio * t_over_normal(max(self.dof, _FEW_DOF)) ** 2)
 
 
 def _fitted(sizes: Array, totals: Array, arms: Array, blocks: Array) -> Array:

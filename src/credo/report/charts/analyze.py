@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from credo.analysis.posteriors import Posterior
 from credo.analysis.result import Allocation, Analysis, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.numerics import Array
+from credo.core.posterior import Posterior
 from credo.core.words import chance
 from credo.report import figures as style
 from credo.report.figures import Chart

@@ -36,9 +36,7 @@ def assurance_chart(plan: Plan) -> Chart:
                 )
         heights, errors = np.array([(p.assurance, 2 * (p.mc_error or 0)) for p in curve]).T
         axes.plot(sizes, heights, color=style.BLUE, label="assurance")
-        if plan.withholds:
-            axes.plot(sizes, [p.prob_ship for p in curve], ":", color=style.BLUE, label="ships")
-        if errors.any():
+        if plan.protocol is None:  # a user's own model, whose errors are large enough to see
             axes.errorbar(
                 sizes,
                 heights,
@@ -66,13 +64,13 @@ def assurance_chart(plan: Plan) -> Chart:
         if point := plan.at_sample_size:
             axes.plot(
                 point.n,
-                point.prob_ship,
+                point.assurance,
                 "D",
                 color=style.INK,
                 ms=7,
                 label=f"target, n = {point.n:,}",
             )
-        if errors.any():
+        if plan.protocol is None:
             style.size_axis(axes, sizes[0] / 1.2, sizes[-1] * 1.2, "n")
         else:
             style.size_axis(axes, sizes[0], sizes[-1])
@@ -80,8 +78,8 @@ def assurance_chart(plan: Plan) -> Chart:
         style.legend(axes)
 
     point = plan.featured
-    size = f"n = {point.n:,}" if point.mc_error else f"{point.n:,} units an arm"
-    title = f"The chance of success is {chance(point.prob_ship)} at {size}"
+    size = f"n = {point.n:,}" if plan.protocol is None else f"{point.n:,} units an arm"
+    title = f"The chance of success is {chance(point.assurance)} at {size}"
     title += "" if plan.limit is None else f", and tends to {chance(plan.limit)}"
     return Chart(
         "assurance", title, "Assurance and classical power against sample size.", draw, 4.0

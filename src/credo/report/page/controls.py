@@ -51,17 +51,17 @@ class Control:
 def size_control(plan: Plan) -> Control:
     curve, drawn = plan.fine_curve, Drawn(assurance_chart(plan))
     sizes = [point.n for point in curve]
-    places = zip(*drawn.places(sizes, [point.prob_ship for point in curve]), curve, strict=True)
+    places = zip(*drawn.places(sizes, [point.assurance for point in curve]), curve, strict=True)
     cells = []
     for left, top, point in places:
         cost = [f"{point.total_units:,} units in all"] if point.total_units else []
         cost += [plural(point.days, "day")] if point.days else []
         takes = f" It takes {', or '.join(cost)}." if cost else ""
         cells.append(
-            (left, top, f"The chance of success is {chance(point.prob_ship)}.{takes}", "plain")
+            (left, top, f"The chance of success is {chance(point.assurance)}.{takes}", "plain")
         )
     slider = Slider(
-        "n" if curve[0].mc_error else "Units in each treatment arm",
+        "n" if plan.protocol is None else "Units in each treatment arm",
         list(sizes),
         [f"{n:,}" for n in sizes],
         sizes.index(plan.featured.n),
@@ -88,6 +88,8 @@ def bias_control(result: Stress) -> Control:
         verdict, tone = ("Passes the rule", "good") if slack > 0 else ("Fails the rule", "bad")
         if slack <= 0 and result.rule.passes(odds):
             verdict = "Fails the rule, as too small to be relevant"
+        if result.obstacles:
+            verdict, tone = "Fails, whatever the bias", "bad"
         if result.checks:
             verdict, tone = "Invalid, as a check failed", "bad"
         cells.append(

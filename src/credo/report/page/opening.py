@@ -38,7 +38,7 @@ def _change(result: Analysis, title: str, name: str) -> Card:
     )
     text = (
         f"The change in {name} with {arm}; {threshold_text(result.level)} sure to be "
-        f"{span(size.lower, size.upper, shown)}. Measured: {' against '.join(seen)}."
+        f"{span(size.lower, size.upper, shown)}. Raw values: {' against '.join(seen)}."
     )
     return Card(title, amount(size.median, shown, size.upper - size.lower), text)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import credo
+from credo.core.errors import several
 from credo.core.options import options_of
-from credo.core.result import Result, several
+from credo.core.result import Result
 
 _JOINTS = {"counts": "=", "split": "=", "at": "=", "guardrail": ":"}
 

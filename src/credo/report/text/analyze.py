@@ -87,13 +87,14 @@ def further_lines(result: Analysis) -> list[str]:
             if raw.rel_uplift
             else _shown(raw.abs_uplift, difference_scale(metric))
         )
+        beliefs = "allowance for bias" if set(metric.priors) == {"bias"} else "prior"
         answer.append(
-            f"That rests on the prior too. The data alone show {size}, and a chance of "
+            f"That rests on the {beliefs} too. The data alone show {size}, and a chance of "
             f"{chance(raw.prob_win)} that it is better."
         )
     if (look := result.look) and look.of > 1:
-        futile = look.number < look.of and result.verdict.decision == "undecided"
-        action = look.action + " for futility" * (futile and look.action == "stop")
+        is_early = look.number < look.of and look.ending in ("futility", "harm")
+        action = look.action + f" for {look.ending}" * is_early
         answer.append(f"This is look {look.number} of {look.of}, and the plan says: {action}.")
     if result.outlook:
         odds = ", ".join(f"{chance(o.prob_success)} after {o.more:,}" for o in result.outlook)
@@ -101,33 +102,25 @@ def further_lines(result: Analysis) -> list[str]:
     return [*answer, result.history] if result.history else answer
 
 
-def _standardised_note(metric: MetricResult, scale: str | None) -> str:
-    if all(arm.standardised is None for arm in metric.arms.values()):
-        return ""
-    raw = ", ".join(
-        f"{amount(arm.mean, scale, arm.upper - arm.lower, False)} in {label}"
-        for label, arm in metric.arms.items()
-    )
-    return f"These values are for the same mix of strata in every arm. The raw ones are {raw}."
-
-
 def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]:
     scale, value_scale = difference_scale(metric), "rate" if metric.kind == "rate" else None
     many, margin = len(metric.arms) > 2, metric.rule.margin != 0
-    rows = []
+    rows, is_adjusted = [], any(arm.adjusted is not None for arm in metric.arms.values())
     for label, arm in metric.arms.items():
-        value = arm.mean if arm.standardised is None else arm.standardised
-        row = [label, f"{arm.n:,}", estimate(value, arm.lower, arm.upper, value_scale, False)]
+        raw = amount(arm.mean, value_scale, arm.upper - arm.lower, False) * is_adjusted
+        value = arm.mean if arm.adjusted is None else arm.adjusted
+        row = [label, f"{arm.n:,}", raw, estimate(value, arm.lower, arm.upper, value_scale, False)]
         if versus := metric.comparisons.get(label):
             row += [_shown(versus.abs_uplift, scale), _shown(versus.rel_uplift, "relative")]
             row += [chance(versus.prob_win), chance(versus.prob_success) if margin else ""]
-        row += [""] * (7 - len(row))
+        row += [""] * (8 - len(row))
         rail = versus and versus.guardrail
         rows.append([*row, chance(arm.prob_best) if many else "", rail.status if rail else ""])
     columns = [
         "arm",
         "n",
-        "value",
+        "raw",
+        "adjusted" if is_adjusted else "value",
         "difference",
         "lift",
         "P(win)",
@@ -138,7 +131,8 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     about = [str(metric.role)] if metric.role != "deciding" else []
     about += ["lower is better"] * (metric.rule.sign < 0) + [f"needs {metric.rule.claim}"] * margin
     title = f"{name} ({'; '.join([*about, interval_name(level) + 's'])})"
-    tables = [Table(title, columns, rows, note=_standardised_note(metric, value_scale))]
+    note = "Adjusted values give every arm the same mix of units. The comparisons are of those."
+    tables = [Table(title, columns, rows, note=note * is_adjusted)]
     shrinkage = [
         [
             label,
@@ -153,7 +147,7 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     ]
     if shrinkage:
         tables.append(
-            Table("What the prior does", ["arm", "estimate", *columns[3:6]], shrinkage, 2)
+            Table("What the prior does", ["arm", "estimate", *columns[4:7]], shrinkage, 2)
         )
     return tables + _uptake_tables(name, metric)
 
@@ -213,7 +207,7 @@ def _assumptions(result: Analysis) -> list[str]:
     success = success_line(result.rule, result.look.relevant if result.look else None)
     lines = [f"{success} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
     if not deciding.priors:
-        exact = deciding.draws is None
+        exact = deciding.kind == "rate" and deciding.variance_removed is None
         lines.append(
             "Each arm's rate has the prior beta(0.5, 0.5)." if exact else "Priors are flat."
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from credo.core.protocol import Protocol
 from credo.core.words import chance, number, plural, threshold_text
 from credo.planning.characteristics import Scenario
 from credo.planning.result import CurvePoint, Plan
@@ -33,7 +34,7 @@ def _answer(plan: Plan) -> tuple[str, list[str]]:
     )
     if plan.target is None:
         point = plan.featured
-        return f"With {_size(point)} the chance of success is {chance(point.prob_ship)}.", [ceiling]
+        return f"With {_size(point)} the chance of success is {chance(point.assurance)}.", [ceiling]
     target = threshold_text(plan.target)
     if plan.at_sample_size is not None:
         return f"To be {target} sure of success takes {_size(plan.at_sample_size)}.", [ceiling]
@@ -62,7 +63,7 @@ def _curve(plan: Plan) -> Table:
             f"{point.expected_n:,.0f}" if len(point.looks) > 1 else "",
             threshold_text(point.threshold) if solved else "",
             chance(point.assurance),
-            chance(point.prob_ship) if plan.withholds else "",
+            chance(point.per_treatment or 0.0) if plan.treatments > 1 else "",
             chance(point.true_success),
             "" if point.false_positive_rate is None else chance(point.false_positive_rate),
             "" if point.power is None else chance(point.power),
@@ -77,19 +78,23 @@ def _curve(plan: Plan) -> Table:
         "expected n",
         "threshold",
         "assurance",
-        "ships",
+        "each treatment",
         "true success",
         "false positive",
     ]
     columns += ["power", "detectable", "net value"]
     note = (
-        "Assurance is the chance that the rule passes; a true success also has a real effect. "
-        "Power takes the design prior's mean as certain, and is 80% at the detectable difference."
+        "Assurance is the chance that the analysis says ship; a true success also has a real "
+        "effect. Power takes the design prior's mean as certain, and is 80% at the detectable "
+        "difference."
     )
     if plan.relevant or len(plan.featured.looks) > 1 or _is_informed(plan):
         note += " Both are for one classical test, with no prior, bias, looks or second condition."
-    if plan.withholds:
-        note += " Ships leaves out the trials that pass on too few events for a verdict."
+    if plan.treatments > 1:
+        note += (
+            f" The experiment succeeds if any of its {plan.treatments} treatments passes, and only "
+            "the best of those ships. Each has its own effect, drawn from the design prior."
+        )
     return Table("Chances by units in each treatment arm", columns, rows, 0, note)
 
 
@@ -102,11 +107,12 @@ def _looks(plan: Plan) -> list[Table]:
             threshold_text(look.threshold),
             chance(look.success),
             chance(look.futility) if plan.futility else "",
+            chance(look.harm) if plan.protocol and plan.protocol.rule.harm else "",
         ]
         for at, look in enumerate(point.looks, 1)
     ]
     title = f"Chances of stopping at each look, with at most {point.n:,} units an arm"
-    columns = ["look", "n", "threshold", "for success", "for futility"]
+    columns = ["look", "n", "threshold", "for success", "for futility", "for harm"]
     return [Table(title, columns, rows, 0)] if len(rows) > 1 else []
 
 
@@ -158,6 +164,23 @@ def value_finding(value: Value) -> str:
     )
 
 
+def _stopping_rules(protocol: Protocol) -> list[str]:
+    futility, harm, lines = protocol.rule.futility, protocol.rule.harm, []
+    each = " for every treatment" if protocol.treatments > 1 else ""
+    if futility:
+        claim, bar = futility.reversed().claim, 1 - futility.threshold
+        lines.append(f"A look stops for futility if P({claim}) < {bar:.6g}{each}.")
+    if harm:
+        lines.append(f"A look stops for harm, and rejects, if {harm}{each}.")
+    if lines and protocol.alpha:
+        lines.append(
+            "The threshold counts on those stops: if you go on instead, false positives rise."
+            if protocol.binding_futility
+            else "Those stops do not bind: the threshold holds its rate even if you go on instead."
+        )
+    return lines
+
+
 def _rules(plan: Plan) -> list[str]:
     looks, lines = plan.featured.looks, [f"{success_line(plan.rule, plan.relevant)}."]
     if len(looks) > 1:
@@ -169,8 +192,7 @@ def _rules(plan: Plan) -> list[str]:
         )
     elif not {"threshold", "rule"} & set(plan.inputs) and len(looks) * plan.treatments > 1:
         lines.append("The threshold is raised to keep false wins at 5% in all, under a flat prior.")
-    if plan.futility:
-        lines.append(f"A look stops for futility if {plan.futility}.")
+    lines += _stopping_rules(plan.protocol) if plan.protocol else []
     if plan.inputs.get("dropout"):
         lines.append(f"n counts units with an outcome; {plan.inputs['dropout']:.0%} drop out.")
     if plan.inputs.get("variance_removed"):
@@ -199,10 +221,13 @@ def describe(plan: Plan) -> Document:
                 "it is not sure of. A threshold of 0.5 gives the worth of shipping what looks "
                 "better."
             )
+    knows = "knows" if "known_sd" in plan.inputs else "estimates"
+    error = plan.featured.mc_error
+    method = plan.method + (f"; the Monte Carlo error is {100 * error:.2f} pp" if error else "")
     outcome = (
         "The outcome is yes/no, since no sd was given."
         if plan.outcome == "binary"
-        else f"The outcome is continuous, with a known sd of {plan.inputs['sd']:g}."
+        else f"The outcome is continuous. The analysis {knows} its sd of {plan.inputs['sd']:g}."
     )
     assumptions = [*_rules(plan), outcome, *prior_lines(plan.priors), *_worth(plan)]
     unreachable = plan.target is not None and plan.sample_size is None
@@ -211,6 +236,6 @@ def describe(plan: Plan) -> Document:
         [sentence for sentence in answer if sentence],
         plan.warnings,
         [_curve(plan), *_looks(plan), *_characteristics(plan)],
-        [*assumptions, f"Method: {plan.method}."],
+        [*assumptions, f"Method: {method}."],
         "unsure" if unreachable else "plain",
     )

@@ -30,7 +30,7 @@ def bias_caution(run: Run) -> list[str]:
 def forecast_lines(run: Run) -> list[str]:
     if run.forecast is None:
         return []
-    odds = chance(run.forecast.prob_ship)
+    odds = chance(run.forecast.assurance)
     return [f"At the {run.forecast.n:,} units an arm that it had, its chance was {odds}."]
 
 

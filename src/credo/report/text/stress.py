@@ -1,6 +1,6 @@
 """A stress test in words."""
 
-from credo.core.distributions import NO_BIAS
+from credo.core.families import NO_BIAS
 from credo.core.mentions import worded
 from credo.core.words import chance, threshold_text
 from credo.report.document import Document, Table, Tone
@@ -218,6 +218,11 @@ def describe(result: Stress) -> Document:
         )
     failed = [check.message for check in result.checks.values()]
     finding, *answer = *findings(result), *_answer(result)
+    if result.obstacles:
+        finding, answer = (
+            "The result fails, whatever the bias.",
+            [*result.obstacles, "On the effect alone:", finding, *answer],
+        )
     if failed:
         finding, answer = "Invalid: the analysis failed a check.", [*failed, finding, *answer]
     tone: Tone = "bad" if failed else "plain"

@@ -1,0 +1,164 @@
+"""One treatment against the control: its evidence, its posterior and its standing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.analysis.bootstrap import CarefulT, widened
+from credo.core import small_samples
+from credo.core.decision import DecisionRule, Standing
+from credo.core.errors import CredoError
+from credo.core.evidence import Counts, Evidence, Means
+from credo.core.numerics import Array
+from credo.core.posterior import Posterior, posterior
+from credo.core.posterior.drawn import DrawnPosterior
+from credo.core.priors import Priors
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+from credo.core.small_samples import FEWEST_EVENTS, FEWEST_UNITS
+from credo.data.summaries import ROUNDING, ArmSummary, MetricSummary
+
+KNOWN_DOF = 1e12  # of a variance that is not estimated at all
+_FEWEST_DOF = 2  # a t with fewer has no mean
+_AMPLE_DOF = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How one metric is judged."""
+
+    decision: DecisionRule
+    priors: Priors
+    scale: Scale
+    draws: int
+    seed: int
+
+    @property
+    def rule(self) -> Rule:
+        return self.decision.success
+
+
+@dataclass(frozen=True)
+class Contrast:
+    posterior: Posterior
+    raw: Posterior  # under the default priors
+    evidence: Evidence | None
+    standing: Standing
+    is_widened: bool = False
+
+
+def _under_priors(evidence: Evidence, raw: Posterior, settings: Settings) -> Posterior:
+    priors = settings.priors
+    if priors.are_default:
+        return raw
+    arms = evidence.on(priors.scale).arms  # which refuses a scale that these arms do not have
+    assert arms is not None
+    rules = list(settings.decision.conditions.values())
+    return posterior(arms, priors.aligned(evidence.baseline), rules)
+
+
+def of_counts(control: ArmSummary, treatment: ArmSummary, settings: Settings) -> Contrast:
+    counts = Counts(control.events, control.n, treatment.events, treatment.n)
+    evidence = Evidence.from_counts(counts[:2], counts[2:], settings.scale)
+    raw = posterior(counts, Priors())
+    found = _under_priors(evidence, raw, settings)
+    standing = settings.decision.standing(
+        found, lambda rule: not small_samples.is_withheld(counts, settings.priors, rule)
+    )
+    return Contrast(found, raw, evidence, standing)
+
+
+def _means(metric: MetricSummary, arms: tuple[ArmSummary, ArmSummary], care: float) -> Means:
+    """`care` runs from 0, for each arm's own variance, to 1, for the careful one."""
+    control, treatment = arms
+    own = np.sqrt([arm.variance / arm.n for arm in arms])
+    ses = own + care * (small_samples.careful_ses(control, treatment, arms) - own)
+    means = Means(control.estimate, ses[0], treatment.estimate, ses[1], metric.shared_se)
+    return means._replace(dof=small_samples.welch_dof(means, *(max(a.dof, 1) for a in arms)))
+
+
+def _drawn(
+    arms: tuple[ArmSummary, ArmSummary], sampled: tuple[Array, Array, Array]
+) -> DrawnPosterior:
+    control, treatment, shared = sampled
+    difference, rounding = treatment - control, ROUNDING * abs(arms[0].estimate)
+    difference[np.abs(difference) <= rounding] = 0.0
+    is_level = abs(arms[1].estimate - arms[0].estimate) <= rounding
+    if is_level and abs(np.sign(difference).mean()) < 4 / np.sqrt(difference.size):
+        half = difference[: difference.size // 2]  # mirrored, so that noise cannot break a tie
+        difference = np.concatenate([half, np.zeros(difference.size % 2), -half])
+    if all(arm.lowest is not None and arm.lowest >= 0 for arm in arms):
+        # Then only a control with no values above zero may be zero.
+        return DrawnPosterior(control + shared, difference, bool(control.min() <= 0), -1.0)
+    control = control + shared
+    may_be_zero = min(np.mean(control <= 0), np.mean(control >= 0)) > 0.001
+    return DrawnPosterior(control, difference, bool(may_be_zero))
+
+
+def _verdict(found: Posterior, decision: DecisionRule) -> tuple[bool, bool]:
+    standing = decision.standing(found, lambda _: True)
+    return standing.passes, standing.falls_short
+
+
+def _raw(
+    metric: MetricSummary,
+    arms: tuple[ArmSummary, ArmSummary],
+    sampled: tuple[Array, Array, Array],
+    decision: DecisionRule,
+) -> tuple[Posterior, Means, bool]:
+    """The posterior under flat priors, the arms' estimates, and whether it was widened."""
+    plain = _drawn(arms, sampled)
+    if metric.kind == "quantile":
+        return (
+            plain,
+            Means(arms[0].estimate, sampled[0].std(), arms[1].estimate, sampled[1].std()),
+            False,
+        )
+    careful = _means(metric, arms, 1.0)
+    # Summaries have Welch's t, unless their variance comes from a few rows that both arms share.
+    is_welch = all(a.bins is None and (a.free is None or a.free > _AMPLE_DOF) for a in arms)
+
+    def with_care(care: float) -> Posterior:
+        if is_welch and careful.contrast_se(1.0) and careful.dof > _FEWEST_DOF + 1:
+            return posterior(_means(metric, arms, care), Priors())
+        difference = widened(plain.difference, CarefulT.of_difference(careful), care)
+        return DrawnPosterior(
+            plain.control, difference, plain.control_may_be_zero, plain.least_lift
+        )
+
+    care = small_samples.thinness(*arms)
+    found = with_care(care)
+    # However ample the data, no verdict stands that the careful t would deny.
+    verdict = _verdict(found, decision)
+    if care < 1 and any(verdict) and _verdict(wider := with_care(1.0), decision) != verdict:
+        found, care = wider, 1.0
+    return found, _means(metric, arms, care), care > 0
+
+
+def _are_enough(metric: MetricSummary, arms: tuple[ArmSummary, ArmSummary]) -> bool:
+    dof, unusual = min(arm.dof for arm in arms), [arm.unusual for arm in arms]
+    if dof >= KNOWN_DOF:
+        return True
+    values = min(unusual) if metric.kind == "quantile" else sum(unusual)
+    return (
+        min(arm.n for arm in arms) >= FEWEST_UNITS
+        and dof >= _FEWEST_DOF
+        and values >= FEWEST_EVENTS
+    )
+
+
+def of_means(
+    metric: MetricSummary, label: str, sampled: tuple[Array, Array, Array], settings: Settings
+) -> Contrast:
+    """`sampled` holds draws of the control, of the treatment and of the error that they share."""
+    arms = next(iter(metric.arms.values())), metric.arms[label]
+    raw, means, is_widened = _raw(metric, arms, sampled, settings.decision)
+    evidence = Evidence.from_means(means, settings.scale) if means.contrast_se(1.0) else None
+    if evidence is None and not settings.priors.are_default:
+        raise CredoError(
+            f"{metric.name!r} does not vary within the arms, so a prior has no standard "
+            "error to be weighed against. Leave out the prior."
+        )
+    found = raw if evidence is None else _under_priors(evidence, raw, settings)
+    standing = settings.decision.standing(found, lambda _: _are_enough(metric, arms))
+    return Contrast(found, raw, evidence, standing, is_widened)

@@ -1,0 +1,67 @@
+"""Read the protocol and the sizes of a stored plan, of any format version."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from credo.analysis.planned import SavedPlan
+from credo.core.errors import CredoError, whole
+from credo.core.outcomes import outcome_from
+from credo.core.priors import Priors
+from credo.core.protocol import Looks, Protocol
+from credo.core.rule import Rule
+from credo.core.scales import scale_in_use
+from credo.core.storage import from_record, intact, read_stored
+from credo.forecasting.thresholds import rule_over_looks
+
+
+def _protocol_of_version_1(stored: Mapping[str, Any]) -> Protocol:
+    """It held the options and the solved rule. Its thresholds counted on futility stops."""
+    inputs, records, scale = stored["inputs"], stored["priors"], scale_in_use(stored["scale"])
+    baseline = records.get("baseline", {})
+    outcome = outcome_from(
+        from_record(baseline) if "family" in baseline else baseline.get("text"),
+        inputs.get("sd"),
+        variance_removed=inputs.get("variance_removed", 0.0),
+    )
+    looks, success = Looks(inputs["looks"], inputs["boundary"]), Rule(**stored["rule"])
+    typed = None if "alpha" in inputs else inputs.get("rule", inputs).get("threshold")
+    rule = replace(
+        rule_over_looks(
+            Rule(typed, direction=success.direction), scale, stored["treatments"], looks
+        ),
+        success=success,
+        relevant=Rule.from_dict(stored["relevant"]),
+        futility=Rule.from_dict(stored["futility"]),
+    )
+    return Protocol(
+        outcome,
+        Priors.from_named(records),
+        rule,
+        looks,
+        inputs["control_ratio"],
+        stored["treatments"],
+        inputs.get("alpha"),
+        "alpha" in inputs and rule.futility is not None,
+        scale,
+    )
+
+
+def read_plan(source: object, look: object) -> SavedPlan:
+    stored = read_stored(source, "plan")
+    with intact(source):
+        is_old = stored["format_version"] == 1
+        protocol = (
+            _protocol_of_version_1(stored) if is_old else Protocol.from_dict(stored["protocol"])
+        )
+        looks = protocol.looks.count
+        if look is None and looks > 1:
+            raise CredoError(f"The plan has {looks} looks. Say which this is with `look`.")
+        solved, has_sizes = list(filter(None, [stored["at_sample_size"]])), "n" in stored["inputs"]
+        points = solved if solved and not has_sizes else stored["curve"] + solved
+        return SavedPlan(
+            protocol,
+            whole("look", 1 if look is None else look, 1, looks),
+            {int(point["n"]): float(point["threshold"]) for point in points},
+            bool(solved or has_sizes or protocol.alpha or looks > 1),
+        )

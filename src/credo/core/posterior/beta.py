@@ -1,0 +1,32 @@
+"""Two rates that each have a mixture of betas, compared exactly."""
+
+from credo.core import beta_arms
+from credo.core.distributions import BetaMixture
+from credo.core.evidence import Counts
+from credo.core.families import JEFFREYS
+from credo.core.numerics import Values
+from credo.core.posterior.base import Posterior
+from credo.core.priors import Priors
+from credo.core.scales import Scale
+
+
+class BetaPosterior(Posterior):
+    def __init__(self, counts: Counts, priors: Priors, fine: bool) -> None:
+        control, treatment = priors.arms or (JEFFREYS, JEFFREYS)
+        assert isinstance(control, BetaMixture) and isinstance(treatment, BetaMixture)
+        self.data, self.fine = counts, fine
+        self.control, self.treatment = control.update(*counts[:2]), treatment.update(*counts[2:])
+
+    def beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
+        above = beta_arms.prob_above(self.control, self.treatment, value, scale, self.fine)
+        return above if sign > 0 else 1 - above
+
+    def moments(self) -> tuple[Values, Values]:
+        control, treatment = self.control, self.treatment
+        return treatment.mean - control.mean, (control.sd**2 + treatment.sd**2) ** 0.5
+
+    def partial_means(self) -> tuple[float, float]:
+        return (
+            beta_arms.expected_gain(self.treatment, self.control),
+            beta_arms.expected_gain(self.control, self.treatment),
+        )

@@ -1,0 +1,99 @@
+"""All that an analysis believes before it sees the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from credo.core import scales
+from credo.core.beliefs import scale_of
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.errors import CredoError
+from credo.core.families import FLAT, JEFFREYS, NO_BIAS
+from credo.core.scales import Scale
+from credo.core.storage import from_record, normals_from
+
+ArmPrior: TypeAlias = BetaMixture | NormalMixture
+
+
+@dataclass(frozen=True)
+class Priors:
+    """A prior on the effect or else on each arm, and any bias. By default there is none of them.
+
+    The data measure effect + bias. Both know their scales.
+    """
+
+    effect: NormalMixture = FLAT
+    arms: tuple[ArmPrior, ArmPrior] | None = None  # the control's, and each treatment's
+    bias: NormalMixture = NO_BIAS
+
+    def __post_init__(self) -> None:
+        if self.arms and not self.effect.is_flat:
+            raise CredoError(
+                "Give `prior` (on the effect) or `arm_prior` and `control_prior` (on the arms), "
+                "not both: priors on the arms already imply one on the effect."
+            )
+        if self.arms and self.is_biased:
+            raise CredoError(
+                "`bias` is weighed against a prior on the effect. "
+                "Use `prior` with it, in place of `arm_prior` and `control_prior`."
+            )
+
+    @classmethod
+    def from_named(cls, records: Mapping[str, Any]) -> "Priors":
+        """From stored records, under the names that `named` gives."""
+        effect, bias = (records.get(name) for name in ("prior", "bias"))
+        arms: dict[str, Any] = {
+            name: from_record(records[name])
+            for name in ("control_prior", "arm_prior")
+            if name in records
+        }
+        default = JEFFREYS if isinstance(arms.get("control_prior"), BetaMixture) else FLAT
+        treatment = arms.get("arm_prior", default)
+        return cls(
+            normals_from(effect) if effect else FLAT,
+            (arms.get("control_prior", treatment), treatment) if arms else None,
+            normals_from(bias) if bias else NO_BIAS,
+        )
+
+    @property
+    def named(self) -> dict[str, Distribution]:
+        """Those that are not the default, under their options' names."""
+        found: dict[str, Distribution] = {} if self.effect.is_flat else {"prior": self.effect}
+        found |= dict(zip(("control_prior", "arm_prior"), self.arms or (), strict=False))
+        return found | ({"bias": self.bias} if self.is_biased else {})
+
+    @property
+    def is_biased(self) -> bool:
+        return not self.bias.is_zero
+
+    @property
+    def are_on_effect(self) -> bool:
+        return self.is_biased or not self.effect.is_flat
+
+    @property
+    def are_default(self) -> bool:
+        return not (self.are_on_effect or self.arms)
+
+    @property
+    def scale(self) -> Scale:
+        """The one on which the posterior is worked out: the effect prior's, else the bias's."""
+        if not self.are_on_effect:
+            return "difference"
+        return scale_of(self.bias if self.effect.is_flat else self.effect)
+
+    def aligned(self, baseline: float | None) -> "Priors":
+        """With the bias on the effect prior's scale, at this value of the control.
+
+        The bias keeps its shape: it is moved and stretched as the change of scale does at its mean.
+        """
+        source, target = scale_of(self.bias), self.scale
+        if not self.is_biased or source == target:
+            return self
+        at = scales.baseline_for(f"`bias` {self.bias}", source, target, baseline)
+        centre, step = float(self.bias.mean), 1e-3 * self.bias.spread or 1e-9
+        low, middle, high = (
+            scales.convert(centre + side * step, source, target, at) for side in (-1, 0, 1)
+        )
+        stretched = self.bias.times((high - low) / (2 * step))
+        moved = stretched.plus(NormalMixture(1.0, middle - stretched.mean, 0.0))
+        return replace(self, bias=moved.labelled(str(self.bias), target))

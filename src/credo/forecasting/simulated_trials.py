@@ -1,0 +1,139 @@
+"""Seeded simulation of whole experiments, against the boundaries that the other methods solve.
+
+It is for decisions that rest on more than two totals: several treatments that share a control, an
+sd that few units estimate, or an error that a covariate gives to every arm.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from credo.core.beliefs import scale_of
+from credo.core.distributions import NormalMixture
+from credo.core.numerics import Array
+from credo.core.outcomes import SdEstimate, Totals
+from credo.forecasting.decision_boundary import ArmBoundaries
+from credo.forecasting.design import Chances, Design, Method, Trials
+from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
+
+_MOST_RUNS, _FEWEST_RUNS = 100_000, 10_000
+_ARM_LOOKS = 800_000  # simulated in all, where that leaves enough runs
+_AMPLE_UNITS = 100  # in an arm, from which an estimated sd is as good as known
+_SUCCESS, _HARM, _FUTILITY, _NO_STOP = range(4)
+
+
+def sd_is_uncertain(design: Design, n: float) -> bool:
+    fewest = n * min(design.protocol.control_ratio, 1) / design.protocol.looks.count
+    return design.outcome.estimates_sd and fewest < _AMPLE_UNITS
+
+
+class Runs(NamedTuple):
+    """How each simulated experiment ended, and its leading treatment then."""
+
+    ending: Array
+    look: Array
+    totals: Totals
+    difference: Array  # the true one
+    is_real: Array  # whether that passes the margin
+
+    @property
+    def won(self) -> Array:
+        return np.asarray(self.ending == _SUCCESS)
+
+
+class SimulatedTrial(Trials):
+    """Each treatment has its own effect from the design prior, and all have the same bias."""
+
+    def __init__(self, design: Design, n: float, z: float) -> None:
+        protocol, vary = design.protocol, sd_is_uncertain(design, n)
+        self.design, self.z = design, protocol.looks.z(z)
+        self.sizes = list(zip(*protocol.sizes(n), strict=True))
+        runs = _ARM_LOOKS // (protocol.treatments * protocol.looks.count)
+        self.runs = int(np.clip(round(runs, -3), _FEWEST_RUNS, _MOST_RUNS))
+        sds, weights = design.sd_estimates(n, vary)
+        self.sd_cuts = ndtri(np.cumsum(weights)[:-1])
+        if rests_on_one_estimate(design):
+            estimates = EstimateTrials(design, np.array([n]), np.array([z]), vary)
+            self.clears = [estimates.clears_at(node) for node in range(weights.size)]
+        else:
+            each = (SdEstimate(*node) for node in zip(*sds, strict=True))
+            self.clears = [ArmBoundaries(design, n, z, sd).clears for sd in each]
+
+    @property
+    def methods(self) -> list[Method]:
+        return [Method(f"{self.runs:,} simulated experiments", self.runs)]
+
+    def _totals(self, rng: np.random.Generator, baseline: Array, seen: Array) -> Iterator[Totals]:
+        """At each look. The treatments' totals have a row each."""
+        outcome, all_units = self.design.outcome, self.design.protocol.all_units
+        control, treated, shared, before = 0.0, 0.0, 0.0, (0.0, 0.0)
+        for control_n, n in self.sizes:
+            control = control + outcome.draw_totals(rng, control_n - before[0], baseline)
+            treated = treated + outcome.draw_totals(rng, n - before[1], seen)
+            if outcome.variance_removed:
+                added = all_units(control_n, n) - all_units(*before)
+                shared += added * rng.normal(0, np.sqrt(outcome.shared_variance(baseline, added)))
+            error, before = shared / all_units(control_n, n), (control_n, n)
+            yield Totals(control + control_n * error, control_n, treated + n * error, n)
+
+    def _sd_nodes(self, rng: np.random.Generator, shape: tuple[int, int]) -> Iterator[Array]:
+        """At each look, which of the possible sds each comparison finds."""
+        walk = np.zeros(shape)
+        for look in range(1, len(self.sizes) + 1):
+            if self.sd_cuts.size:  # half of each estimate is the control's
+                walk += rng.standard_normal(shape) + rng.standard_normal(shape[1])
+            yield np.searchsorted(self.sd_cuts, walk / np.sqrt(2 * look))
+
+    def _judged(self, look: int, totals: Totals, sd_nodes: Array) -> tuple[Array, Array, Array]:
+        """Which treatments succeed, which are harmful and which are futile."""
+        design, control = self.design, np.broadcast_to(totals.control, sd_nodes.shape)
+        cleared = np.empty((3, *sd_nodes.shape), bool)
+        for node, clears in enumerate(self.clears):
+            here = sd_nodes == node
+            cleared[:, here] = clears(look, control[here], totals.treatment[here])
+        succeeds, is_harmful, is_futile = cleared[0], ~cleared[1], ~cleared[2]
+        guarded = [
+            (succeeds, design.rule.at_z(self.z[look])),
+            (is_harmful, design.protocol.rule.harm),
+        ]
+        for found, rule in guarded:
+            if rule:
+                found &= ~design.outcome.is_withheld(totals, design.priors, rule, found)
+        return succeeds, is_harmful, is_futile
+
+    def run(self, effect: NormalMixture) -> Runs:
+        design, scale, sign = self.design, scale_of(effect), self.design.rule.sign
+        rng, shape = np.random.default_rng(0), (design.protocol.treatments, self.runs)
+        baseline = rng.choice(design.baselines[0], self.runs, p=design.baselines[1])
+        effects, bias = effect.draw(rng, shape), design.bias.draw(rng, (self.runs,))
+        seen = design.truths(baseline, effects + bias, scale)
+        endings, (looks, leaders) = np.full(self.runs, _NO_STOP), np.zeros((2, self.runs), int)
+        last = np.zeros((4, self.runs))
+        steps = zip(self._totals(rng, baseline, seen), self._sd_nodes(rng, shape), strict=True)
+        for look, (totals, sd_nodes) in enumerate(steps):
+            going = np.flatnonzero(endings == _NO_STOP)
+            live = totals._replace(
+                control=totals.control[going], treatment=totals.treatment[:, going]
+            )
+            succeeds, is_harmful, is_futile = self._judged(look, live, sd_nodes[:, going])
+            stops = succeeds.any(0), is_harmful.all(0), (is_harmful | is_futile).all(0)
+            endings[going] = np.select(stops, [_SUCCESS, _HARM, _FUTILITY], _NO_STOP)
+            leader = np.where(succeeds | ~stops[0], sign * live.treatment, -np.inf).argmax(axis=0)
+            looks[going], leaders[going] = look, leader
+            best = live._replace(treatment=live.treatment[leader, np.arange(going.size)])
+            last[:, going] = np.broadcast_arrays(*best)
+        own = effects[leaders, np.arange(self.runs)]
+        is_real = sign * (own - design.rule.cut(scale, baseline)) > 0
+        difference = design.truths(baseline, own, scale) - baseline
+        return Runs(endings, looks, Totals(*last), difference, is_real)
+
+    def chances(self, effect: NormalMixture) -> Chances:
+        runs = self.run(effect)
+        success, harm, futility = (
+            np.bincount(runs.look[runs.ending == ending], minlength=len(self.sizes)) / self.runs
+            for ending in (_SUCCESS, _HARM, _FUTILITY)
+        )
+        real, gain = (np.mean(runs.won * each) for each in (runs.is_real, runs.difference))
+        return Chances(success, harm, futility, real, gain).as_one_size

@@ -1,0 +1,50 @@
+"""What a reader of a plan should know before relying on it."""
+
+import numpy as np
+
+from credo.core import scales
+from credo.core.beliefs import scale_of
+from credo.core.mentions import worded
+from credo.core.outcomes import Totals
+from credo.core.small_samples import FEWEST_UNITS
+from credo.forecasting.design import Design
+from credo.planning.result import CurvePoint
+
+
+def _clipped_mass(design: Design) -> float:
+    """The design prior's chance of a treatment outside the outcome's support."""
+    scale, total = scale_of(design.effect), design.effect.plus(design.bias)
+    (baselines, weights), mass = design.baselines, 0.0
+    for end, side in zip(design.outcome.support, (-1, 1), strict=True):
+        if np.isfinite(end):
+            effects = scales.effect_of(baselines, np.float64(end), scale)
+            mass += weights @ total.prob_beyond(np.clip(effects, -1e100, 1e100), side)
+    return float(mass)
+
+
+def _has_few_data(design: Design, n: int) -> bool:
+    """Whether arms that are both as the baseline would be too small for a verdict."""
+    control_n, baseline = n * design.protocol.control_ratio, design.baseline_mean
+    typical = Totals(control_n * baseline, control_n, n * baseline, n)
+    return bool(design.outcome.is_withheld(typical, design.priors, design.rule, np.True_))
+
+
+def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoint) -> list[str]:
+    warnings = []
+    if (clipped := _clipped_mass(design)) > 0.001:
+        warnings.append(
+            f"The design prior puts {clipped:.1%} of its mass on a treatment rate outside 0 to 1, "
+            "which is clipped. Check its scale: 0.02 is 2 percentage points, and 2% is a 2% lift."
+        )
+    if small := [point.n for point in points if _has_few_data(design, point.n)]:
+        warnings.append(
+            f"At n = {max(small):,} and below, there may be too few events or units for analyze "
+            f"to give a verdict; a mean needs {FEWEST_UNITS} units in each arm. The assurance "
+            "allows for that."
+        )
+    if (rate := featured.false_positive_rate or 0.0) > 0.1 and design.protocol.alpha is None:
+        warnings.append(
+            f"At n = {featured.n:,}, an experiment with no real effect succeeds {rate:.0%} of the "
+            f"time. If that is too often, give {worded('`alpha`')} in place of a threshold."
+        )
+    return warnings
