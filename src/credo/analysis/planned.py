@@ -18,7 +18,7 @@ from credo.core.priors import Priors
 from credo.core.protocol import Protocol
 from credo.core.result import Check
 from credo.core.rule import Rule
-from credo.core.words import threshold_text
+from credo.core.words import plural, threshold_text
 from credo.data.summaries import MetricSummary
 from credo.forecasting.thresholds import solved_z
 
@@ -187,7 +187,7 @@ class SavedPlan:
         return checks
 
     def _as_run(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Protocol:
-        """The protocol with whatever turned out otherwise, of all that a threshold is solved for."""
+        """The protocol as it turned out, in all that a threshold is solved for."""
         protocol, control = self.protocol, next(iter(metric.arms.values()))
         outcome, ratio = protocol.outcome, float(np.clip(shares[0] / shares[1], 0.01, 100))
         is_adjusted, was_to_be = metric.variance_removed is not None, outcome.variance_removed > 0

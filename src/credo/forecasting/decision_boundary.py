@@ -9,9 +9,10 @@ from credo.core.outcomes import SdEstimate, Totals
 from credo.core.posterior import posterior
 from credo.forecasting.design import Design
 
+_FARTHEST = 1e4  # standard errors from a flat prior's boundary, past which no data will come
 _BATCH = 64  # bounds memory under a prior on the effect
 _MOST_EXACT_VARIANCE = 250_000  # of a count; past it the normal approximation is within 0.001
-_TIE = 2e-5  # as a normal score, more than quadrature's error on a chance that equals its bar
+_TIE = 2e-5  # as a normal score, more than quadrature's error where equal arms give even odds
 
 
 class DecisionBoundary:
@@ -34,10 +35,10 @@ class DecisionBoundary:
         widths = (high - low) / self._spread(np.array([(low + high) / 2]))[0] * sizes[1] / sizes[0]
         self.knots = self._tidy(np.linspace(low, high, int(np.clip(widths, 9, 65))))
         noise = self._spread(self.knots).min()
-        self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else 1e-4 * noise
+        self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else 3e-4 * noise
         self.values = self._solve(self.knots, self._guess(self.knots))
-        for _ in range(20):
-            rough = np.flatnonzero(self._errors() > self.tolerance)
+        for _ in range(20 if exact else 8):
+            rough = np.flatnonzero(self._errors() * (exact or self._importance()) > self.tolerance)
             middles = self._tidy((self.knots[rough] + self.knots[rough + 1]) / 2)
             middles = np.setdiff1d(middles, self.knots)
             if not middles.size or self.knots.size > 2000:
@@ -81,11 +82,19 @@ class DecisionBoundary:
 
     def _solve(self, totals: Array, guess: Array) -> Values:
         step, n = self._spread(totals), self.sizes[1]
-        low, high = (n * end for end in self.design.outcome.support)
+        least, most = (n * end for end in self.design.outcome.support)
+        low, high = (np.clip(guess + side * _FARTHEST * step, least, most) for side in (-1, 1))
         tolerance = max(self.tolerance / 20 / step.max(), 1e-7)
         found = solve(lambda x: self._slack(totals, x), guess, step, low, high, tolerance)
         # At an end of the range no count crosses the bar.
         return np.where(found <= low, low - 0.25, np.where(found >= high, high + 0.25, found))
+
+    def _importance(self) -> Values:
+        """For each interval, about how likely the control's total is to be there, at most 1."""
+        n, baselines = self.sizes[0], self.design.baselines[0]
+        nearest = np.clip(self.knots / n, baselines.min(), baselines.max())
+        squares = (self.knots - n * nearest) ** 2 / (n * self.design.outcome.unit_variance(nearest))
+        return np.exp(-0.5 * np.minimum(squares[:-1], squares[1:]))
 
     def _errors(self) -> Array:
         """A bound on the error of a straight line across each interval."""
@@ -107,7 +116,8 @@ class DecisionBoundary:
         if unsure.any():
             slack = self._slack(totals[unsure], nearest[unsure])
             # A posterior that only equals a threshold neither succeeds nor stops.
-            above = slack * self.rule.sign > (-_TIE if self.bar.is_to_go_on else _TIE)
+            tie = _TIE if self.bar.z == 0 else 1e-9
+            above = slack * self.rule.sign > (-tie if self.bar.is_to_go_on else tie)
             values[unsure] = nearest[unsure] - 1e-3 * self.rule.sign * np.where(above, 1, -1)
         self.knots, self.values = totals, values
 

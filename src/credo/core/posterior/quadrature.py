@@ -66,9 +66,23 @@ def _control_given_means(
     return control, log_weights
 
 
+def _clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
+    """Rough arms that have an effect on this scale, as those at the fringe of a forecast may not."""
+    if isinstance(data, Counts):
+        return data.smoothed()
+    control, treatment = (
+        np.clip(mean, se / 2, 1 - se / 2 if scale == "log_odds" else np.inf)
+        for mean, se in (data[:2], data[2:4])
+    )
+    if scale == "relative":
+        size = np.maximum(np.abs(data.control), data.control_se / 2)
+        control, treatment = np.copysign(size, data.control), data.treatment
+    return data._replace(control=control, treatment=treatment)
+
+
 def _window(data: Counts | Means, prior: NormalMixture, scale: Scale, z: Array) -> Array:
     """Panel ends about the likelihood and about the posterior, which conflict can pull apart."""
-    arms = data.normal_approximation()
+    arms = _clear_of_edges(data, scale)
     estimate, se = arms.effect(scale)
     rough = prior.update(estimate, normals(0.0, se))
     if isinstance(data, Counts):
@@ -86,7 +100,7 @@ class QuadraturePosterior(Posterior):
     ) -> None:
         self.data, self.scale = data, priors.scale
         self.prior, self.bias, total = _parts(priors)
-        window = _window(data, total, self.scale, np.linspace(-8, 8, 81) if fine else PANEL_SCORES)
+        window = _window(data, total, self.scale, np.linspace(-8, 8, 61) if fine else PANEL_SCORES)
         first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
         own = np.empty(0) if total.is_flat else total.breaks
         cuts = side_by_side(own[(own > first.min()) & (own < last.max())], *map(self._cuts, rules))
@@ -99,6 +113,13 @@ class QuadraturePosterior(Posterior):
         self.control, log_weights = self._control_nodes(total.is_flat, fine)
         log_prior = side_by_side(total.logpdf(sums) + log(widths), log(masses))
         self.weights = normalised(log_weights + trailing(log_prior), (-2, -1))[0]
+        if self.weights.ndim == 2:  # one experiment, which will be asked many questions
+            self._drop_idle_nodes()
+
+    def _drop_idle_nodes(self) -> None:
+        rows, columns = (self.weights.sum(axis) > 1e-13 for axis in (1, 0))
+        self.tops, self.widths, self.sums = self.tops[rows], self.widths[rows], self.sums[rows]
+        self.weights, self.control = (x[rows][:, columns] for x in (self.weights, self.control))
 
     def _possible(self, effects: Array) -> Values:
         if isinstance(self.data, Means):
@@ -107,7 +128,7 @@ class QuadraturePosterior(Posterior):
 
     def _cuts(self, rule: Rule) -> Array:
         """Where the chance of passing the margin steps up, so that no panel straddles it."""
-        arms = self.data.normal_approximation()
+        arms = _clear_of_edges(self.data, self.scale)
         margin = rule.cut(self.scale, scales.within(arms.control, self.scale, rule.margin_scale))
         if self.bias.is_zero:
             return trailing(margin)
@@ -127,6 +148,15 @@ class QuadraturePosterior(Posterior):
     def has_lift(self) -> bool:
         return isinstance(self.data, Means) or super().has_lift
 
+    def quantile(self, p: Values, scale: Scale) -> Values:
+        """A quantile inside a point mass at zero is known without a search, which would be slow."""
+        if not np.any(self.prior.points[0] == 0):
+            return super().quantile(p, scale)
+        below, above = (self.beyond(0.0, scale, side) for side in (-1, 1))
+        is_zero = (below <= p) & (p <= 1 - above)
+        outside = below / 2 if below > above else 1 - above / 2
+        return np.where(is_zero, 0.0, super().quantile(np.where(is_zero, outside, p), scale))
+
     def _needed(self, value: Values, scale: Scale, control: Array) -> Values:
         """The value on the nodes' scale, at each of these values of the control."""
         value = np.asarray(value)[..., None, None]
@@ -142,7 +172,8 @@ class QuadraturePosterior(Posterior):
         # Each node stands for a cell, of which a share may lie beyond.
         room = tops - needed if sign > 0 else needed - (tops - widths)
         share = np.clip(room, 0, widths) / np.where(widths > 0, widths, 1.0)
-        return np.clip((self.weights * np.where(widths > 0, share, room > 0)).sum((-2, -1)), 0, 1)
+        weights = self.weights.sum(-1, keepdims=True) if room.shape[-1] == 1 else self.weights
+        return np.clip((weights * np.where(widths > 0, share, room > 0)).sum((-2, -1)), 0, 1)
 
     @cached_property
     def _by_sum(self) -> tuple[Array, Array, NormalMixture]:
