@@ -261,7 +261,8 @@ class NormalMixture(Mixture):
         return solve(lambda x: probit(self.cdf(x)) - score, guess, step, own.min(-1), own.max(-1))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-        parts = np.searchsorted(np.cumsum(self.weights)[:-1], rng.random(shape))
+        cuts = np.cumsum(self.weights)[:-1]
+        parts = np.searchsorted(cuts, rng.random(shape)) if cuts.size else 0
         return np.asarray(self.means[parts] + self.sds[parts] * rng.standard_normal(shape))
 
     def times(self, factor: Values) -> "NormalMixture":

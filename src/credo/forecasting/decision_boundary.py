@@ -35,7 +35,8 @@ class DecisionBoundary:
         widths = (high - low) / self._spread(np.array([(low + high) / 2]))[0] * sizes[1] / sizes[0]
         self.knots = self._tidy(np.linspace(low, high, int(np.clip(widths, 9, 65))))
         noise = self._spread(self.knots).min()
-        self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else 3e-4 * noise
+        share = 5e-3 if design.priors.are_on_effect else 3e-4  # quadrature is no smoother
+        self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else share * noise
         self.values = self._solve(self.knots, self._guess(self.knots))
         for _ in range(20 if exact else 8):
             rough = np.flatnonzero(self._errors() * (exact or self._importance()) > self.tolerance)

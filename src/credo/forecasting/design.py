@@ -15,7 +15,8 @@ from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.scales import Scale, treatment_of
 
-_SD_NODES = 7
+_AMPLE_UNITS = 100  # in an arm, from which an estimated sd is as good as known
+_SD_NODES = 5
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,10 @@ class Design:
     def at_baseline(self, value: float) -> "Design":
         outcome = self.outcome.at_baseline(value)
         return replace(self, protocol=replace(self.protocol, outcome=outcome))
+
+    def sd_is_uncertain(self, n: float) -> bool:
+        fewest = n * min(self.protocol.control_ratio, 1) / self.protocol.looks.count
+        return self.outcome.estimates_sd and fewest < _AMPLE_UNITS
 
     def sd_estimates(self, n: Values, vary: bool) -> tuple[SdEstimate, Array]:
         """The sds that the analysis may find, on a new first axis, and their weights.

@@ -74,6 +74,8 @@ class EstimateTrials(Trials):
         )
         assert isinstance(data, Means)
         self.ses = data.contrast_se(self.control_weight)
+        if success_may_come_and_go(design):  # its edges are too slow to find without need
+            sd_varies = sd_varies and design.sd_is_uncertain(n.min())
         self.sd, self.sd_weights = design.sd_estimates(n, sd_varies)
         self.prior, self.bias = self.turned(design.priors.effect), self.turned(design.priors.bias)
         self.margin = self._margin(design.rule)

@@ -18,15 +18,9 @@ from credo.forecasting.decision_boundary import ArmBoundaries
 from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 
-_MOST_RUNS, _FEWEST_RUNS = 100_000, 10_000
-_ARM_LOOKS = 800_000  # simulated in all, where that leaves enough runs
-_AMPLE_UNITS = 100  # in an arm, from which an estimated sd is as good as known
+_MOST_RUNS, _FEWEST_RUNS = 50_000, 10_000
+_ARM_LOOKS = 600_000  # simulated in all, where that leaves enough runs
 _SUCCESS, _HARM, _FUTILITY, _NO_STOP = range(4)
-
-
-def sd_is_uncertain(design: Design, n: float) -> bool:
-    fewest = n * min(design.protocol.control_ratio, 1) / design.protocol.looks.count
-    return design.outcome.estimates_sd and fewest < _AMPLE_UNITS
 
 
 class Runs(NamedTuple):
@@ -47,7 +41,7 @@ class SimulatedTrial(Trials):
     """Each treatment has its own effect from the design prior, and all have the same bias."""
 
     def __init__(self, design: Design, n: float, z: float) -> None:
-        protocol, vary = design.protocol, sd_is_uncertain(design, n)
+        protocol, vary = design.protocol, design.sd_is_uncertain(n)
         self.design, self.z = design, protocol.looks.z(z)
         self.sizes = list(zip(*protocol.sizes(n), strict=True))
         runs = _ARM_LOOKS // (protocol.treatments * protocol.looks.count)
@@ -84,15 +78,17 @@ class SimulatedTrial(Trials):
         for look in range(1, len(self.sizes) + 1):
             if self.sd_cuts.size:  # half of each estimate is the control's
                 walk += rng.standard_normal(shape) + rng.standard_normal(shape[1])
-            yield np.searchsorted(self.sd_cuts, walk / np.sqrt(2 * look))
+                yield np.searchsorted(self.sd_cuts, walk / np.sqrt(2 * look))
+            else:
+                yield walk
 
     def _judged(self, look: int, totals: Totals, sd_nodes: Array) -> tuple[Array, Array, Array]:
         """Which treatments succeed, which are harmful and which are futile."""
-        design, control = self.design, np.broadcast_to(totals.control, sd_nodes.shape)
-        cleared = np.empty((3, *sd_nodes.shape), bool)
-        for node, clears in enumerate(self.clears):
-            here = sd_nodes == node
-            cleared[:, here] = clears(look, control[here], totals.treatment[here])
+        design, (first, *others) = self.design, self.clears
+        cleared = np.array(first(look, totals.control, totals.treatment))
+        for node, clears in enumerate(others, 1):
+            arm, run = np.nonzero(sd_nodes == node)
+            cleared[:, arm, run] = clears(look, totals.control[run], totals.treatment[arm, run])
         succeeds, is_harmful, is_futile = cleared[0], ~cleared[1], ~cleared[2]
         guarded = [
             (succeeds, design.rule.at_z(self.z[look])),
@@ -103,11 +99,13 @@ class SimulatedTrial(Trials):
                 found &= ~design.outcome.is_withheld(totals, design.priors, rule, found)
         return succeeds, is_harmful, is_futile
 
-    def run(self, effect: NormalMixture) -> Runs:
+    def run(self, effect: NormalMixture, are_alike: bool = False) -> Runs:
+        """Treatments that `are_alike` all have one effect."""
         design, scale, sign = self.design, scale_of(effect), self.design.rule.sign
         rng, shape = np.random.default_rng(0), (design.protocol.treatments, self.runs)
         baseline = rng.choice(design.baselines[0], self.runs, p=design.baselines[1])
         effects, bias = effect.draw(rng, shape), design.bias.draw(rng, (self.runs,))
+        effects = np.broadcast_to(effects[0], shape) if are_alike else effects
         seen = design.truths(baseline, effects + bias, scale)
         endings, (looks, leaders) = np.full(self.runs, _NO_STOP), np.zeros((2, self.runs), int)
         last = np.zeros((4, self.runs))

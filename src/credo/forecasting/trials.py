@@ -13,7 +13,7 @@ from credo.forecasting.arm_trials import ArmTrial
 from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_looks import EstimateLooks
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
-from credo.forecasting.simulated_trials import SimulatedTrial, sd_is_uncertain
+from credo.forecasting.simulated_trials import SimulatedTrial
 
 
 def cases_of(design: Design) -> tuple[list[Design], Array]:
@@ -60,11 +60,11 @@ def needs_simulation(design: Design, n: float) -> bool:
     if protocol.treatments > 1:
         return True
     if rests_on_one_estimate(design):
-        return protocol.looks.count > 1 and sd_is_uncertain(design, n)
+        return protocol.looks.count > 1 and design.sd_is_uncertain(n)
     weights = [rule.weight(design.baseline_mean) for rule in protocol.rule.conditions.values()]
     shared_error_counts = bool(design.priors.arms) or max(abs(1 - w) for w in weights) > 0.2
     has_covariate = design.outcome.variance_removed > 0
-    return sd_is_uncertain(design, n) or (has_covariate and shared_error_counts)
+    return design.sd_is_uncertain(n) or (has_covariate and shared_error_counts)
 
 
 def computed(design: Design, n: Array, z: Array) -> Trials:

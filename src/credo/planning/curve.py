@@ -7,13 +7,15 @@ from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values
 from credo.forecasting.design import Chances, Design, Method
-from credo.forecasting.estimate_trials import rests_on_one_estimate
+from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
 from credo.forecasting.thresholds import solved_z
 from credo.forecasting.trials import limit, needs_simulation, trials
 from credo.planning import classical
 from credo.planning.result import CurvePoint, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.value import Stakes, Value, best_size
+
+_AS_GOOD_AS_EQUAL = 1.005  # a ratio of sizes that simulation cannot tell apart
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,16 @@ class Forecast:
         is_computed = not needs_simulation(design, MOST_N)
         is_plain = self.fewest == 1 and not design.protocol.threshold_depends_on_size
         is_cheap = is_computed and is_plain and rests_on_one_estimate(design)
+        is_cheap = is_cheap and not success_may_come_and_go(design)
         is_jagged = is_computed and design.outcome.is_discrete
-        return least_size(self.assurance, target, self.fewest, is_cheap, is_jagged)
+        return least_size(
+            self.assurance,
+            target,
+            self.fewest,
+            is_cheap,
+            is_jagged,
+            1 if is_computed else _AS_GOOD_AS_EQUAL,
+        )
 
     def power_band(self, n: Array) -> Array:
         effect = self.design.effect

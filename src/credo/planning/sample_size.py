@@ -56,12 +56,12 @@ class _Surplus:
             at = 1 + np.flatnonzero(low)
             self.at(np.append(sizes[at - 1] + sizes[at], sizes[at] + sizes[at + 1]) // 2)
 
-    def close_in(self) -> int:
-        """The passing size just after the last known failure."""
+    def close_in(self, ratio: float = 1.0) -> int:
+        """The passing size just after the last known failure, or within this ratio of it."""
         while True:
             low = self.last_failure()
             high = min(n for n in self.known if n > low)
-            if high == low + 1 or low == 0:
+            if high <= max(low + 1, low * ratio) or low == 0:
                 return high
             self.at(np.round(np.linspace(low, high, self.batch + 2)))
 
@@ -79,7 +79,12 @@ class _Surplus:
 
 
 def least_size(
-    assurance: Callable[[Array], Array], target: float, fewest: int, cheap: bool, jagged: bool
+    assurance: Callable[[Array], Array],
+    target: float,
+    fewest: int,
+    cheap: bool,
+    jagged: bool,
+    ratio: float,
 ) -> int | None:
     """The size, or None where even the largest falls short. `cheap` engines take many at once."""
     surplus = _Surplus(assurance, target, 32 if cheap else 1)
@@ -89,4 +94,4 @@ def least_size(
     surplus.probe_dips()
     if jagged:
         surplus.clear_teeth(surplus.close_in())
-    return surplus.close_in()
+    return surplus.close_in(ratio)

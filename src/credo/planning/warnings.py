@@ -1,6 +1,7 @@
 """What a reader of a plan should know before relying on it."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from credo.core import scales
 from credo.core.beliefs import scale_of
@@ -8,6 +9,7 @@ from credo.core.mentions import worded
 from credo.core.outcomes import Totals
 from credo.core.small_samples import FEWEST_UNITS
 from credo.forecasting.design import Design
+from credo.forecasting.simulated_trials import SimulatedTrial
 from credo.planning.result import CurvePoint
 
 
@@ -29,8 +31,21 @@ def _has_few_data(design: Design, n: int) -> bool:
     return bool(design.outcome.is_withheld(typical, design.priors, design.rule, np.True_))
 
 
+def _if_treatments_are_alike(design: Design, point: CurvePoint) -> list[str]:
+    """Independent effects give several chances, which variants of one idea may not have."""
+    if design.protocol.treatments == 1 or not design.effect.sd:
+        return []
+    trial = SimulatedTrial(design, point.n, float(ndtri(point.threshold)))
+    alike = float(trial.run(design.effect, are_alike=True).won.mean())
+    message = (
+        "The forecast takes the treatments' effects to be unrelated. If they are so alike that "
+        f"all have the same effect, the chance of success at n = {point.n:,} is only {alike:.0%}."
+    )
+    return [message] * (alike < point.assurance - 0.02)
+
+
 def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoint) -> list[str]:
-    warnings = []
+    warnings = _if_treatments_are_alike(design, featured)
     if (clipped := _clipped_mass(design)) > 0.001:
         warnings.append(
             f"The design prior puts {clipped:.1%} of its mass on a treatment rate outside 0 to 1, "

@@ -67,7 +67,7 @@ def _control_given_means(
 
 
 def _clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
-    """Rough arms that have an effect on this scale, as those at the fringe of a forecast may not."""
+    """Rough arms that have an effect on this scale, as a forecast's fringe may not."""
     if isinstance(data, Counts):
         return data.smoothed()
     control, treatment = (
