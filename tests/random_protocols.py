@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from scipy import stats
 from scipy.special import expit, logit
 
 import credo
@@ -196,3 +197,13 @@ def forecast_and_share(options, runs, seed=0):
     plan, rng = credo.plan(**options).to_dict(), np.random.default_rng(seed)
     ships = [run_experiment(options, plan, rng).verdict.decision == "ship" for _ in range(runs)]
     return plan["curve"][0]["assurance"], float(np.mean(ships))
+
+
+def score(assurance, share, runs):
+    """How far the share is from the forecast, as the normal score of its exact mid-p."""
+    ships = stats.binom(runs, np.clip(assurance, 1e-3, 1 - 1e-3))
+    return stats.norm.ppf(ships.cdf(round(share * runs)) - ships.pmf(round(share * runs)) / 2)
+
+
+def scored(seed, runs):
+    return score(*forecast_and_share(random_protocol(seed), runs, seed), runs)

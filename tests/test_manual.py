@@ -4,8 +4,6 @@ import doctest
 import re
 import runpy
 import shlex
-import shutil
-from importlib import resources
 from pathlib import Path
 
 import pytest
@@ -34,9 +32,7 @@ def _check_console(text, capsys):
     [p for p in PAGES if re.search("```(console|pycon)", p.read_text("utf-8"))],
     ids=lambda p: p.name,
 )
-def test_examples(page, tmp_path, monkeypatch, capsys):
-    shutil.copytree(resources.files("credo") / "example", tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+def test_examples(page, in_demo_folder, capsys):
     names = {}
     for language, name, text in BLOCK.findall(page.read_text("utf-8")):
         if name:

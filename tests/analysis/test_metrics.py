@@ -209,3 +209,43 @@ def test_one_stray_cell_does_not_make_a_repeated_covariate_a_sum(rng):
     )
     assert edited.evidence.estimate == approx(clean.evidence.estimate, rel=1e-3)
     assert clean.checks["quantile_of_sums"].status == "warn"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_equal_means_do_not_ship_at_even_odds(rng, seed):
+    values = rng.normal(10, 1, 300)
+    result = credo.analyze(rows(values, values), metric="y", threshold=0.5, seed=seed)
+    assert result.verdict.decision == "undecided"
+
+
+@pytest.mark.parametrize("options", [{}, {"strata": "half"}])
+def test_a_covariate_adjusts_within_each_segment(rng, options):
+    tier = np.tile([1, 5, 25], 4000)
+    past = tier * rng.gamma(20, 1 / 20, tier.size)
+    spend = (past + tier * rng.normal(0, 0.05, tier.size)) * np.repeat([1, 1.1], 6000)
+    table = rows(spend[:6000], spend[6000:], past=past, tier=tier, half=rng.random(12_000) < 0.5)
+    result = credo.analyze(
+        table, metric="y", covariate="past", by="tier", scale="relative", **options
+    )
+    lifts = [each.estimate for each in result.segments["treatment"].effects.values()]
+    assert lifts == approx([0.1] * 3, abs=0.006)
+
+
+def test_raw_and_adjusted_values_are_both_shown(rng):
+    past = rng.normal(np.repeat([50, 51], 500), 10)
+    result = credo.analyze(
+        rows(*(past + rng.normal(size=1000)).reshape(2, -1), c=past), metric="y", covariate="c"
+    )
+    for arm in result.deciding[1].arms.values():
+        assert arm.adjusted == approx(past.mean(), abs=0.15) and abs(arm.mean - arm.adjusted) > 0.2
+        assert (arm.lower + arm.upper) / 2 == approx(arm.adjusted, abs=0.02)
+    assert result.evidence.means.shared_se == approx(10 / np.sqrt(1000), rel=0.06)
+    assert any(
+        line.split()[:4] == ["arm", "n", "raw", "adjusted"] for line in str(result).split("\n")
+    )
+
+
+def test_a_vague_prior_does_not_make_a_small_sample_surer():
+    table = {"arm": ["control", "treatment"], "n": [5, 5], "mean": [10, 11.1], "sd": [1, 1]}
+    for prior in (None, "normal(0, 1000)"):  # z is 1.74, and t needs 1.86
+        assert credo.analyze(table, prior=prior).verdict.decision == "undecided"

@@ -122,3 +122,25 @@ def test_the_outlook_agrees_with_simulating_the_further_units(relevant):
     scores = (second - first) / np.sqrt((first * (1 - first) + second * (1 - second)) / 8000)
     wins = (scores > 1.645) & (second - first > (relevant or 0))
     assert result.outlook[0].prob_success == approx(wins.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "decision"),
+    [
+        ({"arm_prior": "beta(0.5, 0.5)"}, "undecided"),
+        ({"control_prior": "beta(0.1, 0.1)"}, "undecided"),
+        ({"prior": "normal(0, 0.1)"}, "undecided"),
+        ({"prior": "normal(0, 30)", "scale": "log_odds"}, "undecided"),
+        ({"control_prior": "beta(20, 100000)"}, "ship"),
+    ],
+)
+def test_only_a_prior_that_says_something_lifts_the_guard(options, decision):
+    result = credo.analyze(counts={"control": (0, 1000), "treatment": (3, 1000)}, **options)
+    assert versus(result).prob_win > 0.95 and result.verdict.decision == decision
+
+
+@given(st.integers(10, 990), st.sampled_from(["higher", "lower"]))
+def test_a_tie_never_ships_nor_rejects(events, direction):
+    counts = {"control": (events, 1000), "treatment": (events, 1000)}
+    result = credo.analyze(counts=counts, threshold=0.5, direction=direction)
+    assert result.verdict.decision == "undecided"

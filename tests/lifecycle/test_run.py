@@ -90,7 +90,8 @@ def test_counts_under_stress_keep_the_files_scale(write):
     counts = _counts(400, 480, 4000)
     text = f"margin = 0.002\n{RATES}relevant = 0.025\nn = 4000\n[analyze]\n{counts}[stress]\n"
     inherited, own = (credo.run(write(text + more)).stress for more in ("", counts))
-    assert (own.effect, own.prob_relevant) == (inherited.effect, inherited.prob_relevant)
+    assert vars(own.effect) == pytest.approx(vars(inherited.effect), rel=1e-4)
+    assert own.prob_relevant == pytest.approx(inherited.prob_relevant)
 
 
 def test_all_errors_come_at_once(write, capsys):

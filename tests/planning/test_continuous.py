@@ -16,7 +16,7 @@ def test_matched_priors_agree_with_the_closed_form():
     n = np.array([100, 800, 6400])
     se = 4 * np.sqrt(2 / n)
     critical = se**2 * (stats.norm.ppf(0.95) * np.sqrt(4 + se**-2) - 0.4 * 4)
-    plan = credo.plan(sd=4, effect="normal(0.4, 0.5)", prior="design", n=n)
+    plan = credo.plan(sd=4, known_sd=True, effect="normal(0.4, 0.5)", prior="design", n=n)
     assert [p.assurance for p in plan.curve] == approx(
         stats.norm.sf(critical, 0.4, np.hypot(0.5, se))
     )
@@ -61,13 +61,44 @@ def test_sample_size_is_where_assurance_last_rises_to_the_target(effect, target)
     )
     short = n[stats.norm.sf(critical, belief.mean, np.hypot(belief.sd, se)) < target]
     assert (
-        credo.plan(sd=4, effect=effect, prior="design", target=target).sample_size
+        credo.plan(sd=4, known_sd=True, effect=effect, prior="design", target=target).sample_size
         == short.max() + 1
     )
 
 
+@pytest.mark.parametrize(("n", "ratio"), [(5, 1), (7, 1), (40, 1), (6, 4), (30, 0.2), (300, 3)])
+def test_an_estimated_sd_agrees_with_simulated_t_tests(n, ratio):
+    rng, sizes, runs = np.random.default_rng(0), np.array([[n * ratio], [n]]), 400_000
+    effect = 2.5 * np.sqrt((1 / sizes).sum())
+    variances = rng.chisquare(sizes - 1, (2, runs)) / (sizes - 1)
+    own, pooled = variances / sizes, np.average(variances, 0, sizes[:, 0] - 1) / sizes
+    squares = np.where(own.sum(0) >= pooled.sum(0) * (1 - 1e-12), own, pooled)
+    dof = squares.sum(0) ** 2 / (squares**2 / (sizes - 1)).sum(0)
+    t = rng.normal(effect, effect / 2.5, runs) / np.sqrt(squares.sum(0))
+    (point,) = credo.plan(sd=1, effect=effect, n=n, control_ratio=ratio, threshold=0.975).curve
+    assert point.assurance == approx(np.mean(stats.t.cdf(t, dof) > 0.975), abs=0.01)
+
+
+def test_a_small_trial_needs_more_units_when_it_estimates_its_sd():
+    # R's power.t.test gives 73.1% at 7 an arm and needs 8.06; the normal formula needs 6.98.
+    options = {"sd": 1, "effect": 1.5, "threshold": 0.975, "target": 0.8, "n": [4, 7]}
+    estimated, known = credo.plan(**options), credo.plan(known_sd=True, **options)
+    assert (estimated.sample_size, known.sample_size) == (9, 7)
+    assert [point.assurance for point in estimated.curve] == approx([0, 0.731], abs=0.012)
+    assert estimated.curve[1].power == approx(0.731, abs=0.012)
+
+
+def test_each_relative_margin_has_its_own_standard_error():
+    options = {"relevant": "80%", "relevant_threshold": 0.95, "n": 200}
+    (point,) = credo.plan(baseline=10, sd=10, effect="110%", **options).curve
+    se = 10 * np.sqrt((1 + 1.8**2) / 200)
+    assert point.assurance == approx(stats.norm.cdf(3 / se - 1.6448536), abs=0.002)
+
+
 def test_an_optimistic_prior_passes_more_often_than_the_effect_is_real():
-    plan = credo.plan(sd=4, effect="normal(0.6, 0.3)", prior="design", n=2, target=0.99)
+    plan = credo.plan(
+        sd=4, known_sd=True, effect="normal(0.6, 0.3)", prior="design", n=2, target=0.99
+    )
     assert plan.curve[0].assurance > plan.limit
     assert plan.sample_size is None
     assert "97.7%" in str(plan)

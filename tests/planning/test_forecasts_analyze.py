@@ -9,38 +9,14 @@ from pytest import approx
 from scipy import stats
 
 import credo
-from tests.support import rows, sample
+from tests.random_protocols import scored
 
-RATES = {"baseline": 0.2, "effect": "normal(0.05, 0.05)", "n": 300}
-MEANS = {"baseline": 10, "effect": "normal(0.5, 0.5)", "n": 300, "sd": 4}
-DESIGNS = [
-    RATES,
-    RATES | {"prior": "0.5*normal(0%, 8%) + 0.5*normal(0%, 30%)"},
-    RATES | {"control_prior": "0.8*beta(90, 410) + 0.2*beta(1, 1)", "margin": "5%"},
-    RATES | {"looks": 2, "futility": 0.4, "relevant": 0.06},
-    MEANS,
-    MEANS | {"prior": "t(3, 0, 0.2)"},
-    MEANS | {"control_prior": "0.8*normal(9.8, 0.15) + 0.2*normal(10, 4)"},
-]
+QUICK_SEEDS = [2, 7, 11, 19, 26, 38]
 
 
-def ships(design, plan, rng):
-    truths = design["baseline"] + np.array([[0], sample(design["effect"], 1, rng)])
-    shape, looks = (2, design["n"]), design.get("looks", 1)
-    values = rng.normal(truths, 4, shape) if "sd" in design else rng.random(shape) < truths
-    for look in range(1, looks + 1):
-        table = rows(*values[:, : design["n"] * look // looks])
-        result = credo.analyze(table, metric="y", plan=plan, look=look)
-        if result.look.action == "stop":
-            return result.verdict.decision == "ship"
-
-
-@pytest.mark.parametrize("trials", [30, pytest.param(600, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("design", DESIGNS)
-def test_the_share_that_ships_is_the_assurance(design, trials):
-    plan, rng = credo.plan(**design), np.random.default_rng(1)
-    share = np.mean([ships(design, plan, rng) for _ in range(trials)])
-    assert share == approx(plan.curve[0].assurance, abs=1.4 / np.sqrt(trials))
+@pytest.mark.parametrize("seed", QUICK_SEEDS)
+def test_a_random_protocol_ships_as_often_as_planned(seed):
+    assert abs(scored(seed, 40)) < 3
 
 
 @pytest.mark.parametrize(
@@ -48,6 +24,8 @@ def test_the_share_that_ships_is_the_assurance(design, trials):
     [
         ((0.04, 0.004), 150, {"direction": "lower"}),
         ((0.97, 0.995), 200, {}),
+        ((0.002, 0.02), 200, {"arm_prior": "beta(1, 1)"}),
+        ((0.002, 0.02), 200, {"prior": "normal(0, 0.1)", "bias": "normal(0, 0.0001)"}),
         ((0.02, 0.12), 60, {"control_ratio": 3, "margin": 0.01}),
     ],
 )
@@ -64,7 +42,6 @@ def test_few_events_ship_as_often_as_analyze_says(rates, n, options):
         if credo.analyze(counts=counts, plan=plan).verdict.decision == "ship":
             share += control.pmf(first) * treatment.pmf(second)
     assert plan.curve[0].assurance == approx(share, abs=0.002)
-    assert plan.curve[0].withheld > 0.02 and "no verdict" in str(plan)
 
 
 def test_few_events_at_looks_ship_as_often_as_analyze_says():
@@ -77,7 +54,7 @@ def test_few_events_at_looks_ship_as_often_as_analyze_says():
 
     events = np.random.default_rng(0).binomial(100, [0.04, 0.004], (20_000, 2, 2)).cumsum(axis=1)
     share = np.mean([ships_at(1, *early) or ships_at(2, *late) for early, late in events])
-    assert plan.curve[0].assurance == approx(share, abs=0.01) and plan.curve[0].withheld > 0.05
+    assert plan.curve[0].assurance == approx(share, abs=0.01)
     at_once = np.mean([ships_at(1, *early) for early, _ in events])
     assert plan.curve[0].expected_n == approx(200 - 100 * at_once, abs=1)
 

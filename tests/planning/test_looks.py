@@ -9,9 +9,11 @@ from credo.core import beta_arms
 from credo.core.distributions import normals
 from credo.core.notation import parse_distribution
 from credo.forecasting import arm_looks
+from credo.forecasting.simulated_trials import SimulatedTrial
+from credo.forecasting.trials import trials
 from tests.support import sample
 
-NORMAL = {"sd": 4, "effect": "normal(0.4, 0.5)", "n": 1400}
+NORMAL = {"sd": 4, "known_sd": True, "effect": "normal(0.4, 0.5)", "n": 1400}
 
 
 def test_five_looks_match_gsdesign():
@@ -28,10 +30,58 @@ def test_strict_early_is_obrien_and_flemings_boundary():
     assert scores == approx(2.040 * np.sqrt(5 / np.arange(1, 6)), abs=1e-3)
 
 
-@pytest.mark.parametrize("treatments", [1, 3])
-def test_the_default_threshold_keeps_five_percent_in_all(treatments):
-    (point,) = credo.plan(looks=14, treatments=treatments, **NORMAL).curve
-    assert point.false_positive_rate == approx(0.05 / treatments, abs=1e-6)
+def test_the_default_threshold_keeps_five_percent_in_all():
+    (point,) = credo.plan(looks=14, **NORMAL).curve
+    assert point.false_positive_rate == approx(0.05, abs=1e-6)
+    assert 0.04 < credo.plan(looks=14, treatments=3, **NORMAL).curve[0].false_positive_rate < 0.05
+
+
+def test_futility_binds_only_when_asked():
+    # gsDesign 3.9.0 gives 97.853% for four such looks, when futility does not bind.
+    options = {"sd": 1, "effect": 0.3, "n": 2000, "looks": 4, "boundary": "strict_early"}
+    options |= {"alpha": 0.025, "futility": 0.2, "futility_margin": 0.1, "harm": 0.9}
+    free, bound = credo.plan(**options), credo.plan(binding_futility=True, **options)
+    assert free.rule.threshold == approx(0.97853, abs=1e-5)
+    assert free.curve[0].false_positive_rate < 0.02 and bound.rule.threshold < 0.95
+    assert bound.curve[0].false_positive_rate == approx(0.025, abs=1e-6)
+
+
+def test_three_treatments_agree_with_brute_force():
+    rng, sizes = np.random.default_rng(1), np.array([100, 200, 300, 400])[:, None, None]
+    effects = rng.normal(0.1, 0.1, (3, 200_000))
+    means = rng.normal(0, 10, (4, 4, 200_000)).cumsum(axis=0) / sizes
+    z = (means[:, 1:] + effects - means[:, :1]) * np.sqrt(sizes / 2)
+    options = {"treatments": 3, "looks": 4, "threshold": 0.99, "futility": 0.5, "harm": 0.8}
+    plan = credo.plan(sd=1, effect="normal(0.1, 0.1)", n=400, **options)
+    best, (point,) = z.max(axis=1), plan.curve
+    endings = np.array([best > 2.326348, (best < 0) & (best > -0.841621), best < -0.841621])
+    reached = np.cumprod(np.vstack([np.ones(200_000), ~endings.any(axis=0)[:-1]]), axis=0)
+    found = np.array([(look.success, look.futility, look.harm) for look in point.looks]).T
+    assert found == approx((endings * reached).mean(axis=-1), abs=0.007)
+    winners = np.take_along_axis(effects, z.argmax(axis=1), 0)
+    assert point.true_success == approx(
+        (endings[0] * reached * (winners > 0)).sum(0).mean(), abs=0.008
+    )
+    assert point.per_treatment == point.assurance / 3 and point.mc_error < 0.003
+    assert "so alike" in plan.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sd": 1, "effect": "normal(0, 0.2)", "n": 600, "prior": "0.3*0 + 0.7*normal(0, 0.3)"},
+        {"sd": 1, "baseline": 2, "effect": "normal(0%, 8%)", "n": 600, "prior": "normal(0%, 9%)"},
+        {"baseline": 0.03, "effect": "normal(0%, 60%)", "n": 240, "direction": "lower"},
+        {"baseline": 0.3, "effect": "normal(0, 0.03)", "n": 3000, "margin": "-2%"},
+    ],
+)
+def test_recursion_and_simulation_agree_on_every_ending(options):
+    design = credo.plan(looks=3, futility=0.4, harm=0.8, **options)._forecast.design
+    n, z = options["n"], design.rule.z
+    computed = trials(design, n, z).chances(design.effect)
+    simulated = SimulatedTrial(design, n, z).chances(design.effect)
+    assert np.array(computed[:3]) == approx(np.array(simulated[:3]), abs=0.007)
+    assert computed.harm.sum() > 0.02 and computed.futility.sum() > 0.02
 
 
 def test_two_conditions_and_futility_match_gsbdesign():
@@ -39,6 +89,7 @@ def test_two_conditions_and_futility_match_gsbdesign():
     rule = {"threshold": 0.975, "relevant": 50, "futility": 0.1, "futility_margin": 40}
     design = {
         "sd": 88,
+        "known_sd": True,
         "n": 80,
         "control_ratio": 0.5,
         "looks": 4,

@@ -21,6 +21,8 @@ Decision = Literal["ship", "reject", "undecided", "invalid"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """The `decision`, the `arm` to ship if there is one, and the `reason` as a sentence."""
+
     decision: Decision
     arm: str | None
     reason: str
@@ -28,6 +30,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Interval:
+    """A posterior's `median`, and the `lower` and `upper` ends of its equal-tailed interval."""
+
     median: float
     lower: float
     upper: float
@@ -35,13 +39,15 @@ class Interval:
 
 @dataclass(frozen=True)
 class Uplift(Interval):
+    """An interval with the posterior's `mean` and `sd`."""
+
     mean: float
     sd: float
 
 
 @dataclass(frozen=True)
 class Arm(Interval):
-    """`mean` is as observed; the interval is the posterior's.
+    """One arm: its `n` units, its raw `mean`, and `prob_best`, its chance of being the best arm.
 
     With a covariate or strata, `adjusted` is the value that the arm would have had with the same
     mix of units as every other arm, and the interval is of that.
@@ -64,7 +70,45 @@ class Raw:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A treatment against the control. Uplifts are treatment minus control."""
+    """One treatment against the control, on one metric.
+
+    Attributes
+    ----------
+    prob_win
+        The probability that it is better than the control.
+    prob_success
+        The probability that it beats the rule's margin.
+    prob_short
+        The probability that it falls short of that margin.
+    abs_uplift
+        The treatment minus the control.
+    rel_uplift
+        That difference as a share of the control. It is None if the control may be zero.
+    max_abs_diff
+        The size that the difference is 95% sure to stay under.
+    loss_if_shipped
+        The expected loss from choosing the treatment, in the metric's units.
+    loss_if_kept
+        The expected loss from keeping the control.
+    evidence
+        What the data say with no prior. It is None if the metric does not vary.
+    scarce
+        Whether there are too few events or units for a verdict.
+    mc_error
+        The standard error of `prob_success`, if it comes from draws.
+    raw
+        The same comparison without the priors and bias, if there are any.
+    guardrail
+        How it stands, if this metric is a guardrail.
+    prob_relevant
+        The probability of passing a plan's second margin.
+    uptake
+        How much assignment raised the share of units that got the treatment.
+    complier
+        The effect on those who got it because they were assigned to it.
+    as_treated
+        Those who got it against those who did not, which is open to confounding.
+    """
 
     prob_win: float
     prob_success: float
@@ -79,16 +123,42 @@ class Comparison:
     mc_error: float | None
     raw: Raw | None
     guardrail: Guardrail | None
-    prob_relevant: float | None  # of passing a plan's second margin
-    uptake: Effect | None  # how much assignment raised the share that got the treatment
+    prob_relevant: float | None
+    uptake: Effect | None
     complier: Effect | None
-    as_treated: Effect | None  # open to confounding
+    as_treated: Effect | None
     _posterior: Posterior = field(compare=False, repr=False)
     _standing: Standing = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class MetricResult:
+    """All that was found on one metric.
+
+    Attributes
+    ----------
+    kind
+        Whether it is a rate, a mean, a ratio or a quantile.
+    role
+        Whether it decides, is a guardrail or is only reported.
+    method
+        How its posterior was worked out.
+    rule
+        The condition that it is held to.
+    priors
+        Any priors and bias, by option.
+    draws
+        How many draws its posterior rests on, if it is not exact.
+    cap
+        The value at which it was capped.
+    variance_removed
+        The share of its variance that a covariate removed.
+    arms
+        Each arm's value, by label.
+    comparisons
+        Each treatment against the control, by label.
+    """
+
     kind: MetricKind
     role: Literal["deciding", "secondary", "guardrail"]
     method: str
@@ -119,6 +189,51 @@ class Allocation:
 
 @dataclass(frozen=True, repr=False)
 class Analysis(Result):
+    """What `analyze` found. Print it, or give it to `stress` or `pool`.
+
+    Attributes
+    ----------
+    verdict
+        Whether to ship, which arm, and why.
+    checks
+        The checks on the experiment itself, by name. One that fails makes the verdict invalid.
+    metrics
+        Each metric's arms and comparisons, the deciding metric first.
+    segments
+        Each treatment's effect in each segment, if segments were asked for.
+    outlook
+        If it is undecided, the chance that more units would bring success.
+    look
+        Under a plan, which look this is and whether to stop.
+    control
+        The control's label.
+    best_treatment
+        The treatment that ships or, if none does, that comes nearest.
+    scale
+        The scale of plain numbers.
+    rule
+        The condition of success that was applied.
+    level
+        The probability that each interval holds.
+    method
+        How the deciding metric's posterior was worked out.
+    notes
+        What was done to the data or the rule along the way.
+    inputs
+        The options that were given.
+    history
+        What was added to a history file, if one was named.
+    allocation
+        Each arm's units by date or stratum, if there are any.
+
+    Examples
+    --------
+    >>> found = credo.analyze(counts={"control": (100, 1000), "new": (130, 1000)})
+    >>> lift = found.metrics["conversion"].comparisons["new"].rel_uplift
+    >>> print(f"{lift.median:.0%}, from {lift.lower:.0%} to {lift.upper:.0%}")
+    30%, from 6% to 60%
+    """
+
     FORMAT: ClassVar[str] = "analyze"
 
     verdict: Verdict
@@ -135,7 +250,7 @@ class Analysis(Result):
     method: str
     notes: list[str]
     inputs: dict[str, Any]
-    history: str | None = None  # what --append-to did
+    history: str | None = None
     allocation: Allocation | None = None
 
     @property

@@ -84,7 +84,7 @@ def _value_and_gap(rows: Rows, term: Term) -> tuple[nw.Expr, nw.Expr]:
 
 
 def with_metric_values(rows: Rows) -> Frame:
-    """Empty cells become zero under --missing zero. Otherwise they blank both parts of a ratio."""
+    """Empty cells become zero if they mean that. Otherwise they blank both parts of a ratio."""
     columns = {}
     for index, metric in enumerate(rows.metrics):
         terms = [_value_and_gap(rows, term) for term in metric.terms]

@@ -23,7 +23,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Look:
-    """One look at the data, and the chances of stopping there."""
+    """One look at the data, and the chances of stopping there.
+
+    Attributes
+    ----------
+    n
+        The units in each treatment arm by then.
+    threshold
+        The probability of beating the margin that success needs at this look.
+    success
+        The chance that the experiment stops here and ships.
+    futility
+        The chance that it stops here for futility.
+    harm
+        The chance that it stops here for harm.
+    """
 
     n: int
     threshold: float
@@ -34,7 +48,41 @@ class Look:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """The forecast at one size; `n` is the units analysed in each treatment arm."""
+    """The forecast at one size.
+
+    Attributes
+    ----------
+    n
+        The units analysed in each treatment arm, at the last look.
+    assurance
+        The chance that the experiment ends with a treatment shipping, under the design prior.
+    true_success
+        The chance that one ships and its true effect passes the margin too.
+    false_positive_rate
+        The chance that one ships when every effect equals the margin and every stop is obeyed.
+    power
+        The power of one classical test, taking the design prior's mean as the certain effect.
+    threshold
+        The probability of beating the margin that success needs at the last look.
+    expected_n
+        The units in each treatment arm at which the experiment ends, on average.
+    method
+        How these figures were worked out.
+    detectable_difference
+        The true difference at which that classical test has 80% power.
+    total_units
+        The units to recruit in all arms, with those that will drop out.
+    days
+        How long that takes, if the daily units were given.
+    mc_error
+        The standard error of `assurance`, if it was simulated.
+    net_value
+        What the experiment is worth less its cost, if the stakes were given.
+    per_treatment
+        The chance that a given treatment is the one that ships.
+    looks
+        The threshold and the chances of stopping at each look.
+    """
 
     n: int
     assurance: float
@@ -55,6 +103,65 @@ class CurvePoint:
 
 @dataclass(frozen=True, repr=False)
 class Plan(Result):
+    """What `plan` forecasts. Print it, or give it to `analyze` once the data are in.
+
+    Attributes
+    ----------
+    curve
+        The forecast at each size.
+    limit
+        The assurance that endless data would give.
+    target
+        The assurance that was asked for.
+    sample_size
+        The fewest units in each treatment arm from which assurance stays at the target. It is None
+        if no size reaches the target.
+    at_sample_size
+        The forecast at that size.
+    prior_ess
+        The effective sample size of the prior on the effect, in units an arm.
+    worth
+        Each analysis prior's effective sample size, by several methods.
+    outcome
+        Whether the outcome is binary or continuous.
+    scale
+        The scale of plain numbers.
+    rule
+        The condition of success at the last look.
+    priors
+        The beliefs that were stated, by option.
+    method
+        How the forecasts were worked out.
+    warnings
+        What to know before relying on them.
+    inputs
+        The options that were given.
+    treatments
+        How many treatments share the control.
+    relevant
+        The second condition of success, if there is one.
+    futility
+        The rule that stops for futility, if there is one. It points the bad way.
+    value
+        The size at which the experiment is worth most, if the stakes were given.
+    characteristics
+        The operating characteristics, if a table was asked for.
+    conflict
+        With that table, how a robust prior lets go as data conflict with it.
+    protocol
+        The whole design as one value: outcome, priors, decision rule, looks and allocation. It is
+        what `analyze` applies.
+
+    Examples
+    --------
+    >>> plan = credo.plan(baseline=0.1, effect="20%", n=4000, looks=2)
+    >>> [look.n for look in plan.curve[0].looks]
+    [2000, 4000]
+    >>> early = {"control": (200, 2000), "new": (215, 2000)}
+    >>> credo.analyze(counts=early, plan=plan, look=1).look.action
+    'continue'
+    """
+
     FORMAT: ClassVar[str] = "plan"
 
     curve: list[CurvePoint]

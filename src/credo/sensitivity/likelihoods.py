@@ -3,18 +3,35 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from scipy.special import ndtr
 
 from credo.core import scales
 from credo.core.distributions import NormalMixture, transform_normal
 from credo.core.errors import CredoError
-from credo.core.evidence import Evidence
+from credo.core.evidence import Evidence, Means
 from credo.core.likelihood import Likelihood, NormalLikelihood, counts_likelihood
 from credo.core.numerics import log, normalised
 from credo.core.posterior import posterior
 from credo.core.priors import Priors
 from credo.core.rule import Rule
+from credo.core.scales import Scale
 from credo.sensitivity.reported import Reported
+
+
+def _are_clear_of_zero(means: Means) -> bool:
+    """Whether even the far tails of their ratio are finite."""
+    return all(abs(m) > 6 * np.hypot(se, means.shared_se) for m, se in (means[:2], means[2:4]))
+
+
+def _of_means_by_ratio(means: Means, scale: Scale) -> Likelihood:
+    """The analysis's likelihood, whose standard error moves with the effect, as narrow normals."""
+    estimate, se = means.effect(scale)
+    grid = transform_normal(lambda z: estimate + se * z * (1 + z**2 / 20))
+    weight, offset = scales.tangent(grid.means, scale, means.control)
+    gaps, errors = means.treatment - weight * means.control - offset, means.contrast_se(weight)
+    weights = normalised(log(grid.sds / errors) - 0.5 * (gaps / errors) ** 2)[0]
+    return NormalLikelihood(0.0, 0.0, NormalMixture(weights, -grid.means, grid.sds))
 
 
 @dataclass(frozen=True)
@@ -31,7 +48,11 @@ class Likelihoods:
     def _normal(self, meets_flat: bool) -> Likelihood:
         """An estimate is normal on its own scale. A change of scale must not change its P(> 0)."""
         own, scale = self.given, self.evidence.scale
-        own = Evidence.from_means(own.means.normal_approximation()) if own.means else own
+        if own.means:
+            means = own.means.normal_approximation()
+            if scale != "difference" and not meets_flat:
+                return _of_means_by_ratio(means, scale)
+            own = Evidence.from_means(means)
         if own.scale == scale:
             return NormalLikelihood(own.estimate, own.se)
         at = scales.baseline_for("The estimate", own.scale, scale, self.baseline)
@@ -73,8 +94,9 @@ class Likelihoods:
         if reported and reported.is_drawn and reported.uplift(scale):
             seen = transform_normal(lambda z: reported.quantile(z, scale))
         elif arms and (
-            (found := posterior(arms, priors)).has_lift or scale == "difference" or priors.arms
+            priors.arms or scale == "difference" or _are_clear_of_zero(arms.normal_approximation())
         ):
+            found = posterior(arms, priors)
             seen = transform_normal(lambda z: found.quantile(ndtr(z), scale))
         else:
             return None

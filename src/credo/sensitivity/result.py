@@ -45,6 +45,75 @@ class Surface:
 
 @dataclass(frozen=True, repr=False)
 class Stress(Result):
+    """What `stress` found. Effects and biases are on `scale`.
+
+    Attributes
+    ----------
+    passes
+        Whether the result is a success under the stated bias. With no bias, it is true exactly
+        when `analyze` would ship.
+    prob_success_unbiased
+        The probability that the effect beats the margin, if there is no bias.
+    effect
+        The effect's posterior under the stated bias, with that probability.
+    bias
+        The bias's own posterior.
+    tipping
+        The bias sds, and the known bias, at which the decision changes.
+    opposite
+        The same for a sure finding against the rule, if there is one.
+    e_value
+        How strong a confounder must be to explain a ratio away.
+    robustness_value
+        The share of variance that a confounder must explain to remove a regression's estimate.
+    robustness
+        That value, with bounds in multiples of the measured covariates.
+    checks
+        Any checks that the analysis failed.
+    evidence
+        The estimate that was stressed.
+    metric
+        The metric that it is of.
+    treatment
+        The treatment that it is of.
+    scale
+        The scale of the effect and the bias.
+    rule
+        The condition of success.
+    relevant
+        The second condition of success, if there is one.
+    prob_relevant
+        The probability of passing that second margin.
+    level
+        The probability that each interval holds.
+    priors
+        The priors on the effect and the bias.
+    method
+        How the posterior was worked out.
+    warnings
+        What to know before relying on it.
+    inputs
+        The options that were given.
+    obstacles
+        What prevents success whatever the bias: a guardrail, or too few data.
+    history
+        What was added to a history file, if one was named.
+    positions
+        The result under each named view of the bias.
+    prior_sensitivity
+        The result under flat, sceptical and your own priors on the effect.
+    sweep
+        The effect as the bias's sd grows.
+    surface
+        The probability of beating the margin over a grid of the bias's mean and sd.
+
+    Examples
+    --------
+    >>> analysis = credo.analyze(counts={"control": (100, 1000), "new": (150, 1000)})
+    >>> print(f"A known bias of {credo.stress(analysis).tipping.bias_mean:.3f} would overturn it.")
+    A known bias of 0.026 would overturn it.
+    """
+
     FORMAT: ClassVar[str] = "stress"
     ON_DEMAND: ClassVar[tuple[str, ...]] = ("positions", "prior_sensitivity", "sweep", "surface")
 
@@ -53,7 +122,7 @@ class Stress(Result):
     effect: EffectSummary
     bias: Summary
     tipping: Tipping
-    opposite: Tipping | None  # of a sure finding against the rule
+    opposite: Tipping | None
     e_value: EValue | None
     robustness_value: float | None
     robustness: Robustness | None
@@ -63,7 +132,7 @@ class Stress(Result):
     treatment: str | None
     scale: Scale
     rule: Rule
-    relevant: Rule | None  # a second condition for success
+    relevant: Rule | None
     prob_relevant: float | None
     level: float
     priors: dict[str, Distribution]
@@ -73,7 +142,7 @@ class Stress(Result):
     _model: BiasModel = field(compare=False)
     _named: dict[str, NormalMixture] = field(compare=False)
     obstacles: list[str] = field(default_factory=list)
-    history: str | None = None  # what --append-to did
+    history: str | None = None
 
     @cached_property
     def positions(self) -> list[PriorScenario]:

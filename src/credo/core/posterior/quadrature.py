@@ -183,7 +183,8 @@ class QuadraturePosterior(Posterior):
         mean = (shares * self.control).sum(-1)
         sd = np.sqrt((shares * (self.control - trailing(mean)) ** 2).sum(-1))
         control = np.where(weights > 1e-200, mean, self.control[..., 0])
-        effect = self.prior.update(self.sums, self.bias)
+        rounding = normals(0.0, 1e-9 * self.widths.max())  # so that a point mass finds its node
+        effect = self.prior.update(self.sums, self.bias.plus(rounding))
         # A bias that is known leaves the effect a single value, which stands for its whole cell.
         is_free = np.repeat(self.prior.sds > 0, self.bias.weights.size)
         sds = np.maximum(effect.sds, 0.3 * trailing(self.widths) * is_free)

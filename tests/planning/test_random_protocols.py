@@ -1,0 +1,21 @@
+"""Two hundred random protocols ship as often as their plans say."""
+
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+
+from tests.random_protocols import scored
+
+PROTOCOLS, RUNS = 200, 25
+
+
+@pytest.mark.slow
+def test_every_forecast_is_within_simulation_error():
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        scores = np.array(list(pool.map(scored, range(PROTOCOLS), [RUNS] * PROTOCOLS)))
+    assert np.flatnonzero(np.abs(scores) > 3.5).tolist() == []
+    # Together they show an error that is too small for any one of them to show.
+    assert abs(scores.mean()) < 3 / np.sqrt(PROTOCOLS)
+    assert np.mean(scores**2) < 1 + 3 * np.sqrt(2 / PROTOCOLS)
