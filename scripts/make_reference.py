@@ -17,7 +17,8 @@ HEAD = """\
 Each command is a function of the same name, whose keywords are its flags: `--control-ratio 0.5` is
 `control_ratio=0.5`, in Python and in an experiment file. In Python a file may be a table, and
 `rule=credo.Rule(threshold, margin, direction)` may replace those three. Bad input raises
-`credo.CredoError`. `...` marks an option that takes several values."""
+`credo.CredoError`, whose `option` is the keyword concerned. `help` on any function or result
+explains its fields. `...` marks an option that takes several values."""
 
 
 def _row(option: Option, is_command: bool) -> str:

@@ -143,7 +143,7 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
         ]
         for label, versus in metric.comparisons.items()
         if versus.raw
-        for kind, each in (("raw", versus.raw), ("with the prior", versus))
+        for kind, each in (("data alone", versus.raw), ("with the prior", versus))
     ]
     if shrinkage:
         tables.append(
