@@ -37,7 +37,25 @@ def _laid_out(draws: pd.DataFrame) -> Any:
 
 
 def bb_mean(values: Any, prob_weights: Any) -> float:
-    """The mean of one replicate."""
+    """Compute the weighted mean, which is the bootstrap's default statistic.
+
+    Parameters
+    ----------
+    values
+        The values of the metric.
+    prob_weights
+        The weight of each value in one bootstrap replicate. The weights must sum to 1.
+
+    Returns
+    -------
+    float
+        The mean of that replicate.
+
+    Examples
+    --------
+    >>> credo.bayesian_stats.bayesian_bootstrap.bb_mean([0, 10], [0.75, 0.25])
+    2.5
+    """
     return float(np.dot(np.asarray(values, dtype=float), prob_weights))
 
 
@@ -61,7 +79,25 @@ class _Quantiles:
 
 
 def make_bb_quantile_closure(quantiles: float | Sequence[float]) -> Statistic:
-    """A statistic that gives one quantile or, for a list of them, a dict."""
+    """Make a statistic that computes weighted quantiles, to pass as `stat_fn`.
+
+    Parameters
+    ----------
+    quantiles
+        One quantile from 0 to 1, such as 0.5 for the median, or a list of them.
+
+    Returns
+    -------
+    callable
+        Given values and their weights, it returns the smallest value at which the cumulative weight
+        reaches the quantile. For a list of quantiles it returns a dict, by quantile.
+
+    Examples
+    --------
+    >>> median = credo.bayesian_stats.bayesian_bootstrap.make_bb_quantile_closure(0.5)
+    >>> print(median([10, 20, 30], [0.2, 0.2, 0.6]))
+    30
+    """
     levels = tuple(np.atleast_1d(quantiles).tolist())
     if not levels or not all(0 <= finite("A quantile", level) <= 1 for level in levels):
         raise CredoError(f"Quantiles must lie from 0 to 1, not {quantiles!r}.")
@@ -79,7 +115,29 @@ def _cap(values: Array, threshold_quantile: float | None) -> float:
 
 
 def filter_outliers(branch_data: Any, threshold_quantile: float) -> Any:
-    """The data, capped at their own quantile. Arms that are to be compared need one cap for all."""
+    """Cap the data at one of their own quantiles, without dropping any unit.
+
+    Branches that are to be compared need the same cap. For that, give `threshold_quantile` to
+    `compare_branches`.
+
+    Parameters
+    ----------
+    branch_data
+        One branch's values, one for each unit, with none missing.
+    threshold_quantile
+        Values above this quantile of the data, such as 0.999, are lowered to it. It must be from
+        0.5 to 1.
+
+    Returns
+    -------
+    pandas.Series or numpy.ndarray
+        The capped values, in their original order. A Series keeps its index.
+
+    Examples
+    --------
+    >>> credo.bayesian_stats.bayesian_bootstrap.filter_outliers([1, 2, 3, 4, 500], 0.75).tolist()
+    [1.0, 2.0, 3.0, 4.0, 4.0]
+    """
     return np.minimum(branch_data, _cap(numbers(branch_data, "The data"), threshold_quantile))
 
 
@@ -110,9 +168,36 @@ def get_bootstrap_samples(
     seed_start: int | None = None,
     threshold_quantile: float | None = None,
 ) -> Any:
-    """Draws of `stat_fn(values, weights)`: a Series, or a DataFrame where it returns a dict.
+    """Draw from the posterior of one branch's statistic, by the Bayesian bootstrap.
 
-    Without a seed each call differs, so that two branches' draws are independent.
+    Parameters
+    ----------
+    data
+        One branch's values, one for each unit, with none missing.
+    stat_fn
+        The statistic, which is the mean by default. It is a function of the distinct values and
+        their weights, which sum to 1, and it returns a number or a dict of numbers.
+    num_samples
+        How many posterior draws to take.
+    seed_start
+        The random seed. Without it each call differs, so that two branches' draws are independent.
+        Do not give two branches the same seed.
+    threshold_quantile
+        Values above this quantile of the data, such as 0.999, are lowered to it. It must be from
+        0.5 to 1.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        It has a row for each draw. A statistic that returns several numbers gives a DataFrame with
+        a column for each.
+
+    Examples
+    --------
+    >>> from credo.bayesian_stats import bayesian_bootstrap
+    >>> draws = bayesian_bootstrap.get_bootstrap_samples([1, 2, 3, 4, 5], seed_start=0)
+    >>> print(f"{len(draws)} draws, mean {draws.mean():.1f}, sd {draws.std():.1f}")
+    10000 draws, mean 3.0, sd 0.6
     """
     values = numbers(data, "The data")
     capped = np.minimum(values, _cap(values, threshold_quantile))
@@ -127,7 +212,38 @@ def bootstrap_one_branch(
     threshold_quantile: float | None = None,
     summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> Any:
-    """The quantiles and the mean of those draws."""
+    """Summarise the posterior of one branch's statistic, by the Bayesian bootstrap.
+
+    Parameters
+    ----------
+    data
+        One branch's values, one for each unit, with none missing.
+    stat_fn
+        The statistic, which is the mean by default. It is a function of the distinct values and
+        their weights, which sum to 1, and it returns a number or a dict of numbers.
+    num_samples
+        How many posterior draws to take.
+    seed_start
+        The random seed. Without it the seed is 0, so the same data give the same answer.
+    threshold_quantile
+        Values above this quantile of the data, such as 0.999, are lowered to it. It must be from
+        0.5 to 1.
+    summary_quantiles
+        The quantiles of the posterior to report, each from 0 to 1.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        The labels are the quantiles as text, such as "0.5", and "mean". A statistic that returns
+        several numbers gives a DataFrame with a row for each.
+
+    Examples
+    --------
+    >>> from credo.bayesian_stats import bayesian_bootstrap
+    >>> found = bayesian_bootstrap.bootstrap_one_branch([1, 2, 3, 4, 5] * 20)
+    >>> print(f"{found['0.025']:.1f} to {found['0.975']:.1f}")
+    2.7 to 3.3
+    """
     samples = get_bootstrap_samples(data, stat_fn, num_samples, seed_start or 0, threshold_quantile)
     return summarize_one_branch_samples(samples, summary_quantiles)
 
@@ -142,7 +258,46 @@ def compare_branches(
     individual_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
     comparative_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> dict[str, dict[Any, Any]]:
-    """Each branch alone and against the reference. One cap, from all branches, holds for each."""
+    """Compare a statistic of a metric between branches, by the Bayesian bootstrap.
+
+    The seed is fixed, so the same data give the same answer.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame with a row for each unit, whose column "branch" names the unit's arm.
+    col_label
+        The column that holds the metric. It must have no missing values.
+    ref_branch_label
+        The branch that the others are compared with.
+    stat_fn
+        The statistic, which is the mean by default. It is a function of the distinct values and
+        their weights, which sum to 1, and it returns a number or a dict of numbers.
+    num_samples
+        How many posterior draws to take for each branch.
+    threshold_quantile
+        Values above this quantile of all branches together, such as 0.999, are lowered to it, so
+        every branch has the same cap. It must be from 0.5 to 1.
+    individual_summary_quantiles
+        The quantiles to report for each branch alone, each from 0 to 1.
+    comparative_summary_quantiles
+        The quantiles to report for each uplift, each from 0 to 1.
+
+    Returns
+    -------
+    dict
+        Under "individual" is each branch's summary, laid out as by `summarize_one_branch_samples`.
+        Under "comparative" is each other branch's comparison with the reference, laid out as by
+        `summarize_joint_samples`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.read_csv("checkout.csv").rename(columns={"arm": "branch"})
+    >>> found = credo.bayesian_stats.bayesian_bootstrap.compare_branches(df, "revenue")
+    >>> print(f"{found['comparative']['one_page']['abs_uplift', 'exp']:.1f} more per shopper")
+    1.1 more per shopper
+    """
     branches = by_branch(df, col_label)
     check_branch(ref_branch_label, list(branches))
     cap = _cap(np.concatenate(list(branches.values())), threshold_quantile)

@@ -35,7 +35,28 @@ def counts_table(counts: Mapping[Any, tuple[Any, Any]]) -> pd.DataFrame:
 
 
 def aggregate_col(df: pd.DataFrame, col_label: str) -> pd.DataFrame:
-    """Each branch's units and conversions."""
+    """Count each branch's units and conversions.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame with a row for each unit, whose column "branch" names the unit's arm.
+    col_label
+        The column that holds 1 for a unit that converted and 0 for one that did not.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each branch, sorted by name, and the columns "num_enrollments" and
+        "num_conversions".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.read_csv("checkout.csv").rename(columns={"arm": "branch"})
+    >>> credo.bayesian_stats.binary.aggregate_col(df, "converted").loc["control"].to_dict()
+    {'num_enrollments': 3073, 'num_conversions': 1207}
+    """
     branches = by_branch(df, col_label)
     if not all(np.isin(values, (0, 1)).all() for values in branches.values()):
         raise CredoError(
@@ -50,7 +71,32 @@ def summarize_one_branch_from_agg(
     num_conversions_label: str = _EVENTS,
     quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> "pd.Series[float]":
-    """The exact quantiles and mean of one branch's rate."""
+    """Summarise the exact posterior of one branch's conversion rate, under a Beta(1, 1) prior.
+
+    Parameters
+    ----------
+    s
+        A pandas Series of the branch's counts, such as a row of what `aggregate_col` returns.
+    num_enrollments_label
+        The label of the number of units.
+    num_conversions_label
+        The label of the number of units that converted.
+    quantiles
+        The quantiles to report, each from 0 to 1.
+
+    Returns
+    -------
+    pandas.Series
+        The labels are the quantiles as text, such as "0.5", and "mean".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> counts = pd.Series({"num_enrollments": 1000, "num_conversions": 100})
+    >>> rate = credo.bayesian_stats.binary.summarize_one_branch_from_agg(counts)
+    >>> print(f"{rate['0.025']:.1%} to {rate['0.975']:.1%}")
+    8.3% to 12.0%
+    """
     labels, rate = (
         one_branch_labels(quantiles),
         _posterior(s, num_enrollments_label, num_conversions_label),
@@ -67,7 +113,34 @@ def _samples(df: pd.DataFrame, columns: tuple[str, str], size: int, seed: int) -
 def get_samples(
     df: pd.DataFrame, num_enrollments_label: str, num_conversions_label: str, num_samples: int
 ) -> pd.DataFrame:
-    """Draws of each branch's rate, a column a branch. Each call draws independently."""
+    """Draw from the posterior of each branch's conversion rate, under a Beta(1, 1) prior.
+
+    There is no seed, so each call gives new, independent draws.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame of counts with a row for each branch, indexed by the branch's name.
+    num_enrollments_label
+        The column that counts the units.
+    num_conversions_label
+        The column that counts the units that converted.
+    num_samples
+        How many posterior draws to take for each branch.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each draw and a column for each branch.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from credo.bayesian_stats import binary
+    >>> counts = pd.DataFrame({"units": [1000, 1000], "sales": [100, 130]}, ["control", "new"])
+    >>> binary.get_samples(counts, "units", "sales", 10_000).mean().round(2).to_dict()
+    {'control': 0.1, 'new': 0.13}
+    """
     seed = int(np.random.default_rng().integers(2**63))
     return _samples(df, (num_enrollments_label, num_conversions_label), num_samples, seed)
 
@@ -81,7 +154,43 @@ def compare_branches_from_agg(
     individual_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
     comparative_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> dict[str, dict[Any, Any]]:
-    """From a row of counts for each branch: each alone, and against the reference."""
+    """Compare the branches' conversion rates, from their counts.
+
+    Each rate has a Beta(1, 1) prior. The seed is fixed, so the same data give the same answer.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame of counts with a row for each branch, indexed by the branch's name.
+    ref_branch_label
+        The branch that the others are compared with.
+    num_enrollments_label
+        The column that counts the units.
+    num_conversions_label
+        The column that counts the units that converted.
+    num_samples
+        How many posterior draws of each rate the comparisons use. A branch's own summary is exact.
+    individual_summary_quantiles
+        The quantiles to report for each branch alone, each from 0 to 1.
+    comparative_summary_quantiles
+        The quantiles to report for each uplift, each from 0 to 1.
+
+    Returns
+    -------
+    dict
+        Under "individual" is each branch's summary, laid out as by `summarize_one_branch_samples`.
+        Under "comparative" is each other branch's comparison with the reference, laid out as by
+        `summarize_joint_samples`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from credo.bayesian_stats import binary
+    >>> counts = pd.DataFrame({"units": [1000, 1000], "sales": [100, 130]}, ["control", "new"])
+    >>> found = binary.compare_branches_from_agg(counts, "control", "units", "sales")
+    >>> print(f"{found['comparative']['new']['prob_win'].item():.0%}")
+    98%
+    """
     check_branch(ref_branch_label, list(df.index))
     columns = num_enrollments_label, num_conversions_label
     samples = _samples(df, columns, num_samples, 0)
@@ -108,7 +217,40 @@ def compare_branches(
     individual_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
     comparative_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> dict[str, dict[Any, Any]]:
-    """The same from a row for each unit, with its branch and a 0 or a 1."""
+    """Compare the branches' conversion rates, from a row for each unit.
+
+    Each rate has a Beta(1, 1) prior. The seed is fixed, so the same data give the same answer.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame with a row for each unit, whose column "branch" names the unit's arm.
+    col_label
+        The column that holds 1 for a unit that converted and 0 for one that did not.
+    ref_branch_label
+        The branch that the others are compared with.
+    num_samples
+        How many posterior draws of each rate the comparisons use. A branch's own summary is exact.
+    individual_summary_quantiles
+        The quantiles to report for each branch alone, each from 0 to 1.
+    comparative_summary_quantiles
+        The quantiles to report for each uplift, each from 0 to 1.
+
+    Returns
+    -------
+    dict
+        Under "individual" is each branch's summary, laid out as by `summarize_one_branch_samples`.
+        Under "comparative" is each other branch's comparison with the reference, laid out as by
+        `summarize_joint_samples`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.read_csv("checkout.csv").rename(columns={"arm": "branch"})
+    >>> found = credo.bayesian_stats.binary.compare_branches(df, "converted")
+    >>> print(f"{found['comparative']['one_page']['rel_uplift', 'exp']:.0%}")
+    10%
+    """
     quantiles = individual_summary_quantiles, comparative_summary_quantiles
     return compare_branches_from_agg(
         aggregate_col(df, col_label), ref_branch_label, _UNITS, _EVENTS, num_samples, *quantiles

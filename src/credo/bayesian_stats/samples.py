@@ -110,14 +110,59 @@ def _joint(focus: _Batch, reference: _Batch, quantiles: Sequence[float]) -> Any:
 def summarize_one_branch_samples(
     samples: Any, quantiles: Sequence[float] = DEFAULT_QUANTILES
 ) -> Any:
-    """The quantiles and the mean of one branch's draws."""
+    """Summarise one branch's posterior draws by their quantiles and their mean.
+
+    Parameters
+    ----------
+    samples
+        The draws: a Series or an array for one quantity, a DataFrame with a column for each
+        quantity, or a variable of a PyMC trace.
+    quantiles
+        The quantiles to report, each from 0 to 1.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        The labels are the quantiles as text, such as "0.5", and "mean". Several quantities give a
+        DataFrame with a row for each.
+
+    Examples
+    --------
+    >>> credo.bayesian_stats.summarize_one_branch_samples([1, 2, 3, 4, 10], [0.5]).to_dict()
+    {'0.5': 3.0, 'mean': 4.0}
+    """
     return _one_branch(_batch(samples, "samples"), quantiles)
 
 
 def summarize_joint_samples(
     focus: Any, reference: Any, quantiles: Sequence[float] = DEFAULT_QUANTILES
 ) -> Any:
-    """The uplift of `focus` over `reference`, the 95% bound on their gap, and P(win)."""
+    """Compare two branches' posterior draws, which are paired by position.
+
+    Parameters
+    ----------
+    focus
+        The draws of the branch of interest, in any form that `summarize_one_branch_samples` takes.
+    reference
+        The draws of the branch to compare it with. They must be as many, and have the same columns.
+    quantiles
+        The quantiles to report for each uplift, each from 0 to 1.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        The labels have two levels. "abs_uplift" is focus minus reference, and "rel_uplift" is that
+        over the reference's absolute value; each has its quantiles and its mean, "exp".
+        "max_abs_diff" is the 0.95 quantile of the absolute difference. "prob_win" is the share of
+        draws in which focus is higher, with ties counted as half. Several quantities give a
+        DataFrame with a row for each.
+
+    Examples
+    --------
+    >>> found = credo.bayesian_stats.summarize_joint_samples([9, 11, 12, 14], [10, 10, 10, 10])
+    >>> print(f"{found['rel_uplift', 'exp']:.0%}", found["prob_win"].item())
+    15% 0.75
+    """
     return _joint(_batch(focus, "focus"), _batch(reference, "reference"), quantiles)
 
 
@@ -132,7 +177,34 @@ def compare_samples(
     individual_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
     comparative_summary_quantiles: Sequence[float] = DEFAULT_QUANTILES,
 ) -> dict[str, dict[Any, Any]]:
-    """Each branch alone ("individual") and against the reference ("comparative")."""
+    """Summarise each branch's posterior draws, alone and against a reference branch.
+
+    Parameters
+    ----------
+    samples
+        The draws of each branch, by its name, in any form that `summarize_one_branch_samples`
+        takes. Every branch needs the same number of draws.
+    ref_branch_label
+        The branch that the others are compared with.
+    individual_summary_quantiles
+        The quantiles to report for each branch alone, each from 0 to 1.
+    comparative_summary_quantiles
+        The quantiles to report for each uplift, each from 0 to 1.
+
+    Returns
+    -------
+    dict
+        Under "individual" is each branch's summary, laid out as by `summarize_one_branch_samples`.
+        Under "comparative" is each other branch's comparison with the reference, laid out as by
+        `summarize_joint_samples`.
+
+    Examples
+    --------
+    >>> draws = {"control": [10, 10, 10, 10], "new": [9, 11, 12, 14]}
+    >>> found = credo.bayesian_stats.compare_samples(draws, "control")
+    >>> print(found["individual"]["new"]["mean"], found["comparative"]["new"]["abs_uplift", "exp"])
+    11.5 1.5
+    """
     check_branch(ref_branch_label, list(samples.keys()))
     batches = {label: _batch(each, f"Branch {label!r}") for label, each in samples.items()}
     return {

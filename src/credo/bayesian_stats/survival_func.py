@@ -12,7 +12,26 @@ from credo.core.errors import CredoError, whole
 
 
 def get_thresholds(col: Any, max_num_thresholds: int = 101) -> list[float]:
-    """Zero, and evenly spaced quantiles of the values above it, short of the largest."""
+    """Choose the thresholds at which to compare a metric's distribution between branches.
+
+    Parameters
+    ----------
+    col
+        The metric's values in all branches. None may be negative or missing.
+    max_num_thresholds
+        The most thresholds to return. Tied values give fewer.
+
+    Returns
+    -------
+    list of float
+        It holds 0 and then the distinct values at evenly spaced quantiles of the positive data, in
+        rising order. The largest value is left out, since no unit exceeds it.
+
+    Examples
+    --------
+    >>> credo.bayesian_stats.survival_func.get_thresholds([0, 0, 1, 2, 2, 5, 9])
+    [0.0, 1.0, 2.0, 5.0]
+    """
     values = numbers(col, "The column")
     if values.min() < 0:
         raise CredoError("Default thresholds are for values of 0 or more. Give your own.")
@@ -30,7 +49,38 @@ def compare_branches(
     ref_branch_label: Hashable = "control",
     thresholds: Sequence[float] | None = None,
 ) -> dict[str, dict[Any, pd.DataFrame]]:
-    """Each branch's shares, alone and against the reference, with a row for each threshold."""
+    """Compare the branches' shares of units whose metric exceeds each of several thresholds.
+
+    Each threshold is analysed on its own as a conversion rate with a Beta(1, 1) prior, so the
+    intervals are pointwise.
+
+    Parameters
+    ----------
+    df
+        A pandas DataFrame with a row for each unit, whose column "branch" names the unit's arm.
+    col_label
+        The column that holds the metric. It must have no missing values.
+    ref_branch_label
+        The branch that the others are compared with.
+    thresholds
+        The values that a unit must strictly exceed, in the metric's units. Without them,
+        `get_thresholds` chooses.
+
+    Returns
+    -------
+    dict
+        It is laid out as by `binary.compare_branches`, with "individual" and "comparative" parts,
+        except that each branch has a DataFrame with a row for each threshold.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> df = pd.read_csv("checkout.csv").rename(columns={"arm": "branch"})
+    >>> from credo.bayesian_stats import survival_func
+    >>> found = survival_func.compare_branches(df, "revenue", thresholds=[0, 50])
+    >>> found["individual"]["control"]["mean"].round(2).to_dict()
+    {0: 0.39, 50: 0.11}
+    """
     branches = {label: np.sort(values) for label, values in by_branch(df, col_label).items()}
     cuts = list(() if thresholds is None else thresholds) or get_thresholds(df[col_label])
     found = []

@@ -12,7 +12,41 @@ from credo.sensitivity.result import Stress
 
 @dataclass(frozen=True, repr=False)
 class Run(Result):
-    """Each step's result, or None where the file has no such step or it waits for data."""
+    """What `run` returns: the result of each step of an experiment file.
+
+    Attributes
+    ----------
+    title
+        The experiment's title.
+    pool
+        What past experiments show. It is None if the file has no [pool] table.
+    plan
+        The forecast of success. It is None if the file has no [plan] table.
+    analyze
+        The analysis of the data. It is None if the file has no [analyze] table, or if the data do
+        not exist yet.
+    stress
+        How the conclusion stands up to bias. It is None if that was not asked for, if the data do
+        not exist yet, or if there is no estimate with a standard error to stress.
+    forecast
+        The plan's forecast at the size that the data have. It is None without both a plan and an
+        analysis, and where the plan has several looks or is for another kind of outcome.
+    notes
+        Remarks on the run, such as why a step was skipped.
+    sha256
+        The SHA-256 hash of each local input file before any step ran, by path. Very large files are
+        left out.
+    inputs
+        The options that were given to `run`.
+
+    Examples
+    --------
+    >>> found = credo.run("experiment.toml")
+    >>> found.title
+    'One-page checkout (simulated data)'
+    >>> print(f"{found.forecast.n} units gave a {found.forecast.assurance:.0%} chance of success")
+    2927 units gave a 49% chance of success
+    """
 
     FORMAT: ClassVar[str] = "run"
 

@@ -46,6 +46,17 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
         The TOML file. `credo init` writes one to start from.
     report
         Write the report to this HTML file.
+
+    Returns
+    -------
+    Run
+        The result of each step that ran. Until the data exist, it holds only the pool and the plan.
+
+    Examples
+    --------
+    >>> print(credo.run("experiment.toml").analyze)
+    Ship one_page.
+    ...
     """
     inputs = stated(locals())
     if report is not None:

@@ -243,6 +243,19 @@ def init(
         The decimal mark, where a file leaves it in doubt.
     date_order
         Whether the day or the month comes first, where a file leaves it in doubt.
+
+    Returns
+    -------
+    Starter
+        The `path` of the file that was written, and the `guesses` in it that you should check.
+
+    Examples
+    --------
+    >>> print(credo.init("checkout.csv", output="mine.toml"))
+    Wrote mine.toml. Check in it:
+    - The arm is "arm", and the control is "control".
+    ...
+    Then: credo run mine.toml --report report.html
     """
     path = Path(output).expanduser()
     if path.exists():
@@ -279,6 +292,17 @@ def demo(folder: PathLike = "credo-demo") -> Run:
     ----------
     folder
         Where to write it. Files that you have changed there are kept.
+
+    Returns
+    -------
+    Run
+        The result of each step of the example. Its report is report.html in the folder.
+
+    Examples
+    --------
+    >>> print(credo.demo("my-demo").analyze)
+    Ship one_page.
+    ...
     """
     home = Path(folder).expanduser()
     try:

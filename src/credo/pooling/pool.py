@@ -96,6 +96,18 @@ def pool(
         The workbook's sheet, where several would do.
     decimal
         The decimal mark, where a file leaves it in doubt.
+
+    Returns
+    -------
+    Pooling
+        The mean and spread of the true effects, each past effect after shrinkage, and the forecast
+        for the next experiment. It can be given to `plan` or `analyze` as a prior.
+
+    Examples
+    --------
+    >>> past = credo.pool("markets.csv", scale="relative")
+    >>> print(f"{past.next.mean:.0%} lift, {past.next.lower:.0%} to {past.next.upper:.0%}")
+    5% lift, 0% to 10%
     """
     inputs = stated(locals())
     shape: models.Tails = one_of("tails", tails, ("auto", "normal", "heavy"))

@@ -36,6 +36,75 @@ class Estimate:
 
 @dataclass(frozen=True, repr=False)
 class Pooling(Result):
+    """What `pool` learns from past experiments. Print it, or give it to another verb as a prior.
+
+    A summary has a `mean`, `sd`, `median`, the interval from `lower` to `upper`, and
+    `prob_positive`. Effects are on `scale`.
+
+    Attributes
+    ----------
+    mean
+        The posterior summary of the mean true effect across experiments. With moderators, it and
+        `next` are taken at the values in `at`, or else at the moderators' means.
+    tau
+        The posterior summary of the spread of true effects between experiments: their standard
+        deviation, or with heavy tails the scale of their Student-t distribution.
+    next
+        The summary of the next experiment's predicted true effect.
+    next_estimate
+        The summary of the estimate that it will give, which adds sampling noise.
+    next_se
+        The standard error assumed for that estimate: the one given, else the history's median.
+    studies
+        Each past experiment's own estimate and standard error, with its effect after shrinkage.
+    complete_pooling
+        The inverse-variance weighted estimate and its standard error, which assume that all
+        experiments share one true effect.
+    heterogeneity
+        The classical measures of how much effects differ: Cochran's Q with its p-value, I squared,
+        and tau squared by DerSimonian-Laird and by REML.
+    tails
+        Whether true effects were modelled as "normal" or as "heavy" (Student-t).
+    tails_reason
+        Why that shape was used.
+    degrees_of_freedom
+        The typical degrees of freedom of that Student-t under the posterior. It is None for normal
+        tails.
+    coefficients
+        The intercept and each moderator's slope, by name, if moderators were given.
+    backtest
+        How well each experiment was predicted from the others, if a backtest was asked for.
+    saved_prior
+        The path, size and approximation error of the saved prior, if `save_prior` was given.
+    robust
+        The weight of the vague part in a prior made from this result. It does not change `next`.
+    one_arm
+        Whether the history holds single arms' rates instead of effects. If so, `next`,
+        `next_estimate` and the shrunk `studies` are rates, and the other figures are log odds.
+    scale
+        The scale of the effects. It is None if neither the history nor the options state it.
+    rule
+        The condition that counts as a win in the backtest.
+    level
+        The mass of the intervals, such as 0.9.
+    priors
+        The priors that were used, defaults included, by option.
+    method
+        Which model was fitted, and how.
+    warnings
+        What to know before relying on the result.
+    inputs
+        The options that were given.
+
+    Examples
+    --------
+    >>> past = credo.pool("markets.csv", scale="relative")
+    >>> print(f"{len(past.studies)} studies, mean {past.mean.mean:.0%}, tau {past.tau.median:.0%}")
+    8 studies, mean 5%, tau 2%
+    >>> print(f"{credo.plan(baseline=0.4, effect=past, n=3000).curve[0].assurance:.0%}")
+    49%
+    """
+
     FORMAT: ClassVar[str] = "pool"
 
     mean: Summary

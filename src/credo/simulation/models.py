@@ -22,7 +22,33 @@ import pymc as pm  # noqa: E402
 
 
 def variable(name: str, belief: Belief, scale: Scale | None = None) -> Any:
-    """A belief as a variable of the open model. One that knows its scale must be on `scale`."""
+    """Add a belief, written as anywhere in credo, to the PyMC model that is open.
+
+    Parameters
+    ----------
+    name
+        The variable's name in the model.
+    belief
+        Its distribution, such as "normal(0, 1)" or a saved prior. A plain number makes it a
+        constant. A mixture of a single value with other parts is refused.
+    scale
+        The scale on which the model uses it: "difference", "relative", "log_ratio" or "log_odds". A
+        belief stated on another scale is refused, not converted.
+
+    Returns
+    -------
+    pytensor.tensor.TensorVariable
+        The variable, to build the rest of the model with.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     slope = credo.models.variable("slope", "normal(0.2, 0.1)")
+    ...     y = pm.Normal("y", 2 * slope, 1)
+    >>> model.free_RVs
+    [slope, y]
+    """
     known = beliefs.distribution(name, belief)
     if known.scale not in (None, "rate") and scale is not None and known.scale != scale:
         raise CredoError(
@@ -50,7 +76,29 @@ def variable(name: str, belief: Belief, scale: Scale | None = None) -> Any:
 
 
 def two_arm_normal(n: int, *, sd: float, effect: Belief, baseline: Belief = 0.0) -> Any:
-    """The experiment sees "control" and "treatment", each the mean of n units with a known sd."""
+    """Build the model of a two-arm experiment on a continuous outcome with a known sd.
+
+    Parameters
+    ----------
+    n
+        The units in each arm.
+    sd
+        The outcome's standard deviation between units, which is the same in both arms.
+    effect
+        The prior on the treatment's true mean less the control's, in the outcome's units.
+    baseline
+        The control's true mean: a number or a distribution.
+
+    Returns
+    -------
+    pymc.Model
+        The experiment sees "control" and "treatment", each the mean of n units.
+
+    Examples
+    --------
+    >>> credo.models.two_arm_normal(200, sd=1, effect="normal(0.2, 0.1)").free_RVs
+    [control, effect, treatment]
+    """
     with pm.Model() as model:
         level = variable("baseline", baseline)
         pm.Normal("control", level, sd / np.sqrt(n))
@@ -59,7 +107,30 @@ def two_arm_normal(n: int, *, sd: float, effect: Belief, baseline: Belief = 0.0)
 
 
 def two_arm_binary(n: int, *, baseline: Belief, effect: Belief, scale: Scale = "difference") -> Any:
-    """The experiment sees "control" and "treatment", each the events among n units."""
+    """Build the model of a two-arm experiment on a yes/no outcome, with a prior on the effect.
+
+    Parameters
+    ----------
+    n
+        The units in each arm.
+    baseline
+        The control's true rate: a number or a distribution.
+    effect
+        The prior on the effect. A treatment rate that it would put outside 0 to 1 is clipped.
+    scale
+        The scale of the effect: "difference", "relative", "log_ratio" or "log_odds".
+
+    Returns
+    -------
+    pymc.Model
+        The experiment sees "control" and "treatment", each the number of events among n units.
+
+    Examples
+    --------
+    >>> model = credo.models.two_arm_binary(1000, baseline="beta(10, 90)", effect="normal(0, 0.01)")
+    >>> model.free_RVs
+    [baseline, effect, control, treatment]
+    """
     with pm.Model() as model:
         rate, change = (
             variable("baseline", baseline),
@@ -79,7 +150,29 @@ def two_arm_binary(n: int, *, baseline: Belief, effect: Belief, scale: Scale = "
 def two_rates(
     n: int, *, arm_prior: Belief = "beta(0.5, 0.5)", control_prior: Belief | None = None
 ) -> Any:
-    """analyze's model of those events, with a prior on each arm. The effect is the difference."""
+    """Build the model that `analyze` uses for a yes/no outcome, with a prior on each arm's rate.
+
+    Parameters
+    ----------
+    n
+        The units in each arm.
+    arm_prior
+        The prior on each arm's rate. The two rates are independent.
+    control_prior
+        The prior on the control's rate alone, in place of `arm_prior`.
+
+    Returns
+    -------
+    pymc.Model
+        The experiment sees "control" and "treatment", each the number of events among n units.
+        "effect" is "treatment_rate" less "control_rate".
+
+    Examples
+    --------
+    >>> model = credo.models.two_rates(1000, arm_prior="beta(1, 1)")
+    >>> model.free_RVs, model.deterministics
+    ([control_rate, treatment_rate, control, treatment], [effect])
+    """
     with pm.Model() as model:
         control = variable("control_rate", arm_prior if control_prior is None else control_prior)
         treated = variable("treatment_rate", arm_prior)
@@ -92,7 +185,30 @@ def two_rates(
 def biased_estimate(
     se: float, *, bias: Belief, prior: Belief = "flat", scale: Scale = "difference"
 ) -> Any:
-    """stress's model of an "estimate", which measures "effect" + "bias"."""
+    """Build the model that `stress` uses for an estimate that may be biased.
+
+    Parameters
+    ----------
+    se
+        The estimate's standard error.
+    bias
+        The prior on the bias, which adds to the effect.
+    prior
+        The prior on the true effect. A flat one can be fitted, but not simulated from.
+    scale
+        The scale of the estimate and of both priors: "difference", "relative", "log_ratio" or
+        "log_odds".
+
+    Returns
+    -------
+    pymc.Model
+        The experiment sees "estimate", which is normal around "effect" + "bias".
+
+    Examples
+    --------
+    >>> credo.models.biased_estimate(0.1, bias="normal(0, 0.05)").free_RVs
+    [effect, bias, estimate]
+    """
     with pm.Model() as model:
         pm.Normal("estimate", variable("effect", prior, scale) + variable("bias", bias, scale), se)
     return model
@@ -101,7 +217,32 @@ def biased_estimate(
 def biased_counts(
     control_n: int, treatment_n: int, *, bias: Belief, prior: Belief, control_logit_prior: Belief
 ) -> Any:
-    """stress's model of the events "control" and "treatment", on the log odds."""
+    """Build the model that `stress` uses for two arms' counts whose odds ratio may be biased.
+
+    Parameters
+    ----------
+    control_n
+        The units in the control arm.
+    treatment_n
+        The units in the treatment arm.
+    bias
+        The prior on the bias, which adds to the log odds ratio.
+    prior
+        The prior on the true effect, as a log odds ratio.
+    control_logit_prior
+        The prior on the log odds of an event in the control arm.
+
+    Returns
+    -------
+    pymc.Model
+        The experiment sees "control" and "treatment", each the number of events in that arm.
+
+    Examples
+    --------
+    >>> priors = {"prior": "normal(0, 1)", "control_logit_prior": "normal(-2, 1)"}
+    >>> credo.models.biased_counts(500, 500, bias="normal(0, 0.2)", **priors).free_RVs
+    [control_logit, effect, bias, control, treatment]
+    """
     with pm.Model() as model:
         control = variable("control_logit", control_logit_prior)
         change = variable("effect", prior, "log_odds") + variable("bias", bias, "log_odds")
@@ -111,7 +252,30 @@ def biased_counts(
 
 
 def pooling(se: Sequence[float], *, mean_prior: Belief, tau_prior: Belief) -> Any:
-    """pool's normal model of each "estimate": "mean", "tau", "studies"; "effect" is next."""
+    """Build the normal hierarchical model that `pool` uses for past experiments' estimates.
+
+    Parameters
+    ----------
+    se
+        The standard error of each past experiment's estimate.
+    mean_prior
+        The prior on "mean", the mean of the true effects.
+    tau_prior
+        The prior on "tau", the standard deviation of the true effects between experiments.
+
+    Returns
+    -------
+    pymc.Model
+        What is seen is "estimate", with one element for each past experiment. "studies" holds their
+        true effects, and "effect" is the next experiment's.
+
+    Examples
+    --------
+    >>> priors = {"mean_prior": "normal(0, 1)", "tau_prior": "halfnormal(0.5)"}
+    >>> model = credo.models.pooling([0.1, 0.2, 0.15], **priors)
+    >>> model.free_RVs, model.deterministics
+    ([mean, tau, scores, estimate], [effect, studies])
+    """
     with pm.Model() as model:
         mean, tau = variable("mean", mean_prior), variable("tau", tau_prior)
         effects = mean + tau * pm.Normal("scores", shape=len(se) + 1)

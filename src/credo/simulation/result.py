@@ -27,7 +27,41 @@ class Audit:
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedPoint(CurvePoint):
-    """All figures leave out the `failed` experiments, which got no fit at all."""
+    """The forecast at one size, from simulated experiments.
+
+    It also has the fields of `CurvePoint`. Every figure but `sims` leaves out the `failed`
+    experiments. Its `power` or `false_positive_rate` is given only when the true effect is fixed,
+    and is then the share of experiments that succeeded.
+
+    Attributes
+    ----------
+    sims
+        How many experiments were simulated, including those that failed.
+    bias
+        The average of the posterior mean less the true effect, in the effect's units.
+    mse
+        The mean squared error of the posterior mean.
+    coverage
+        The share of credible intervals that held the true effect.
+    width
+        The average width of those intervals, in the effect's units.
+    posterior_variance
+        The average posterior variance of the effect.
+    laplace
+        How many experiments were fitted by Laplace's method with importance sampling.
+    nuts
+        How many were fitted by the No-U-Turn sampler (NUTS) and passed its diagnostics.
+    doubtful
+        How many were fitted by NUTS but diverged or mixed badly. They count as they came out.
+    failed
+        How many could not be fitted at all.
+    largest_pareto_k
+        The worst Pareto k diagnostic of the importance sampling; lower is better. It is None if no
+        fit has one.
+    audit
+        How far the Laplace fits that NUTS repeated disagree with it. It is None if none was
+        repeated.
+    """
 
     sims: int
     bias: float
@@ -45,6 +79,36 @@ class SimulatedPoint(CurvePoint):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Simulation(Plan):
+    """What `simulate` forecasts: a `Plan` whose figures come from simulated experiments.
+
+    It has the fields of `Plan` as well as those below, and each point of its `curve` is a
+    `SimulatedPoint`.
+
+    Attributes
+    ----------
+    level
+        The mass of the credible intervals whose coverage and width are given, such as 0.9.
+    sample_size_range
+        The sizes that reach the target when assurance is moved up and down by two Monte Carlo
+        standard errors. An end is None if the simulated sizes do not bracket it. The whole is None
+        if no size was searched for.
+    complete
+        Whether the run finished. If it was interrupted or its executor broke, the figures come from
+        the experiments that were done by then.
+
+    Examples
+    --------
+    >>> def design(n):
+    ...     return credo.models.two_arm_normal(n, sd=1, effect="normal(0.2, 0.1)")
+    >>> seen = ["control", "treatment"]
+    >>> found = credo.simulate(design, observed=seen, effect="effect", n=200, sims=100)
+    >>> point = found.curve[0]
+    >>> print(f"{point.sims} experiments, {point.failed} failed, intervals {point.width:.1f} wide")
+    100 experiments, 0 failed, intervals 0.2 wide
+    >>> found.level, found.complete
+    (0.9, True)
+    """
+
     FORMAT: ClassVar[str] = "simulate"
 
     level: float

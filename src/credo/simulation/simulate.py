@@ -92,6 +92,22 @@ def simulate(
         The mass of the intervals whose coverage and width are given: twice the threshold, less one.
     seed
         Changes the draws.
+
+    Returns
+    -------
+    Simulation
+        The chance of success at each size, with its Monte Carlo error and the state of the fits.
+
+    Examples
+    --------
+    The design is also the analysis here, so its hopeful prior helps the experiments to succeed.
+
+    >>> def design(n):
+    ...     return credo.models.two_arm_normal(n, sd=1, effect="normal(0.2, 0.1)")
+    >>> seen = ["control", "treatment"]
+    >>> found = credo.simulate(design, observed=seen, effect="effect", n=200, sims=400)
+    >>> print(f"{found.curve[0].assurance:.1f}")
+    0.9
     """
     inputs = stated(locals())
     require_pymc()
