@@ -64,6 +64,8 @@ def test_three_treatments_agree_with_brute_force():
     )
     assert point.per_treatment == point.assurance / 3 and point.mc_error < 0.003
     assert "so alike" in plan.warnings[0]
+    heights = [bar.get_height() for bar in plan.plot("looks").axes[0].patches]
+    assert heights == approx(found.cumsum(axis=1).ravel())
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import credo
+from credo.analysis.saved_plan import read_plan
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name
@@ -36,6 +37,11 @@ def test_an_analysis_keeps_its_evidence_and_its_prior(folder):
 def test_a_plan_keeps_its_thresholds(folder):
     then = _stored(folder / "plan.json")["curve"][0]["looks"][0]["threshold"]
     assert credo.analyze(counts=COUNTS, plan=folder / "plan.json", look=1).rule.threshold == then
+
+
+def test_a_stored_protocol_is_the_planned_one(folder):
+    options = {"baseline": 0.1, "effect": folder / "prior.json", "n": 2000, "looks": 2}
+    assert read_plan(folder / "plan.json", 1).protocol.at(1) == credo.plan(**options).protocol.at(1)
 
 
 def test_a_history_and_an_experiment_file(folder):

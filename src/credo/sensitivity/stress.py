@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 from credo.core import beliefs, scales
 from credo.core.beliefs import Belief, on_scale, pinned
-from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, one_of, study_to_append
 from credo.core.evidence import Evidence
 from credo.core.families import NO_BIAS
@@ -16,14 +15,13 @@ from credo.core.priors import Priors
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
-from credo.core.small_samples import is_withheld
 from credo.core.storage import PathLike, is_stored
 from credo.data.export import Export, texts
-from credo.sensitivity import robustness_measures, sources, tables
+from credo.sensitivity import as_analysed, robustness_measures, sources, tables
 from credo.sensitivity.e_values import Measure
 from credo.sensitivity.likelihoods import Likelihoods
 from credo.sensitivity.model import BiasModel
-from credo.sensitivity.result import EffectSummary, Stress
+from credo.sensitivity.result import Stress
 from credo.sensitivity.sources import Source
 
 
@@ -266,9 +264,12 @@ def stress(
     reported = source.reported if prior is None and control_logit_prior is None else None
     control_logit = beliefs.logit_prior(control_logit_prior)
     likelihoods = Likelihoods(evidence, control_logit, source.evidence, at, analysed, reported)
-    model, method = _model(likelihoods, priors["bias"], settled, second)
-    mass, obstacles = settled.level(level), _obstacles(source, analysed, settled)
-    effect = _effect(
+    model, method = as_analysed.bias_model(likelihoods, priors["bias"], settled, second)
+    mass, obstacles = (
+        settled.level(level),
+        as_analysed.obstacles_to_shipping(source, analysed, settled),
+    )
+    effect = as_analysed.effect_summary(
         model,
         settled,
         mass,
@@ -336,47 +337,6 @@ def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
                 f"{math.log(rule.margin):.4g}; to keep it as it is, add "
                 f"{mention('scale', rule.scale)}."
             )
-
-
-def _model(
-    likelihoods: Likelihoods, bias: NormalMixture, rule: Rule, second: Rule | None
-) -> tuple[BiasModel, str]:
-    """With everything on the evidence's scale, and the name of its method."""
-    evidence, at, analysed = likelihoods.evidence, likelihoods.baseline, likelihoods.priors
-    prior, allowed_for, bias = (
-        on_scale(name, belief, evidence.scale, at)
-        for name, belief in (("prior", analysed.effect), ("bias", analysed.bias), ("bias", bias))
-    )
-    likelihood, method = likelihoods.chosen(prior)
-    relevant = second and second.on(evidence.scale, at)
-    model = BiasModel(
-        evidence, likelihood, prior, NO_BIAS, rule.on(evidence.scale, at), likelihoods, relevant
-    )
-    model = model.under(bias=bias)
-    first = model.calibration(rule, allowed_for)
-    other = model.calibration(second, allowed_for) if second else first
-    return replace(model, calibrations=(first, other)), method
-
-
-def _effect(model: BiasModel, rule: Rule, level: float, is_as_analysed: bool) -> EffectSummary:
-    """With no bias but any that the analysis allowed for, its figures stand as they are."""
-    summary, reported = vars(model.summary(False, level)), model.likelihoods.reported
-    chance = model.likelihoods.analysed_chance(rule) if is_as_analysed and reported else None
-    if is_as_analysed and reported and reported.level == level:
-        summary |= reported.uplift(model.evidence.scale)
-    return EffectSummary(
-        **summary, prob_success=float(model.chance(model.bias)) if chance is None else chance
-    )
-
-
-def _obstacles(source: Source, priors: Priors, rule: Rule) -> list[str]:
-    """Why `analyze` would not ship, however the effect fares."""
-    found = [f"The guardrail {name} is not shown to hold." for name in source.guardrails]
-    if counts := source.evidence.counts:
-        is_scarce = all(is_withheld(counts, priors, side) for side in (rule, rule.reversed()))
-    else:
-        is_scarce = source.reported is not None and source.reported.comparison["scarce"]
-    return found + ["There are too few events or units for a verdict."] * bool(is_scarce)
 
 
 def _warnings(source: Source, model: BiasModel) -> list[str]:

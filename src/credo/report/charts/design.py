@@ -1,4 +1,4 @@
-"""Charts of a design: success by true effect and by drift, and what things are worth."""
+"""Charts of a design: its stops, success by true effect and by drift, and what things are worth."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from credo.core.distributions import BetaMixture
 from credo.core.words import chance, number
 from credo.planning.characteristics import Characteristics
 from credo.planning.effective_sample_size import ConflictPoint, flat_posterior_variance
-from credo.planning.result import Plan
+from credo.planning.result import CurvePoint, Plan
 from credo.planning.value import Value
 from credo.report import figures as style
 from credo.report.figures import Chart
@@ -107,7 +107,31 @@ def _value(plan: Plan, value: Value) -> Chart:
     return Chart("value", value_finding(value), "The experiment's net value by its size.", draw)
 
 
+def _stops(point: CurvePoint) -> Chart:
+    looks, places = point.looks, np.arange(1, len(point.looks) + 1)
+    colours = {"success": style.BLUE, "futility": style.ORANGE, "harm": style.INK}
+
+    def draw(axes: Axes) -> None:
+        below = np.zeros(len(looks))
+        for ending, colour in colours.items():
+            stopped = np.cumsum([getattr(look, ending) for look in looks])
+            if stopped.any():
+                axes.bar(places, stopped, bottom=below, color=colour, label=f"for {ending}")
+            below = below + stopped
+        axes.set_xticks(places[:: 1 + len(looks) // 13])
+        axes.set_xlabel(f"Look, with {looks[0].n:,} more units an arm at each")
+        style.chance_axis(axes)
+        axes.set_ylabel("Chance of having stopped")
+        style.legend(axes)
+
+    early = sum(look.success + look.futility + look.harm for look in looks[:-1])
+    title = f"The chance of stopping before the last look is {chance(early)}"
+    return Chart("looks", title, "The chance of having stopped by each look, and why.", draw)
+
+
 def design_charts(plan: Plan) -> Iterator[Chart]:
+    if len(plan.featured.looks) > 1:
+        yield _stops(plan.featured)
     if table := plan.characteristics:
         yield _by_effect(plan, table)
         if table.by_drift:

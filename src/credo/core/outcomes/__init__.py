@@ -1,0 +1,58 @@
+"""The kinds of outcome, and which of them a plan's options describe."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from credo.core import beliefs
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.errors import CredoError
+from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
+from credo.core.outcomes.binary import Binary, Rate
+from credo.core.outcomes.continuous import Continuous
+from credo.core.storage import from_record
+
+__all__ = ["REACH", "Binary", "Continuous", "Outcome", "Rate", "SdEstimate", "Totals"]
+
+
+def _read_baseline(given: object, is_rate: bool) -> Distribution | None:
+    if given is None:
+        if is_rate:
+            raise CredoError(
+                "Give `baseline`, the control's rate, for a yes/no outcome, "
+                "or `sd`, its standard deviation, for a continuous one."
+            )
+        return None
+    baseline = beliefs.arm_belief("baseline", given, for_rate=is_rate)
+    if isinstance(baseline, NormalMixture) and baseline.is_flat:
+        raise CredoError(
+            "`baseline` cannot be flat. Give a number, or a range such as beta(20, 180)."
+        )
+    if is_rate and baseline.cdf(0.0) + 1 - baseline.cdf(1 - 1e-12) > 0.02:
+        raise CredoError(
+            f"`baseline` {baseline} is not a rate between 0 and 1, as a yes/no outcome needs. "
+            "Write 10% as 0.1 and an uncertain rate as a beta or, for a mean, give `sd`."
+        )
+    return baseline if isinstance(baseline, BetaMixture) else beliefs.as_normals(baseline)
+
+
+def outcome_from(
+    baseline: object = None,
+    sd: float | None = None,
+    known_sd: bool = False,
+    variance_removed: float = 0.0,
+) -> Outcome:
+    """The outcome that plan's options describe: yes/no, unless there is an sd."""
+    control = _read_baseline(baseline, sd is None)
+    if sd is not None:
+        return Continuous(
+            baseline=control, variance_removed=variance_removed, sd=sd, known_sd=known_sd
+        )
+    if known_sd:
+        raise CredoError("`known_sd=true` goes with `sd`, the standard deviation that is known.")
+    return Binary(baseline=control).with_covariate(variance_removed)
+
+
+def outcome_from_dict(record: Mapping[str, Any]) -> Outcome:
+    options: dict[str, Any] = {name: value for name, value in record.items() if name != "kind"}
+    options["baseline"] = record["baseline"] and from_record(record["baseline"])
+    return outcome_from(**options)

@@ -1,0 +1,152 @@
+"""What is measured on each unit, and so how an arm's total varies.
+
+A forecast knows an outcome only through these methods, so a new kind is one more file.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from credo.core import scales, small_samples
+from credo.core.distributions import Distribution, NormalMixture
+from credo.core.errors import fraction
+from credo.core.evidence import Counts, Means
+from credo.core.families import FLAT
+from credo.core.numerics import Values
+from credo.core.priors import ArmPrior, Priors
+from credo.core.rule import Rule
+from credo.core.scales import Scale
+
+REACH = 6.5  # standard deviations of an arm's total that a forecast covers
+
+
+class Totals(NamedTuple):
+    """Two arms' sums and units. For a yes/no outcome, the sums count events."""
+
+    control: Values
+    control_n: Values
+    treatment: Values
+    treatment_n: Values
+
+
+class SdEstimate(NamedTuple):
+    """The sd that an analysis finds, as a multiple of the true one, and its degrees of freedom."""
+
+    ratio: Values = 1.0
+    dof: Values = np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(ABC):
+    """By default, an arm's total is normal."""
+
+    ON_DEMAND: ClassVar[tuple[str, ...]] = ("kind",)
+    kind: ClassVar[str]
+    support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    default_prior: ClassVar[ArmPrior] = FLAT
+    is_discrete: ClassVar[bool] = False
+    has_constant_variance: ClassVar[bool] = False
+
+    baseline: Distribution | None = None  # the control's true value
+    variance_removed: float = 0.0  # the share that a covariate explains
+
+    def __post_init__(self) -> None:
+        fraction("variance_removed", self.variance_removed, allow_zero=True)
+
+    @abstractmethod
+    def unit_variance(self, truth: Values) -> Values:
+        """The variance of one unit's value, in an arm with this true mean."""
+
+    @abstractmethod
+    def as_observed(self, mean: float, variance: float) -> Self:
+        """The outcome with this control's mean and this residual variance."""
+
+    @abstractmethod
+    def _as_arm_prior(self, name: str, given: object) -> ArmPrior: ...
+
+    @cached_property
+    def baseline_mean(self) -> float | None:
+        return None if self.baseline is None else float(self.baseline.mean)
+
+    @property
+    def estimates_sd(self) -> bool:
+        return False
+
+    def at_baseline(self, value: float) -> Self:
+        return replace(self, baseline=NormalMixture(1.0, value, 0.0))
+
+    def with_covariate(self, variance_removed: float) -> "Outcome":
+        return replace(self, variance_removed=variance_removed)
+
+    def residual_variance(self, truth: Values) -> Values:
+        return self.unit_variance(truth) * (1 - self.variance_removed)
+
+    def shared_variance(self, control: Values, all_units: Values) -> Values:
+        """Of the error that a covariate gives to every arm alike."""
+        return self.unit_variance(control) * self.variance_removed / all_units
+
+    def possible(self, truth: Values, edge: float = 0.0) -> Values:
+        """The true means, kept at least `edge` inside the support."""
+        return np.clip(truth, self.support[0] + edge, self.support[1] - edge)
+
+    def whole(self, amount: Values) -> Values:
+        """Units or totals, rounded where the forecast sums over them one by one."""
+        return np.floor(amount + 0.5) if self.is_discrete else amount
+
+    def check_scale(self, what: str, scale: Scale) -> None:
+        scales.baseline_for(what, scale, "difference", self.baseline_mean)
+
+    def arm_priors(self, arm: object, control: object) -> tuple[ArmPrior, ArmPrior] | None:
+        """The priors on the control and on each treatment, from the options that state them."""
+        if arm is None and control is None:
+            return None
+        treatment = self.default_prior if arm is None else self._as_arm_prior("arm_prior", arm)
+        own = treatment if control is None else self._as_arm_prior("control_prior", control)
+        return own, treatment
+
+    def log_likelihood(self, total: Values, n: Values, truth: Values) -> Values:
+        """The log density of an arm's total."""
+        variance = n * np.maximum(self.residual_variance(truth), 1e-200)
+        return -0.5 * ((total - n * truth) ** 2 / variance + np.log(2 * np.pi * variance))
+
+    def prob_above(self, total: Values, n: float, truth: Values) -> Values:
+        """The chance that an arm's total exceeds this one."""
+        spread = np.sqrt(n * np.maximum(self.residual_variance(truth), 1e-200))
+        return ndtr((n * truth - total) / spread)
+
+    def likely_totals(self, n: float, low: float, high: float) -> tuple[float, float]:
+        """The range of an arm's total when its true mean lies from `low` to `high`."""
+        first, last = (
+            n * truth + side * REACH * np.sqrt(n * self.unit_variance(truth))
+            for truth, side in ((low, -1), (high, 1))
+        )
+        return first, last
+
+    def draw_totals(self, rng: np.random.Generator, n: Values, truth: Values) -> Values:
+        noise = rng.standard_normal(np.shape(truth))
+        return n * truth + np.sqrt(n * self.residual_variance(truth)) * noise
+
+    def sd_estimate(self, control_n: Values, n: Values, z: Values) -> SdEstimate:
+        """The estimate that lies at the normal score `z` of its own distribution."""
+        return SdEstimate(1.0 + 0 * n * z, np.inf + 0 * n)
+
+    def data(self, totals: Totals, all_units: Values, sd: SdEstimate) -> Counts | Means:
+        """What the analysis will see of these totals."""
+        sizes = totals.control_n, totals.treatment_n
+        means = [totals[2 * arm] / n for arm, n in enumerate(sizes)]
+        means = [self.possible(mean, 0.25 / n) for mean, n in zip(means, sizes, strict=True)]
+        variances = [self.residual_variance(mean) * sd.ratio**2 for mean in means]
+        pooled = (sizes[0] * variances[0] + sizes[1] * variances[1]) / (sizes[0] + sizes[1])
+        own = [variance / n for variance, n in zip(variances, sizes, strict=True)]
+        ses = small_samples.larger_errors(own, [pooled / n for n in sizes])
+        shared = np.sqrt(self.shared_variance(means[0], all_units))
+        return Means(means[0], ses[0], means[1], ses[1], shared, sd.dof)
+
+    def is_withheld(self, totals: Totals, priors: Priors, rule: Rule, among: Values) -> Values:
+        """Which of the experiments `among` these get no verdict, for lack of data."""
+        fewest = np.floor(np.minimum(totals.control_n, totals.treatment_n) + 0.5)
+        return among & (fewest < small_samples.FEWEST_UNITS)

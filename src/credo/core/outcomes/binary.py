@@ -1,0 +1,80 @@
+"""An outcome that is yes or no."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import betainc, gammaln, xlog1py, xlogy
+
+from credo.core import beliefs, small_samples
+from credo.core.distributions import BetaMixture, NormalMixture
+from credo.core.errors import CredoError, subject
+from credo.core.evidence import Counts, Means
+from credo.core.families import JEFFREYS, Beta
+from credo.core.numerics import Values
+from credo.core.outcomes.base import Outcome, SdEstimate, Totals
+from credo.core.priors import ArmPrior, Priors
+from credo.core.rule import Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate(Outcome):
+    """A yes/no outcome whose rates are adjusted for a covariate, and so are no longer counts."""
+
+    kind = "binary"
+    support = (0.0, 1.0)
+
+    def unit_variance(self, truth: Values) -> Values:
+        return truth * (1 - truth)
+
+    def with_covariate(self, variance_removed: float) -> Outcome:
+        kind = Rate if variance_removed else Binary
+        return kind(baseline=self.baseline, variance_removed=variance_removed)
+
+    def as_observed(self, mean: float, variance: float) -> Self:
+        return self.at_baseline(float(self.possible(mean, 1e-4)))
+
+    def _as_arm_prior(self, name: str, given: object) -> ArmPrior:
+        belief = beliefs.arm_belief(name, given, for_rate=True)
+        if isinstance(belief, NormalMixture) and belief.is_flat:
+            return Beta(1, 1)
+        if isinstance(belief, BetaMixture):
+            return belief
+        if self.is_discrete or belief.sd == 0:
+            raise CredoError(
+                f"{subject(name)} {belief} is a prior on a rate, so write it as beta(a, b), "
+                "as beta(mean=0.1, n=200) or as a mixture of betas."
+            )
+        return beliefs.as_normals(belief)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binary(Rate):
+    """A yes/no outcome whose events are counted."""
+
+    default_prior = JEFFREYS
+    is_discrete = True
+
+    def log_likelihood(self, total: Values, n: Values, truth: Values) -> Values:
+        ways = gammaln(n + 1) - gammaln(total + 1) - gammaln(n - total + 1)
+        if np.ndim(truth):  # a matrix of truths by totals: take each logarithm once
+            truth = np.clip(truth, 1e-300, 1 - 1e-16)
+            return ways + total * np.log(truth) + (n - total) * np.log1p(-truth)
+        return ways + xlogy(total, truth) + xlog1py(n - total, -truth)
+
+    def prob_above(self, total: Values, n: float, truth: Values) -> Values:
+        least = np.clip(np.floor(total) + 1, 1, n)
+        return np.where((total < 0) | (total >= n), total < 0, betainc(least, n - least + 1, truth))
+
+    def likely_totals(self, n: float, low: float, high: float) -> tuple[float, float]:
+        first, last = super().likely_totals(n, low, high)
+        return max(np.floor(first) - 7, 0.0), min(np.ceil(last) + 7, n)  # few events skew a count
+
+    def draw_totals(self, rng: np.random.Generator, n: Values, truth: Values) -> Values:
+        return rng.binomial(int(n), truth)
+
+    def data(self, totals: Totals, all_units: Values, sd: SdEstimate) -> Counts | Means:
+        return Counts(*totals)
+
+    def is_withheld(self, totals: Totals, priors: Priors, rule: Rule, among: Values) -> Values:
+        return small_samples.is_withheld(Counts(*totals), priors, rule, among)

@@ -1,0 +1,57 @@
+"""Start from the analysis: its priors, its figures and whatever kept it from shipping."""
+
+from dataclasses import replace
+
+from credo.core.beliefs import on_scale
+from credo.core.distributions import NormalMixture
+from credo.core.families import NO_BIAS
+from credo.core.priors import Priors
+from credo.core.rule import Rule
+from credo.core.small_samples import is_withheld
+from credo.sensitivity.likelihoods import Likelihoods
+from credo.sensitivity.model import BiasModel
+from credo.sensitivity.result import EffectSummary
+from credo.sensitivity.sources import Source
+
+
+def bias_model(
+    likelihoods: Likelihoods, bias: NormalMixture, rule: Rule, second: Rule | None
+) -> tuple[BiasModel, str]:
+    """With everything on the evidence's scale, and the name of its method."""
+    evidence, at, analysed = likelihoods.evidence, likelihoods.baseline, likelihoods.priors
+    prior, allowed_for, bias = (
+        on_scale(name, belief, evidence.scale, at)
+        for name, belief in (("prior", analysed.effect), ("bias", analysed.bias), ("bias", bias))
+    )
+    likelihood, method = likelihoods.chosen(prior)
+    relevant = second and second.on(evidence.scale, at)
+    model = BiasModel(
+        evidence, likelihood, prior, NO_BIAS, rule.on(evidence.scale, at), likelihoods, relevant
+    )
+    model = model.under(bias=bias)
+    first = model.calibration(rule, allowed_for)
+    other = model.calibration(second, allowed_for) if second else first
+    return replace(model, calibrations=(first, other)), method
+
+
+def effect_summary(
+    model: BiasModel, rule: Rule, level: float, is_as_analysed: bool
+) -> EffectSummary:
+    """With no bias but any that the analysis allowed for, its figures stand as they are."""
+    summary, reported = vars(model.summary(False, level)), model.likelihoods.reported
+    chance = model.likelihoods.analysed_chance(rule) if is_as_analysed and reported else None
+    if is_as_analysed and reported and reported.level == level:
+        summary |= reported.uplift(model.evidence.scale)
+    return EffectSummary(
+        **summary, prob_success=float(model.chance(model.bias)) if chance is None else chance
+    )
+
+
+def obstacles_to_shipping(source: Source, priors: Priors, rule: Rule) -> list[str]:
+    """Why `analyze` would not ship, however the effect fares."""
+    found = [f"The guardrail {name} is not shown to hold." for name in source.guardrails]
+    if counts := source.evidence.counts:
+        is_scarce = all(is_withheld(counts, priors, side) for side in (rule, rule.reversed()))
+    else:
+        is_scarce = source.reported is not None and source.reported.comparison["scarce"]
+    return found + ["There are too few events or units for a verdict."] * bool(is_scarce)
