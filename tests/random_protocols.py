@@ -95,7 +95,10 @@ def _analysis_prior(draft, rng):
             else f"0.8*beta(mean={centre:.6g}, n={n:g}) + 0.2*beta(1, 1)"
         )
     if kind != "control" and rng.random() < 0.2:
-        draft.options["bias"] = _normal(*(draft.se * rng.uniform([-1, 0.1], [1, 0.8])))
+        mean, sd = draft.se * rng.uniform([-1, 0.1], [1, 0.8])
+        draft.options["bias"] = _normal(mean, sd)
+        if draft.scale == "difference" and rng.random() < 0.5:  # on a scale of its own
+            draft.options["bias"] = f"normal({mean / draft.mean:.4%}, {sd / draft.mean:.4%})"
 
 
 def _looks(draft, rng):
@@ -135,7 +138,8 @@ def _true_means(options, rng):
     """The control's, then each treatment's as the data will show it."""
     control = sample(str(options["baseline"]), 1, rng)
     effects = sample(str(options["effect"]), options.get("treatments", 1), rng)
-    effects += sample(options.get("bias", "0"), 1, rng)
+    bias = options.get("bias", "0")
+    effects += sample(bias, 1, rng) * (control if "%" in bias else 1)
     treated = {
         "difference": lambda: control + effects,
         "relative": lambda: control * (1 + effects),

@@ -130,7 +130,8 @@ def test_refusals_name_the_cause(table, options, words):
 
 
 @pytest.mark.parametrize(
-    ("control", "treatment", "sd"), [(10, 15, 50), (10, 7, 50), (2, 6, 30), (-10, -7, 50)]
+    ("control", "treatment", "sd"),
+    [(10, 15, 50), (10, 7, 50), (2, 6, 30), (-10, -7, 50), (0.05, -3, 20), (-0.05, 1, 20)],
 )
 def test_a_prior_on_the_lift_agrees_with_a_grid_over_both_unknowns(control, treatment, sd):
     table = {
@@ -249,3 +250,15 @@ def test_a_vague_prior_does_not_make_a_small_sample_surer():
     table = {"arm": ["control", "treatment"], "n": [5, 5], "mean": [10, 11.1], "sd": [1, 1]}
     for prior in (None, "normal(0, 1000)"):  # z is 1.74, and t needs 1.86
         assert credo.analyze(table, prior=prior).verdict.decision == "undecided"
+
+
+def test_a_constant_control_meets_its_prior():
+    table = {"arm": ["control", "treatment"], "n": [30, 30], "mean": [10, 12], "sd": [0, 1]}
+    found = versus(credo.analyze(table, control_prior="normal(10, 1)"))
+    assert (found.prob_win, found.abs_uplift.median) == approx((1, 2))
+
+
+def test_an_interval_inside_a_point_mass_is_exactly_zero():
+    table = {"arm": ["control", "treatment"], "n": [99, 99], "mean": [10, 10.1], "sd": [1, 1]}
+    lift = versus(credo.analyze(table, prior="0.9*0 + 0.1*normal(0, 1)")).rel_uplift
+    assert (lift.lower, lift.median, lift.upper) == (0, 0, 0)

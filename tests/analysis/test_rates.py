@@ -135,8 +135,9 @@ def test_the_outlook_agrees_with_simulating_the_further_units(relevant):
     ],
 )
 def test_only_a_prior_that_says_something_lifts_the_guard(options, decision):
+    options = options | {"threshold": 0.9}
     result = credo.analyze(counts={"control": (0, 1000), "treatment": (3, 1000)}, **options)
-    assert versus(result).prob_win > 0.95 and result.verdict.decision == decision
+    assert versus(result).prob_win > 0.9 and result.verdict.decision == decision
 
 
 @given(st.integers(10, 990), st.sampled_from(["higher", "lower"]))

@@ -159,3 +159,48 @@ def test_a_covariate_with_a_prior_keeps_five_percent_false_wins(options, runs):
     )
     assert planned == approx(0.05, abs=0.005)
     assert stats.binom.sf(round(share * runs) - 1, runs, 0.05) > 0.01
+
+
+def test_a_percent_bias_on_few_events_is_as_good_as_none_when_it_is_tiny():
+    options = {"baseline": 0.1, "effect": "100%", "n": 200, "alpha": 0.05}
+    plain, biased = credo.plan(**options), credo.plan(bias="normal(0%, 1%)", **options)
+    assert biased.curve[0].assurance == approx(plain.curve[0].assurance, abs=0.01)
+    for control in (0, 1):
+        counts = {"control": (control, 200), "treatment": (15, 200)}
+        first, second = (credo.analyze(counts=counts, plan=plan) for plan in (plain, biased))
+        assert first.verdict.decision == second.verdict.decision == "ship"
+        assert vars(versus(second).abs_uplift) == approx(vars(versus(first).abs_uplift), abs=0.004)
+
+
+def test_the_outlook_under_a_control_prior_agrees_with_brute_force():
+    rng, precision = np.random.default_rng(0), 2500 + 100  # the prior's, and the data's so far
+    control = rng.normal(0, np.sqrt(1 / precision + 1 / 100), 10**6) * 100 / (precision + 100)
+    treated = 0.12 + rng.normal(0, np.sqrt(2 / 100), 10**6) / 2
+    expected = np.mean(treated - control > 1.645 * np.sqrt(1 / 200 + 1 / (precision + 100)))
+    result = credo.analyze(summaries(100, 10.0, 10.12), control_prior="normal(10, 0.02)", more=100)
+    assert result.outlook[0].prob_success == approx(expected, abs=0.01)
+
+
+def test_a_breached_guardrail_at_an_early_look_blocks_and_has_no_outlook():
+    noise = np.random.default_rng(0).normal(10, 1, 100)
+    options = {"metric": "y", "guardrail": "g:lower:3%", "look": 1}
+    table = rows(noise, noise + 0.1, g=np.append(noise, noise + 2))
+    waits, stops = (
+        credo.analyze(table, plan=credo.plan(**TWO_LOOKS, harm=harm), **options)
+        for harm in (None, 0.99)
+    )
+    assert (waits.look.action, waits.outlook) == ("continue", [])
+    assert (stops.verdict.decision, stops.look.ending) == ("reject", "harm")
+
+
+def test_a_known_sd_does_not_lift_the_guard_on_few_values():
+    table, plan = (
+        rows(np.zeros(1000), np.append(np.zeros(997), [24, 25, 26])),
+        credo.plan(sd=1, known_sd=True, effect=1, n=1000),
+    )
+    assert versus(credo.analyze(table, metric="y", plan=plan)).scarce
+
+
+def test_priors_that_replace_the_plans_are_flagged():
+    result = credo.analyze(at_z(1, 200), plan=credo.plan(**TWO_LOOKS), look=2, prior="normal(1, 1)")
+    assert result.checks["planned_priors"].status == "warn"

@@ -231,6 +231,8 @@ def analyze(
     judge.refuse_other_readings(experiment, metrics, checks, str(unit))
     versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
     may_go_on = decided.decision == "undecided" and (ending != "futility" or judge.is_last_look)
+    rails = [metrics[name].comparisons[best].guardrail for name in guardrails if name in metrics]
+    may_go_on &= not any(rail and rail.status == "breached" for rail in rails)
     segments = None
     if by and experiment.segments:
         segments = {

@@ -137,9 +137,9 @@ def _raw(
 
 def _are_enough(metric: MetricSummary, arms: tuple[ArmSummary, ArmSummary]) -> bool:
     dof, unusual = min(arm.dof for arm in arms), [arm.unusual for arm in arms]
-    if dof >= KNOWN_DOF:
-        return True
     values = min(unusual) if metric.kind == "quantile" else sum(unusual)
+    if dof >= KNOWN_DOF:  # then few units will do, but not many that are nearly all alike
+        return values >= min(FEWEST_EVENTS, sum(arm.n for arm in arms) - len(arms))
     return (
         min(arm.n for arm in arms) >= FEWEST_UNITS
         and dof >= _FEWEST_DOF

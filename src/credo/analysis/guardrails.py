@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from credo.core.decision import GuardrailStatus
 from credo.core.errors import CredoError, several
+from credo.core.mentions import mention
 from credo.core.notation import parse_number
 from credo.core.rule import Rule
 from credo.data.metrics import split_direction
@@ -30,14 +31,14 @@ def _parse(text: str) -> tuple[str, Rule]:
             name, allowance = found[1].strip(), found[2]
     if direction is None and ":" in name and not name.endswith(")"):
         raise CredoError(
-            f"Cannot read the guardrail {text!r}. Write the metric, which way is better and "
+            f"Cannot read {mention('guardrail', text)}. Write the metric, which way is better and "
             "how much worse it may get, such as latency:lower:5% or retention:higher:0.01."
         )
     if direction is None:
         lower, higher = (":".join(filter(None, (name, way, allowance))) for way in _WAYS)
         raise CredoError(
-            f"The guardrail {text!r} does not say which way is better. Write {lower} if less is "
-            f"better, or {higher} if more is."
+            f"{mention('guardrail', text)} does not say which way is better. Write {lower} if less "
+            f"is better, or {higher} if more is."
         )
     margin, percent = parse_number("margin", allowance or "0")
     tolerated = abs(margin) if direction == "lower" else -abs(margin)

@@ -6,7 +6,6 @@ standard errors, and are turned so that higher is better.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from credo.core.decision import Bar, DecisionRule
 from credo.core.distributions import NormalMixture, normals
 from credo.core.evidence import Evidence
 from credo.core.numerics import probit
+from credo.core.posterior import posterior
 from credo.core.priors import Priors
 from credo.core.rule import Rule, critical_estimate
 
@@ -30,12 +30,13 @@ class _Future:
     priors: Priors
     n: int
 
-    @cached_property
-    def known(self) -> float:
-        """What is known now, in units an arm. The pull of priors on the arms counts as data."""
-        if not self.priors.arms:
-            return self.n
-        return self.n * (self.evidence.on("difference").se / self.versus.abs_uplift.sd) ** 2
+    def _worth(self, more: float) -> float:
+        """What further units add, in units like today's. Priors on the arms discount them."""
+        arms, growth = self.evidence.arms, 1 + more / self.n
+        if not self.priors.arms or arms is None:
+            return more
+        later = posterior(arms.with_more_units(growth), self.priors).moments()[1]
+        return self.n * max(float(self.versus.abs_uplift.sd / later) ** 2 - 1, 1e-6)
 
     def _standardised(self, rule: Rule) -> tuple[NormalMixture, NormalMixture, float]:
         """The prior on the effect, the bias and the margin, with this margin's standard error."""
@@ -58,7 +59,7 @@ class _Future:
         """The move that clears the bar, once each arm has `more` further units."""
         if bar is None:
             return -np.inf
-        se = np.sqrt(self.known / (self.known + more))
+        se = np.sqrt(self.n / (self.n + more))
         if not self.priors.are_on_effect:
             return float(bar.z * se - probit(bar.chance(self.versus._posterior)))
         effect, bias, margin = self._standardised(bar.rule)
@@ -67,24 +68,25 @@ class _Future:
 
     def chance(self, looks: Sequence[tuple[float, DecisionRule]]) -> float:
         """Of success at one of these looks, each given by its further units and its rule."""
-        more, truth = np.array([size for size, _ in looks]), self.truth(looks[0][1].success)
+        more = np.maximum.accumulate([self._worth(size) for size, _ in looks])
+        truth, rules = self.truth(looks[0][1].success), [rule for _, rule in looks]
         to_succeed, to_go_on = (
             np.array(
                 [
                     max(self.needed(bar, size) for bar in bars(rule, rule.success.z))
-                    for size, rule in looks
+                    for size, rule in zip(more, rules, strict=True)
                 ]
             )
-            * (self.known + more)
+            * (self.n + more)
             for bars in (DecisionRule.success_bars, DecisionRule.stopping_bars)
         )
         if more.size == 1:
-            new_mean = truth.plus(normals(0.0, np.sqrt(self.known / more[0])))
+            new_mean = truth.plus(normals(0.0, np.sqrt(self.n / more[0])))
             return float(new_mean.prob_beyond(to_succeed[0] / more[0]))
         rng, total, won = np.random.default_rng(0), np.zeros(_PATHS), 0
         drift = truth.draw(rng, (_PATHS,))
         for step, high, low in zip(np.diff(more, prepend=0), to_succeed, to_go_on, strict=True):
-            total += rng.normal(step * drift, np.sqrt(step * self.known))
+            total += rng.normal(step * drift, np.sqrt(step * self.n))
             won += int(np.sum(total > high))
             going = (total <= high) & (total > low)
             total, drift = total[going], drift[going]

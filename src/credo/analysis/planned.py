@@ -178,7 +178,7 @@ class SavedPlan:
                 f"The plan is for a {outcome.kind} outcome, which {metric.name!r} is not, so its "
                 "forecasts may not hold. Check that this is the right plan and metric.",
             )
-        if outcome.variance_removed and metric.variance_removed is None:
+        if outcome.variance_removed and metric.variance_removed is None and not metric.quantile:
             checks["planned_covariate"] = Check(
                 "warn",
                 "The plan counts on a covariate, and without one the chance of success is lower "
@@ -214,6 +214,12 @@ class SavedPlan:
         final_n = min(self.thresholds, key=lambda size: abs(math.log(size * fraction / n)))
         protocol = self.protocol.with_threshold(self.thresholds[final_n])
         checks, notes = self._checks(metric, n, final_n * fraction), []
+        if priors and priors.named != protocol.priors.named:
+            checks["planned_priors"] = Check(
+                "warn",
+                "These priors are not the plan's, so this is not the analysis that was planned. "
+                "Say why they changed, or leave them out.",
+            )
         if protocol.alpha is not None:
             as_run = self._as_run(metric, priors, shares)
             is_touchy = protocol.threshold_depends_on_size or as_run.threshold_depends_on_size
@@ -223,10 +229,10 @@ class SavedPlan:
                 old, new = (
                     threshold_text(r.success.threshold) for r in (before, protocol.at(self.number))
                 )
-                notes.append(
+                notes += [
                     f"The size, the variance or the priors are not as planned, so the threshold of "
                     f"{old} was solved again for the same false-positive rate. It is now {new}."
-                )
+                ] * (old != new)
         if isinstance(outcome := self.protocol.outcome, Continuous) and outcome.known_sd:
             if _variance_is_as_planned(outcome, metric) and metric.kind == "mean":
                 metric = _with_known_sd(metric, outcome)

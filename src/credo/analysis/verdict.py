@@ -51,7 +51,7 @@ def _reason(
         return f"{odds}, above the {needed} needed."
     if breached := own.guardrails_that_are("breached"):
         return f"{odds}, and it harms the guardrail {', '.join(breached)}."
-    if standing.is_scarce:
+    if standing.is_scarce and not standing.is_futile:
         reason = f"There are too few events or units of {name} to judge {best}. Collect more data."
         if min(arm.n for arm in deciding.arms.values()) < FEWEST_UNITS:
             reason += f" It takes at least {FEWEST_UNITS} randomised units in each arm."

@@ -109,8 +109,8 @@ def distribution(name: str, given: object, *, for_rate: bool = False) -> Distrib
             return _from_scipy(given, for_rate)
         return _from_draws(given, for_rate)
     except CredoError as error:
-        shown = f" {given[:100]!r}" if isinstance(given, str) else ""
-        raise CredoError(f"Cannot use {subject(name)}{shown}: {error.template}") from None
+        shown = given[:100] if isinstance(given, str) else None
+        raise CredoError(f"Cannot use {subject(name, shown)}: {error.template}") from None
 
 
 def as_normals(belief: Distribution) -> NormalMixture:
@@ -124,7 +124,7 @@ def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMi
     belief = Flat() if given is None else distribution(name, given)
     if belief.scale == "rate":
         raise CredoError(
-            f"{subject(name)} {belief} is about one arm's rate, not about an effect. "
+            f"{subject(name, belief)} is about one arm's rate, not about an effect. "
             "Use it as `control_prior` or `baseline`."
         )
     mixture = as_normals(belief)
@@ -140,7 +140,7 @@ def analysis_prior(given: object) -> NormalMixture:
     prior = effect_belief("prior", given)
     if prior.sd == 0:
         raise CredoError(
-            f"`prior` {prior} is a single value, which no data can move. "
+            f"{subject('prior', prior)} is a single value, which no data can move. "
             "Give it a spread, such as normal(0, 1)."
         )
     return prior
@@ -151,7 +151,7 @@ def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
     belief = distribution(name, given, for_rate=for_rate)
     if belief.saved and belief.scale != "rate":
         raise CredoError(
-            f"{subject(name)} {belief} is about an effect ({belief.scale}), not about one arm. "
+            f"{subject(name, belief)} is about an effect ({belief.scale}), not about one arm. "
             "Use it as `effect` or `prior`."
         )
     return belief
@@ -213,7 +213,7 @@ def on_scale(
         return belief
     if belief.is_flat or belief.is_zero:
         return belief.labelled(belief.text, target)
-    at = scales.baseline_for(f"{subject(name)} {belief}", source, target, baseline)
+    at = scales.baseline_for(f"{subject(name, belief)}", source, target, baseline)
 
     def convert(effect: Any) -> Any:
         return scales.convert(effect, source, target, at)

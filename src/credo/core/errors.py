@@ -48,9 +48,10 @@ class CredoError(ValueError):
         return error
 
 
-def subject(name: str) -> str:
-    """What a check is about: an option's name, or else a phrase such as "A beta's mean"."""
-    return mention(name) if re.fullmatch("[a-z_]+", name) else name
+def subject(name: str, value: object = None) -> str:
+    """What a message is about: an option, or else a phrase such as "A beta's mean"."""
+    text = None if value is None else str(value)
+    return mention(name, text) if re.fullmatch("[a-z_]+", name) else f"{name} {text or ''}".strip()
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credo.core import scales
+from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, finite, listed, positive, whole
 from credo.core.numerics import Values, t_over_normal
 from credo.core.scales import Scale
@@ -36,6 +37,9 @@ class Counts(NamedTuple):
     def normal_approximation(self) -> "Means":
         return self.smoothed()
 
+    def with_more_units(self, factor: float) -> "Counts":
+        return Counts(*(count * factor for count in self))
+
 
 class Means(NamedTuple):
     """Two arms' estimated values, each with the standard error that is its own.
@@ -56,6 +60,11 @@ class Means(NamedTuple):
         """The standard error of treatment - weight x control."""
         own = np.hypot(self.treatment_se, weight * self.control_se)
         return np.hypot(own, (1 - weight) * self.shared_se)
+
+    def with_more_units(self, factor: float) -> "Means":
+        names = ("control_se", "treatment_se", "shared_se")
+        ses = {name: getattr(self, name) / math.sqrt(factor) for name in names}
+        return self._replace(**ses, dof=self.dof * factor)
 
     def against(self, margin: Values, margin_scale: Scale, scale: Scale) -> tuple[Values, Values]:
         """An estimate and its standard error on `scale`, for comparing with this margin alone.
@@ -163,6 +172,17 @@ class Evidence:
         """The control's value, where the evidence holds it."""
         arms = self.counts.smoothed() if self.counts else self.means
         return None if arms is None else float(arms.control)
+
+    def allowing_for(self, bias: NormalMixture) -> "Evidence":
+        """Less the mean of a bias on this scale, with its variance in the standard error."""
+        if bias.is_zero:
+            return self
+        if bias.sd > 50 * bias.spread > 0:
+            raise CredoError(
+                "The bias prior's tails are too heavy for an sd, so no standard error can allow "
+                "for it. To append, use a prior with lighter tails."
+            )
+        return Evidence(self.estimate - float(bias.mean), math.hypot(self.se, bias.sd), self.scale)
 
     def on(self, scale: Scale, baseline: float | None = None) -> "Evidence":
         """The same evidence on another scale."""

@@ -87,7 +87,7 @@ def compact_pair(
 
     def compact(belief: NormalMixture) -> NormalMixture:
         is_small = belief.weights.size <= MOST_COMPONENTS or belief.points[0].size
-        return belief if is_small else fit_normals(belief.quantile)
+        return belief if is_small else fit_normals(belief.quantile).labelled(None, belief.scale)
 
     if first.weights.size * second.weights.size <= _MOST_PAIRS:
         return first, second

@@ -32,6 +32,24 @@ class NormalLikelihood:
         return part.update(self.estimate, rest.plus(normals(0.0, self.se).plus(self.error)))
 
 
+class StretchedLikelihood:
+    """Another likelihood, made wider or narrower about a centre."""
+
+    def __init__(self, inner: Likelihood, centre: float, factor: float) -> None:
+        self.inner, self.centre, self.factor = inner, centre, factor
+
+    def split(self, part: NormalMixture, rest: NormalMixture, cut: Values) -> NormalMixture:
+        offset = self.centre * (self.factor - 1)
+        inside = part.plus(normals(offset, 0.0)).times(1 / self.factor)
+        found = self.inner.split(inside, rest.times(1 / self.factor), (cut + offset) / self.factor)
+        # Point masses must come back exactly, since one may lie on the cut.
+        means = found.means * self.factor - offset
+        on_cut = np.abs(means - trailing(cut)) <= 1e-12 * (abs(offset) + np.abs(trailing(cut)))
+        return NormalMixture(
+            found.weights, np.where(on_cut, trailing(cut), means), found.sds * self.factor
+        )
+
+
 class CurveLikelihood:
     """A single-peaked log likelihood, tabulated once as a spline and then integrated."""
 

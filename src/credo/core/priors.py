@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from credo.core import scales
 from credo.core.beliefs import scale_of
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, subject
 from credo.core.families import FLAT, JEFFREYS, NO_BIAS
 from credo.core.scales import Scale
 from credo.core.storage import from_record, normals_from
@@ -25,6 +25,7 @@ class Priors:
     effect: NormalMixture = FLAT
     arms: tuple[ArmPrior, ArmPrior] | None = None  # the control's, and each treatment's
     bias: NormalMixture = NO_BIAS
+    stated_bias: NormalMixture | None = None  # on its own scale, once `aligned` has moved it
 
     def __post_init__(self) -> None:
         if self.arms and not self.effect.is_flat:
@@ -84,16 +85,13 @@ class Priors:
     def aligned(self, baseline: float | None) -> "Priors":
         """With the bias on the effect prior's scale, at this value of the control.
 
-        The bias keeps its shape: it is moved and stretched as the change of scale does at its mean.
+        The bias keeps its shape: it is only moved and stretched.
         """
         source, target = scale_of(self.bias), self.scale
         if not self.is_biased or source == target:
             return self
-        at = scales.baseline_for(f"`bias` {self.bias}", source, target, baseline)
-        centre, step = float(self.bias.mean), 1e-3 * self.bias.spread or 1e-9
-        low, middle, high = (
-            scales.convert(centre + side * step, source, target, at) for side in (-1, 0, 1)
-        )
-        stretched = self.bias.times((high - low) / (2 * step))
-        moved = stretched.plus(NormalMixture(1.0, middle - stretched.mean, 0.0))
-        return replace(self, bias=moved.labelled(str(self.bias), target))
+        at = scales.baseline_for(subject("bias", self.bias), source, target, baseline)
+        stretched = self.bias.times(scales.stretch(source, target, at, at))
+        centre = scales.convert(self.bias.mean, source, target, at)
+        moved = stretched.plus(NormalMixture(1.0, centre - stretched.mean, 0.0))
+        return replace(self, bias=moved.labelled(str(self.bias), target), stated_bias=self.bias)

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from credo.core import scales
 from credo.core.beliefs import scale_of
 from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, fraction, one_of, positive, whole
+from credo.core.errors import CredoError, fraction, one_of, positive, subject, whole
 from credo.core.numerics import Array, Values
 from credo.core.outcomes import Outcome, outcome_from_dict
 from credo.core.priors import Priors
@@ -96,7 +96,7 @@ class Protocol:
             raise CredoError("A prior on an arm needs `baseline`, the control's true mean.")
         for name, belief in (("prior", self.priors.effect), ("bias", self.priors.bias)):
             if not (belief.is_flat or belief.is_zero):
-                self.outcome.check_scale(f"`{name}` {belief}", scale_of(belief))
+                self.outcome.check_scale(subject(name, belief), scale_of(belief))
         self._check_margins()
 
     def _check_margins(self) -> None:
@@ -104,7 +104,7 @@ class Protocol:
         for name, rule in self.rule.conditions.items():
             if not rule.margin:
                 continue
-            self.outcome.check_scale(f"`{name}` {rule.margin:g}", rule.margin_scale)
+            self.outcome.check_scale(subject(name), rule.margin_scale)
             baseline = self.outcome.baseline_mean or 0.0
             needed = scales.treatment_of(baseline, rule.margin, rule.margin_scale)
             if not low < needed < high:

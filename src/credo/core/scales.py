@@ -74,11 +74,16 @@ def tangent(effect: Values, scale: Scale, control: Values) -> tuple[Values, Valu
     return weight, treatment - weight * control
 
 
-def within(control: Values, *scales: Scale) -> Values:
-    """The control's values, moved into the range in which these scales exist."""
+def stretch(source: Scale, target: Scale, control: Values, treatment: Values) -> Values:
+    """How far the effect moves on the target scale for each unit that it moves on the source."""
+    return slopes(control, treatment, target)[1] / slopes(control, treatment, source)[1]
+
+
+def within(control: Values, *scales: Scale, edge: float = 1e-300) -> Values:
+    """An arm's values, moved into the range in which these scales exist."""
     if "log_odds" in scales:
-        return np.clip(control, 1e-300, 1 - 1e-16)
-    return np.maximum(control, 1e-300) if "log_ratio" in scales else control
+        return np.clip(control, edge, 1 - max(edge, 1e-16))
+    return np.maximum(control, edge) if "log_ratio" in scales else control
 
 
 def allows(scale: Scale, value: float) -> bool:

@@ -35,7 +35,7 @@ def control_first(labels: Collection[str], control: object, where: str) -> list[
     if reference is None:
         raise CredoError(
             f"No arm in {where} is called {str(control)!r}.{suggestion(str(control), labels)} "
-            f"Name the control with `control`: {listed(labels)}."
+            f"Give `control` one of {listed(labels)}."
         )
     if len(labels) < 2:
         raise CredoError(f"The only arm in {where} is {reference!r}. Add a treatment's units.")
@@ -44,7 +44,9 @@ def control_first(labels: Collection[str], control: object, where: str) -> list[
 
 def chosen_treatment(wanted: object, treatments: Sequence[str]) -> str:
     if wanted is None and len(treatments) > 1:
-        raise CredoError(f"Choose one of the treatments with `treatment`: {listed(treatments)}.")
+        raise CredoError(
+            f"There are several treatments. Give `treatment` one of {listed(treatments)}."
+        )
     return (
         treatments[0]
         if wanted is None

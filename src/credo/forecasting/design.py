@@ -8,6 +8,7 @@ import numpy as np
 
 from credo.core.beliefs import on_scale, point, scale_of
 from credo.core.distributions import NormalMixture
+from credo.core.errors import subject
 from credo.core.numerics import Array, Values, gauss_rule, hermite
 from credo.core.outcomes import Outcome, SdEstimate
 from credo.core.priors import Priors
@@ -36,7 +37,7 @@ class Design:
     def of(cls, protocol: Protocol, effect: NormalMixture) -> "Design":
         """From a design prior on any scale."""
         if not effect.is_zero:
-            protocol.outcome.check_scale(f"`effect` {effect}", scale_of(effect))
+            protocol.outcome.check_scale(subject("effect", effect), scale_of(effect))
         scale = scale_of(protocol.priors.bias if protocol.priors.is_biased else effect)
         return cls(protocol, on_scale("effect", effect, scale, protocol.outcome.baseline_mean))
 

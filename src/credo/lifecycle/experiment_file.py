@@ -121,7 +121,8 @@ class _Checker:
                 else:
                     settled[key] = self._value(key, value, options[key])
             except CredoError as error:
-                self.problems.append(f"{where}{name}: {error}")
+                is_named = str(error).startswith(f"{name} ")
+                self.problems.append(f"{where}{'' if is_named else f'{name}: '}{error}")
         return settled
 
     @staticmethod

@@ -99,12 +99,12 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
 
 @contextmanager
 def _in_table(verb: str) -> Iterator[None]:
-    """Messages then speak of keys, and errors start with their table."""
+    """Messages then speak of keys, and errors name their table."""
     with spelled(as_key(verb)):
         try:
             yield
         except CredoError as error:
-            if str(error).startswith(f"[{verb}]"):
+            if f"[{verb}]" in str(error):
                 raise
             raise CredoError(f"[{verb}] {error.template}") from None
 

@@ -36,6 +36,10 @@ def with_relevance(
     rule: DecisionRule, margin: float | str | None, threshold: float, scale: Scale
 ) -> DecisionRule:
     if margin is None:
+        if threshold != 0.5:
+            raise CredoError(
+                "`relevant_threshold` goes with `relevant`, the margin that it is for."
+            )
         return rule
     if not 0.5 <= fraction("relevant_threshold", threshold) <= HIGHEST_THRESHOLD:
         raise CredoError(f"`relevant_threshold` must be from 0.5 to under 1, not {threshold:g}.")

@@ -176,6 +176,7 @@ def plan(
     others = named_beliefs("scenario", scenario, in_use)
     forecast = Forecast(design, logistics, read_stakes(design, value, population, unit_cost))
     result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
+    result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
     return _with_table(result, forecast, level, others) if table or others else result
 
 

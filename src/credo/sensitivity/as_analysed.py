@@ -35,13 +35,17 @@ def bias_model(
 
 
 def effect_summary(
-    model: BiasModel, rule: Rule, level: float, is_as_analysed: bool
+    model: BiasModel, rule: Rule, level: float, bias: NormalMixture
 ) -> EffectSummary:
     """With no bias but any that the analysis allowed for, its figures stand as they are."""
-    summary, reported = vars(model.summary(False, level)), model.likelihoods.reported
-    chance = model.likelihoods.analysed_chance(rule) if is_as_analysed and reported else None
-    if is_as_analysed and reported and reported.level == level:
-        summary |= reported.uplift(model.evidence.scale)
+    summary, likelihoods, chance = vars(model.summary(False, level)), model.likelihoods, None
+    priors, reported = likelihoods.priors, likelihoods.reported
+    if bias == priors.bias or (bias.is_zero and not priors.is_biased):
+        chance = likelihoods.analysed_chance(rule)
+        if reported and reported.level == level:
+            summary |= reported.uplift(model.evidence.scale)
+    elif not priors.effect.is_flat and priors.scale != model.evidence.scale:
+        chance = likelihoods.analysed_chance(rule, bias)
     return EffectSummary(
         **summary, prob_success=float(model.chance(model.bias)) if chance is None else chance
     )
@@ -49,7 +53,7 @@ def effect_summary(
 
 def obstacles_to_shipping(source: Source, priors: Priors, rule: Rule) -> list[str]:
     """Why `analyze` would not ship, however the effect fares."""
-    found = [f"The guardrail {name} is not shown to hold." for name in source.guardrails]
+    found = [f"The guardrail {name} is {status}." for name, status in source.guardrails.items()]
     if counts := source.evidence.counts:
         is_scarce = all(is_withheld(counts, priors, side) for side in (rule, rule.reversed()))
     else:

@@ -1,19 +1,20 @@
 """How each kind of evidence meets a prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core import scales
-from credo.core.distributions import NormalMixture, transform_normal
+from credo.core.distributions import NormalMixture, normals, transform_normal
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence, Means
 from credo.core.likelihood import Likelihood, NormalLikelihood, counts_likelihood
-from credo.core.numerics import log, normalised
+from credo.core.numerics import Values, log, normalised
 from credo.core.posterior import posterior
-from credo.core.priors import Priors
+from credo.core.posterior.normal import as_normal_prior
+from credo.core.priors import ArmPrior, Priors
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.sensitivity.reported import Reported
@@ -32,6 +33,38 @@ def _of_means_by_ratio(means: Means, scale: Scale) -> Likelihood:
     gaps, errors = means.treatment - weight * means.control - offset, means.contrast_se(weight)
     weights = normalised(log(grid.sds / errors) - 0.5 * (gaps / errors) ** 2)[0]
     return NormalLikelihood(0.0, 0.0, NormalMixture(weights, -grid.means, grid.sds))
+
+
+class _ArmsLikelihood:
+    """A bias moves the treatment's data, which then meet the treatment's own prior.
+
+    The effect is taken as a straight line in both arms, about their values with no bias.
+    """
+
+    def __init__(self, means: Means, priors: tuple[ArmPrior, ArmPrior], scale: Scale) -> None:
+        control = as_normal_prior(priors[0], *means[:2]).update(
+            means.control, normals(0.0, means.control_se)
+        )
+        prior, noise = as_normal_prior(priors[1], *means[2:4]), normals(0.0, means.treatment_se)
+        treatment = prior.update(means.treatment, noise)
+        pull = max(
+            abs(treatment.sd - means.treatment_se), abs(treatment.mean - means.treatment) / 50
+        )
+        self.shrinks_treatment = bool(
+            pull > 0.02 * means.treatment_se and prior.spread < 5 * means.treatment_se
+        )
+        by_control, slope = scales.slopes(control.mean, treatment.mean, scale)
+        centre = scales.effect_of(control.mean, treatment.mean, scale)
+        offset = centre - by_control * control.mean - slope * treatment.mean
+        self.from_control = control.times(by_control).plus(normals(offset, 0.0))
+        self.prior, self.noise = prior.times(slope), noise.times(slope)
+        self.estimate = slope * means.treatment
+
+    def split(self, part: NormalMixture, rest: NormalMixture, cut: Values) -> NormalMixture:
+        """The effect has no prior of its own, so whichever of the two is not flat is the bias."""
+        if part.is_flat:
+            return self.prior.update(self.estimate, rest.plus(self.noise)).plus(self.from_control)
+        return part.update(self.estimate, self.prior.plus(self.noise))
 
 
 @dataclass(frozen=True)
@@ -102,24 +135,24 @@ class Likelihoods:
             return None
         return NormalLikelihood(0.0, 0.0, seen.times(-1.0))
 
-    def against(self, rule: Rule) -> Likelihood | None:
-        """For a margin on another scale, which has its own standard error."""
+    def stretch(self, rule: Rule) -> float:
+        """How much wider the standard error is for a margin that is stated on another scale."""
         arms, scale = self.evidence.arms, self.evidence.scale
-        is_apart = rule.margin and len({rule.margin_scale, scale} - set(scales.RATIOS)) > 0
-        if arms is None or self.priors.arms or not is_apart or rule.margin_scale == scale:
-            return None
-        return NormalLikelihood(
-            *arms.normal_approximation().against(rule.margin, rule.margin_scale, scale)
-        )
+        if arms is None or self.priors.arms or not rule.margin:
+            return 1.0
+        means = arms.normal_approximation()
+        own = means.against(rule.margin, rule.margin_scale, scale)[1]
+        return round(float(own / means.against(rule.cut(scale, means.control), scale, scale)[1]), 9)
 
-    def analysed_chance(self, rule: Rule) -> float | None:
-        """The chance of passing that `analyze` gives, where that can be known."""
+    def analysed_chance(self, rule: Rule, bias: NormalMixture | None = None) -> float | None:
+        """The chance of passing that `analyze` gives, if that is known, perhaps under a bias."""
         arms, reported = self.evidence.arms, self.reported
-        if reported and (chance := reported.chance(rule)) is not None:
+        if bias is None and reported and (chance := reported.chance(rule)) is not None:
             return chance
         if arms is None or self.control_logit or (reported and reported.is_drawn):
             return None
-        return float(posterior(arms, self.priors.aligned(self.baseline), [rule]).chance(rule))
+        priors = self.priors if bias is None else replace(self.priors, bias=bias)
+        return float(posterior(arms, priors.aligned(self.baseline), [rule]).chance(rule))
 
     def meeting(self, prior: NormalMixture) -> Likelihood:
         return self.flat if prior.is_flat else self.informed
@@ -128,6 +161,12 @@ class Likelihoods:
         """The likelihood for the user's own priors, and its method's name."""
         if self.control_logit is not None and not self.evidence.counts:
             raise CredoError("`control_logit_prior` is for counts. Leave it out, or give `counts`.")
+        if self.priors.arms and (arms := self.evidence.arms):
+            own = _ArmsLikelihood(
+                arms.normal_approximation(), self.priors.arms, self.evidence.scale
+            )
+            if own.shrinks_treatment:
+                return own, "the priors on the arms, with normal likelihoods"
         if self.priors.arms and (found := self._as_analysed(self.priors)):
             return found, "the analysis's posterior, less the bias"
         if prior.is_flat and self.unbounded:

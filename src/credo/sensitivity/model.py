@@ -10,12 +10,11 @@ from scipy.special import ndtri
 from credo.core.distributions import NormalMixture, Summary, interval_points, normals
 from credo.core.evidence import Evidence
 from credo.core.fitting import compact_pair
-from credo.core.likelihood import Likelihood
+from credo.core.likelihood import Likelihood, StretchedLikelihood
 from credo.core.numerics import Array, Values, crossings, probit, solve
 from credo.core.rule import Rule
 from credo.sensitivity.likelihoods import Likelihoods
 
-_SURE = 1e-6  # no posterior is accurate enough past this to be worth matching
 _CLOSE_ENOUGH = 1e-5  # as a normal score
 _PAIRS_AT_ONCE = 20_000  # bounds memory
 
@@ -43,7 +42,7 @@ class Calibration(NamedTuple):
     The analysis keeps each prior and margin on its own scale, and may rest on the rows' skew.
     """
 
-    likelihood: Likelihood | None = None  # in place of the model's
+    stretch: float = 1.0  # of the standard error
     shift: float = 0.0  # of the estimate
 
 
@@ -77,9 +76,13 @@ class BiasModel:
 
     def calibration(self, stated: Rule, bias: NormalMixture) -> Calibration:
         """For a condition as it was stated. `bias` is the one that the analysis allowed for."""
-        own = Calibration(self.likelihoods.against(stated))
+        own = Calibration(self.likelihoods.stretch(stated))
         wanted = self.likelihoods.analysed_chance(stated)
-        if wanted is None or not _SURE < wanted < 1 - _SURE:
+        # A match far out in a tail would only distort the region in which the decision tips.
+        share = (
+            0.0 if wanted is None else np.clip(max(stated.z, 2) + 1.5 - abs(probit(wanted)), 0, 1)
+        )
+        if not share:
             return own
         rule = stated.on(self.evidence.scale, self.likelihoods.baseline)
 
@@ -88,7 +91,7 @@ class BiasModel:
             return rule.sign * (probit(model.chance(bias)) - probit(wanted))
 
         se = self.evidence.se
-        return own._replace(shift=float(solve(slack, 0.0, se, -se, se, _CLOSE_ENOUGH)))
+        return own._replace(shift=float(share * solve(slack, 0.0, se, -se, se, _CLOSE_ENOUGH)))
 
     @cached_property
     def has_sd(self) -> bool:
@@ -127,10 +130,12 @@ class BiasModel:
 
     def chance(self, bias: NormalMixture, effect: NormalMixture | None = None) -> Values:
         """A caller that has the `effect` under this bias passes it, to save a posterior."""
-        likelihood, shift = self.calibrations[0]
-        if likelihood or shift or effect is None:
+        (stretch, shift), likelihood = self.calibrations[0], self.likelihood
+        if stretch != 1:
+            likelihood = StretchedLikelihood(likelihood, self.evidence.estimate, stretch)
+        if stretch != 1 or shift or effect is None:
             moved = bias.plus(normals(-shift, 0.0))
-            effect = (likelihood or self.likelihood).split(self.prior, moved, self.rule.margin)
+            effect = likelihood.split(self.prior, moved, self.rule.margin)
         return self.rule.chance(effect)
 
     def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:

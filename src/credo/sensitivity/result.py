@@ -186,4 +186,7 @@ class Stress(Result):
 
     def rows(self) -> list[dict[str, Any]]:
         failed = {"failed_checks": " ".join(self.checks)} if self.checks else {}
-        return [vars(point) | failed for point in self.sweep]
+        if self.obstacles:
+            failed |= {"obstacles": " ".join(self.obstacles)}
+        blocked = {"passes": False} if failed else {}
+        return [vars(point) | blocked | failed for point in self.sweep]

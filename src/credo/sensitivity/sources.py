@@ -22,7 +22,7 @@ class Source:
     rule: Rule | None = None
     reported: Reported | None = None
     checks: dict[str, Check] = field(default_factory=dict)
-    guardrails: list[str] = field(default_factory=list)  # those that block shipping
+    guardrails: dict[str, str] = field(default_factory=dict)  # the status of those that block
     metric: str | None = None
     treatment: str | None = None
     relevant: Rule | None = None
@@ -62,11 +62,7 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
                 for k, check in stored["checks"].items()
                 if check["status"] == "fail"
             },
-            [
-                name
-                for name, rail in rails.items()
-                if is_first and rail and rail["status"] != "holds"
-            ],
+            {k: r["status"] for k, r in rails.items() if is_first and r and r["status"] != "holds"},
             name,
             label,
             second,

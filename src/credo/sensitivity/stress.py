@@ -269,12 +269,7 @@ def stress(
         settled.level(level),
         as_analysed.obstacles_to_shipping(source, analysed, settled),
     )
-    effect = as_analysed.effect_summary(
-        model,
-        settled,
-        mass,
-        is_as_analysed=bias is None or (shift.is_zero and not inherited.is_biased),
-    )
+    effect = as_analysed.effect_summary(model, settled, mass, priors["bias"])
     unbiased = effect.prob_success if model.bias.is_zero else float(model.chance(NO_BIAS))
     robustness = robustness_measures.robustness(source, settled, at, dof, benchmark, multiples)
     found = Stress(
@@ -297,7 +292,8 @@ def stress(
         relevant=second,
         prob_relevant=float(model.second.chance(model.bias)) if model.second else None,
         level=mass,
-        priors=analysed.named | priors,
+        priors=analysed.named
+        | {k: v for k, v in priors.items() if not (analysed.arms and v.is_flat)},
         method=method,
         warnings=_warnings(source, model),
         inputs=inputs,

@@ -5,7 +5,7 @@ from typing import Any
 
 from credo.core import beliefs
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, subject
 from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
 from credo.core.outcomes.binary import Binary, Rate
 from credo.core.outcomes.continuous import Continuous
@@ -29,8 +29,8 @@ def _read_baseline(given: object, is_rate: bool) -> Distribution | None:
         )
     if is_rate and baseline.cdf(0.0) + 1 - baseline.cdf(1 - 1e-12) > 0.02:
         raise CredoError(
-            f"`baseline` {baseline} is not a rate between 0 and 1, as a yes/no outcome needs. "
-            "Write 10% as 0.1 and an uncertain rate as a beta or, for a mean, give `sd`."
+            f"{subject('baseline', baseline)} is not a rate between 0 and 1, as a yes/no outcome "
+            "needs. Write 10% as 0.1 and an uncertain rate as a beta or, for a mean, give `sd`."
         )
     return baseline if isinstance(baseline, BetaMixture) else beliefs.as_normals(baseline)
 

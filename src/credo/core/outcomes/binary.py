@@ -42,7 +42,7 @@ class Rate(Outcome):
             return belief
         if self.is_discrete or belief.sd == 0:
             raise CredoError(
-                f"{subject(name)} {belief} is a prior on a rate, so write it as beta(a, b), "
+                f"{subject(name, belief)} is a prior on a rate, so write it as beta(a, b), "
                 "as beta(mean=0.1, n=200) or as a mixture of betas."
             )
         return beliefs.as_normals(belief)

@@ -51,7 +51,7 @@ class Continuous(Outcome):
         belief = beliefs.arm_belief(name, given, for_rate=False)
         if isinstance(belief, BetaMixture) or belief.sd == 0:
             raise CredoError(
-                f"{subject(name)} {belief} is a prior on a mean, so write it as normal(mean, sd)."
+                f"{subject(name, belief)} is a prior on a mean, so write it as normal(mean, sd)."
             )
         return beliefs.as_normals(belief)
 

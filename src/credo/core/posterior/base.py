@@ -51,7 +51,22 @@ class Posterior(ABC):
         se = np.hypot(self.data.control_se, self.data.shared_se)
         return bool(abs(self.data.control) > 3.1 * se)
 
+    @property
+    def has_point_mass(self) -> bool:
+        return False
+
     def quantile(self, p: Values, scale: Scale) -> Values:
+        """One inside a point mass at zero is exactly zero, which a search would only come near."""
+        if not self.has_point_mass:
+            return self._searched_quantile(p, scale)
+        below, above = (self.beyond(0.0, scale, side) for side in (-1, 1))
+        is_zero = (below <= p) & (p <= 1 - above)
+        elsewhere = np.where(below > above, below / 2, 1 - above / 2).clip(1e-12, 1 - 1e-12)
+        return np.where(
+            is_zero, 0.0, self._searched_quantile(np.where(is_zero, elsewhere, p), scale)
+        )
+
+    def _searched_quantile(self, p: Values, scale: Scale) -> Values:
         z, data = ndtri(p), self.data
 
         def slack(value: Values) -> Values:

@@ -75,14 +75,15 @@ class NormalPosterior(Posterior):
     @classmethod
     def under_arm_priors(cls, data: Means, priors: tuple[ArmPrior, ArmPrior]) -> "NormalPosterior":
         """The control is updated first. The treatment's estimate then says more about both."""
-        control_se, treatment_se = (np.hypot(se, data.shared_se) for se in data[1:4:2])
+        least = np.hypot(data.shared_se, 1e-9 * data.contrast_se(1.0))  # an arm may not vary
+        control_se, treatment_se = (np.hypot(se, least) for se in data[1:4:2])
         first = as_normal_prior(priors[0], data.control, control_se)
         first = first.update(data.control, normals(0.0, control_se))
         second = as_normal_prior(priors[1], data.treatment, treatment_se)
         (weight, control, control_sd), (other_weight, mean, sd) = pair_up(first, second)
         share = trailing((data.shared_se / control_se) ** 2)  # of the control's error
         pull = share * control_sd**2
-        own = trailing(data.treatment_se**2) + (1 - share) * trailing(data.shared_se**2)
+        own = trailing(data.treatment_se**2) + (1 - share) * trailing(least**2)
         noise = np.sqrt(own + share * pull)
         estimate = trailing(data.treatment) - share * (trailing(data.control) - control)
         log_evidence, treatment, treatment_sd = normal_update(mean, sd, estimate, noise)
@@ -98,6 +99,10 @@ class NormalPosterior(Posterior):
             treatment_sd**2 + control_variance - 2 * between,
             between - control_variance,
         )
+
+    @property
+    def has_point_mass(self) -> bool:
+        return not np.all(self.variance)
 
     def beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
         weight, offset = scales.tangent(trailing(value), scale, self.control)

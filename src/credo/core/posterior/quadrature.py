@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.special import ndtr
 
-from credo.core import binomial, scales
+from credo.core import binomial, scales, two_means
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
 from credo.core.evidence import Counts, Means
 from credo.core.fitting import compact_pair
@@ -24,46 +23,40 @@ from credo.core.numerics import (
     trailing,
 )
 from credo.core.posterior.base import Posterior
+from credo.core.posterior.bias import effect_given_sum
 from credo.core.priors import Priors
 from credo.core.rule import Rule, critical_estimate
 from credo.core.scales import Scale
 
 _FAR = np.array([-30.0, -14.0, 14.0, 30.0])
-_THREE_POINTS = hermite(3)
 
 
 @lru_cache(maxsize=16)
-def _parts(priors: Priors) -> tuple[NormalMixture, NormalMixture, NormalMixture]:
-    """The priors on the effect, on the bias and on their sum."""
+def _compact(priors: Priors) -> Priors:
     if not priors.is_biased:
-        return priors.effect, priors.bias, priors.effect
+        return priors
     effect, bias = compact_pair(priors.effect, priors.bias)
-    return effect, bias, effect.plus(bias)
+    stated = priors.stated_bias and compact_pair(priors.effect, priors.stated_bias)[1]
+    return Priors(effect, None, bias, stated)
 
 
-def _control_given_means(
-    means: Means, effects: Array, scale: Scale, is_flat: bool, size: int
-) -> tuple[Array, Array]:
-    """At each effect, nodes of the control's mean and the log of likelihood x weight.
+@lru_cache(maxsize=16)
+def _sum_of(priors: Priors) -> NormalMixture:
+    """Kept, since a forecast asks often and its panels take time to find."""
+    return priors.effect.plus(priors.bias) if priors.is_biased else priors.effect
 
-    If treatment = weight x control + offset, the estimates miss that line by a normal error. Unlike
-    an estimated lift's, its spread does not depend on the data, so gains and losses weigh alike.
-    """
-    data = Means(*map(trailing, means))
-    variance, centre = data.control_se**2 + data.shared_se**2, data.control
-    for _ in range(3 if scale == "log_odds" else 1):  # only there does the line move
-        weight, offset = scales.tangent(effects, scale, centre)
-        gap, se = data.treatment - weight * data.control - offset, data.contrast_se(weight)
-        slope = (data.shared_se**2 - weight * variance) / se**2
-        centre = data.control - slope * gap
-    z = np.linspace(-1, 1, size) * min(0.45 * (size - 1), 5.0)
-    spread = np.sqrt(np.maximum(variance - (slope * se) ** 2, 0.0))
-    control = scales.within(trailing(centre) + trailing(spread) * z, scale)
-    log_weights = trailing(-0.5 * (gap / se) ** 2 - np.log(se)) - 0.5 * z**2
-    if is_flat:  # which means flat on both arms, whatever the scale
-        treatment = scales.within(scales.treatment_of(control, trailing(effects), scale), scale)
-        log_weights = log_weights - log(scales.slopes(control, treatment, scale)[1])
-    return control, log_weights
+
+def _three_nodes(control: Array, log_weights: Array) -> tuple[Array, Array]:
+    """Fewer nodes of the control at each effect, with the same mean and variance."""
+    if control.shape[-1] <= 3:
+        return control, log_weights
+    (shares, log_total), (z, weights) = normalised(log_weights), hermite(3)
+    mean = np.where(shares.any(-1), (shares * control).sum(-1), control[..., 0])
+    sd = np.sqrt((shares * (control - trailing(mean)) ** 2).sum(-1))
+    nodes = np.clip(
+        trailing(mean) + trailing(sd) * z, control.min(-1)[..., None], control.max(-1)[..., None]
+    )
+    return nodes, trailing(log_total) + np.log(weights)
 
 
 def _clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
@@ -98,21 +91,26 @@ class QuadraturePosterior(Posterior):
     def __init__(
         self, data: Counts | Means, priors: Priors, rules: Sequence[Rule], fine: bool
     ) -> None:
-        self.data, self.scale = data, priors.scale
-        self.prior, self.bias, total = _parts(priors)
+        self.data, self.scale, priors = data, priors.scale, _compact(priors)
+        self.prior, self.bias, self.stated_bias = priors.effect, priors.bias, priors.stated_bias
+        total = _sum_of(priors)
         window = _window(data, total, self.scale, np.linspace(-8, 8, 61) if fine else PANEL_SCORES)
         first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
         own = np.empty(0) if total.is_flat else total.breaks
         cuts = side_by_side(own[(own > first.min()) & (own < last.max())], *map(self._cuts, rules))
         breaks = self._possible(side_by_side(window, np.clip(cuts, first, last), [0.0] * fine))
         sums, widths = panels(breaks, 4)
-        at, masses = total.points
+        at, masses = (np.empty(0), np.empty(0)) if self.stated_bias else total.points
         self.tops = side_by_side(breaks.min(-1, keepdims=True) + np.cumsum(widths, -1), at)
         self.widths = side_by_side(widths, np.zeros_like(at))
         self.sums = side_by_side(sums, self._possible(at))
         self.control, log_weights = self._control_nodes(total.is_flat, fine)
-        log_prior = side_by_side(total.logpdf(sums) + log(widths), log(masses))
-        self.weights = normalised(log_weights + trailing(log_prior), (-2, -1))[0]
+        if self.stated_bias:
+            self.control, log_weights = _three_nodes(self.control, log_weights)
+            log_prior = self._across_scales(self.control)[0] + trailing(log(widths))
+        else:
+            log_prior = trailing(side_by_side(total.logpdf(sums) + log(widths), log(masses)))
+        self.weights = normalised(log_weights + log_prior, (-2, -1))[0]
         if self.weights.ndim == 2:  # one experiment, which will be asked many questions
             self._drop_idle_nodes()
 
@@ -139,23 +137,18 @@ class QuadraturePosterior(Posterior):
     def _control_nodes(self, is_flat: bool, fine: bool) -> tuple[Array, Array]:
         if isinstance(self.data, Means):
             size = 41 if fine else 9
-            return _control_given_means(self.data, self.sums, self.scale, is_flat, size)
+            return two_means.control_nodes(self.data, self.sums, self.scale, is_flat, size)
         counts, size = Counts(*map(trailing, self.data)), 61 if fine else 21
         nuisance: binomial.Nuisance = "both" if is_flat else "control"
         return binomial.control_nodes(counts, self.sums, self.scale, nuisance, size)
 
     @property
+    def has_point_mass(self) -> bool:
+        return bool(self.prior.points[0].size)
+
+    @property
     def has_lift(self) -> bool:
         return isinstance(self.data, Means) or super().has_lift
-
-    def quantile(self, p: Values, scale: Scale) -> Values:
-        """A quantile inside a point mass at zero is known without a search, which would be slow."""
-        if not np.any(self.prior.points[0] == 0):
-            return super().quantile(p, scale)
-        below, above = (self.beyond(0.0, scale, side) for side in (-1, 1))
-        is_zero = (below <= p) & (p <= 1 - above)
-        outside = below / 2 if below > above else 1 - above / 2
-        return np.where(is_zero, 0.0, super().quantile(np.where(is_zero, outside, p), scale))
 
     def _needed(self, value: Values, scale: Scale, control: Array) -> Values:
         """The value on the nodes' scale, at each of these values of the control."""
@@ -175,30 +168,40 @@ class QuadraturePosterior(Posterior):
         weights = self.weights.sum(-1, keepdims=True) if room.shape[-1] == 1 else self.weights
         return np.clip((weights * np.where(widths > 0, share, room > 0)).sum((-2, -1)), 0, 1)
 
+    @property
+    def _usual_width(self) -> Array:
+        return np.asarray(np.quantile(self.widths, 0.6, axis=-1, keepdims=True))
+
+    @property
+    def _blurs(self) -> Array:
+        """The cells' widths, but for the vast ones in the tail of a lift over next to no events."""
+        return np.asarray(
+            np.minimum(self.widths, np.maximum(self._usual_width, np.abs(self.sums) / 2))
+        )
+
+    def _across_scales(self, control: Array) -> tuple[Values, NormalMixture]:
+        assert self.stated_bias is not None
+        nodes = trailing(self.sums), control, trailing(self._blurs)
+        return effect_given_sum(self.prior, self.stated_bias, self.scale, nodes)
+
     @cached_property
-    def _by_sum(self) -> tuple[Array, Array, NormalMixture]:
-        """For each sum: its weight, three nodes of the control, and the effect's own mixture."""
-        weights = self.weights.sum(-1)
-        shares = self.weights / trailing(np.maximum(weights, 1e-300))
-        mean = (shares * self.control).sum(-1)
-        sd = np.sqrt((shares * (self.control - trailing(mean)) ** 2).sum(-1))
-        control = np.where(weights > 1e-200, mean, self.control[..., 0])
-        rounding = normals(0.0, 1e-9 * self.widths.max())  # so that a point mass finds its node
-        effect = self.prior.update(self.sums, self.bias.plus(rounding))
+    def _effect_at_nodes(self) -> tuple[Array, Array, NormalMixture]:
+        """Three nodes of the control for each sum, their weights, and the effect's mixture."""
+        control, log_weights = _three_nodes(self.control, log(self.weights))
+        if self.stated_bias:
+            effect = self._across_scales(control)[1]
+        else:  # a little spread lets a point mass find its node
+            rounding = normals(0.0, 1e-9 * trailing(self._usual_width))
+            effect = self.prior.update(trailing(self.sums), self.bias.plus(rounding))
         # A bias that is known leaves the effect a single value, which stands for its whole cell.
-        is_free = np.repeat(self.prior.sds > 0, self.bias.weights.size)
-        sds = np.maximum(effect.sds, 0.3 * trailing(self.widths) * is_free)
-        nodes = trailing(control) + trailing(sd) * _THREE_POINTS[0]
-        return weights, nodes, NormalMixture(effect.weights, effect.means, sds)
+        is_free = np.repeat(self.prior.sds > 0, (self.stated_bias or self.bias).weights.size)
+        sds = np.maximum(effect.sds, 0.3 * self._blurs[..., None, None] * is_free)
+        return control, np.exp(log_weights), NormalMixture(effect.weights, effect.means, sds)
 
     def _beyond_allowing_for_bias(self, value: Values, scale: Scale, sign: int) -> Values:
-        weights, control, effect = self._by_sum
-        needed = self._needed(value, scale, control)
-        gaps = sign * (effect.means[..., None, :] - trailing(needed))
-        sds = effect.sds[..., None, :]
-        tails = np.where(sds > 0, ndtr(gaps / np.where(sds > 0, sds, 1.0)), gaps > 0)
-        by_control = (effect.weights[..., None, :] * tails).sum(-1)
-        return np.clip((weights * (by_control * _THREE_POINTS[1]).sum(-1)).sum(-1), 0, 1)
+        control, weights, effect = self._effect_at_nodes
+        tails = effect.prob_beyond(self._needed(value, scale, control), sign)
+        return np.clip((weights * tails).sum((-2, -1)), 0, 1)
 
     def _differences(self) -> Values:
         return scales.treatment_of(self.control, trailing(self.sums), self.scale) - self.control

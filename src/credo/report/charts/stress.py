@@ -10,7 +10,7 @@ from credo.core.words import chance, threshold_text
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.phrases import SCALE_NAMES, amount
-from credo.report.text.stress import left_out, shown_scale, tipping_finding
+from credo.report.text.stress import left_out, shown_scale, standing, tipping_finding
 from credo.sensitivity.result import Stress
 
 _BLUES = LinearSegmentedColormap.from_list("credo", ["#ffffff", "#d7ebf7", "#7dbbe0"])
@@ -156,7 +156,7 @@ def _draw_positions(axes: Axes, result: Stress) -> None:
         )
         side = -1 if place[0] > right / 2 else 1
         axes.annotate(
-            f"{style.label(each.name, 20)}: {'passes' if each.passes else 'fails'}",
+            f"{style.label(each.name, 20)}: {standing(result, each)}",
             place,
             (7 * side, 0),
             textcoords="offset points",

@@ -89,7 +89,7 @@ def bias_control(result: Stress) -> Control:
         if slack <= 0 and result.rule.passes(odds):
             verdict = "Fails the rule, as too small to be relevant"
         if result.obstacles:
-            verdict, tone = "Fails, whatever the bias", "bad"
+            verdict, tone = "Blocked by a guardrail or by too few data", "bad"
         if result.checks:
             verdict, tone = "Invalid, as a check failed", "bad"
         cells.append(

@@ -78,6 +78,10 @@ def _answer(result: Analysis) -> list[str]:
     return [result.verdict.reason, effect, *risks, *further_lines(result)]
 
 
+def _beliefs(metric: MetricResult) -> str:
+    return "allowance for bias" if set(metric.priors) == {"bias"} else "prior"
+
+
 def further_lines(result: Analysis) -> list[str]:
     answer = []
     metric = result.deciding[1]
@@ -87,10 +91,9 @@ def further_lines(result: Analysis) -> list[str]:
             if raw.rel_uplift
             else _shown(raw.abs_uplift, difference_scale(metric))
         )
-        beliefs = "allowance for bias" if set(metric.priors) == {"bias"} else "prior"
         answer.append(
-            f"That rests on the {beliefs} too. The data alone show {size}, and a chance of "
-            f"{chance(raw.prob_win)} that it is better."
+            f"That rests on the {_beliefs(metric)} too. The data alone show {size}, and a chance "
+            f"of {chance(raw.prob_win)} that it is better."
         )
     if (look := result.look) and look.of > 1:
         is_early = look.number < look.of and look.ending in ("futility", "harm")
@@ -143,11 +146,16 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
         ]
         for label, versus in metric.comparisons.items()
         if versus.raw
-        for kind, each in (("data alone", versus.raw), ("with the prior", versus))
+        for kind, each in (("data alone", versus.raw), (f"with the {_beliefs(metric)}", versus))
     ]
     if shrinkage:
         tables.append(
-            Table("What the prior does", ["arm", "estimate", *columns[4:7]], shrinkage, 2)
+            Table(
+                f"What the {_beliefs(metric)} does",
+                ["arm", "estimate", *columns[4:7]],
+                shrinkage,
+                2,
+            )
         )
     return tables + _uptake_tables(name, metric)
 

@@ -30,6 +30,8 @@ def tipping_finding(result: Stress) -> str:
     subject, centre = "The result", float(result._model.bias.mean)
     if abs(centre) > 1e-6 * result.evidence.se:
         subject = f"With the bias centred on {amount(centre, shown_scale(result))}, the result"
+    if result.obstacles or result.checks:
+        subject = f"On the effect alone, {subject[0].lower()}{subject[1:]}"
     if not sds:
         return f"{subject} {first} however much the bias is in doubt"
     if len(sds) == 1:
@@ -37,6 +39,12 @@ def tipping_finding(result: Stress) -> str:
     if len(sds) == 2:
         return f"{subject} {second} for a bias sd from {sds[0]} to {sds[1]}, and else {first}"
     return f"{subject} {first} at first, and tips at bias sds of {', '.join(sds)}"
+
+
+def standing(result: Stress, scenario: PriorScenario) -> str:
+    if result.checks:
+        return "invalid"
+    return "passes" if scenario.passes and not result.obstacles else "fails"
 
 
 def findings(result: Stress) -> list[str]:
@@ -60,7 +68,8 @@ def findings(result: Stress) -> list[str]:
         passes = result._model.passes(result._model.bias, result.effect.prob_success)
         if passes != result.sweep[0].passes:
             found.insert(0, f"Under your bias prior the result {'passes' if passes else 'fails'}.")
-    if result.sweep[0].passes == (len(result.tipping.bias_sd) % 2 == 0):
+    passes_in_the_end = result.sweep[0].passes == (len(result.tipping.bias_sd) % 2 == 0)
+    if passes_in_the_end and not result._model.prior.is_flat:
         found.append(
             "With enough doubt the data count for nothing, and the prior alone passes the rule: "
             "that success rests on the prior, not on this experiment."
@@ -132,7 +141,7 @@ def _scenarios(result: Stress, title: str, scenarios: list[PriorScenario], note:
             each.belief,
             amount(each.effect_mean, shown_scale(result), result.evidence.se),
             chance(each.prob_success, result.rule.threshold),
-            "invalid" if result.checks else "passes" if each.passes else "fails",
+            standing(result, each),
         ]
         for each in scenarios
     ]
@@ -181,17 +190,18 @@ def _bounds(result: Stress, robustness: Robustness) -> Table:
 
 def _robustness_measures(result: Stress) -> list[str]:
     sentences = []
+    aim = "move the estimate to the margin" if result.rule.margin else "explain the estimate away"
     if e := result.e_value:
         rest = f"{e.interval:.2f} would do it for the 95% interval"
         sentences.append(
-            f"E-value: to explain the estimate away, a confounder must be tied to both the "
+            f"E-value: to {aim}, a confounder must be tied to both the "
             f"treatment and the outcome by a risk ratio of {e.estimate:.2f}; "
             f"{rest if e.interval > 1 else 'the 95% interval needs none'}."
         )
     if r := result.robustness:
         rest = f"{chance(r.interval)} would do it for the 95% interval"
         sentences.append(
-            f"Robustness value: to explain the estimate away, a confounder must account for "
+            f"Robustness value: to {aim}, a confounder must account for "
             f"{chance(r.value)} of the variance left in both the treatment and the outcome; "
             f"{rest if r.interval else 'the 95% interval needs none'}."
         )
@@ -221,7 +231,7 @@ def describe(result: Stress) -> Document:
     if result.obstacles:
         finding, answer = (
             "The result fails, whatever the bias.",
-            [*result.obstacles, "On the effect alone:", finding, *answer],
+            [*result.obstacles, finding, *answer],
         )
     if failed:
         finding, answer = "Invalid: the analysis failed a check.", [*failed, finding, *answer]
