@@ -127,3 +127,13 @@ def test_a_plans_bias_reaches_the_history_either_way(tmp_path):
     credo.stress(analysis, append_to=second, study="spring")
     assert first.read_text() == second.read_text()
     assert credo.pool(first).studies[0].estimate == approx(1.9)
+
+
+def test_a_threshold_solved_for_one_prior_is_not_used_under_another():
+    plan = credo.plan(sd=1, effect=0.1, n=1000, prior="normal(0, 0.01)", alpha=0.05)
+    table = {"arm": ["control", "b"], "n": [1000] * 2, "mean": [10, 10.03], "sd": [1, 1]}
+    analysis = credo.analyze(table, plan=plan)
+    flat = credo.stress(analysis, prior="flat")
+    assert flat.effect.prob_success > plan.rule.threshold
+    assert (flat.rule.threshold, flat.passes) == (0.95, False)
+    assert not any(each.passes for each in credo.stress(analysis).prior_sensitivity.priors)

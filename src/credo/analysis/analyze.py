@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from credo.analysis import arguments, verdict
+from credo.analysis import arguments, notes, verdict
 from credo.analysis import checks as checking
 from credo.analysis.contrasts import Settings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
 from credo.analysis.outlook import outlook
-from credo.analysis.result import Allocation, Analysis
+from credo.analysis.planned import SavedPlan
+from credo.analysis.result import Analysis, MetricResult, Verdict
 from credo.analysis.saved_plan import read_plan
 from credo.analysis.segments import pool_segments
 from credo.core import beliefs
@@ -22,9 +23,7 @@ from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import PathLike
-from credo.core.words import plural
 from credo.data.export import Export, texts
-from credo.data.summaries import Experiment
 
 _MOST_DRAWS = 2_000_000
 
@@ -175,19 +174,9 @@ def analyze(
     """
     inputs = stated(locals())
     study = study_to_append(append_to, study)
-    asked, saved = rule_from(rule, threshold, margin, direction), None
-    if plan is not None:
-        if (rule, threshold, margin, direction) != (None,) * 4:
-            raise CredoError(
-                "`plan` states the rule. Leave out `threshold`, `margin` and `direction`."
-            )
-        saved = read_plan(plan, look)
-        asked = saved.protocol.rule.success
-        if counts is not None:
-            saved.refuse_counts()
-    elif look is not None:
-        raise CredoError("`look` goes with `plan`, the plan whose look it is.")
+    saved = _saved_plan(plan, look, (rule, threshold, margin, direction), counts)
     protocol = saved.protocol if saved else None
+    asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
     priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
@@ -230,9 +219,7 @@ def analyze(
     decided, best, ending = verdict.decide(metrics, checks, decision, judge.is_last_look)
     judge.refuse_other_readings(experiment, metrics, checks, str(unit))
     versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
-    may_go_on = decided.decision == "undecided" and (ending != "futility" or judge.is_last_look)
-    rails = [metrics[name].comparisons[best].guardrail for name in guardrails if name in metrics]
-    may_go_on &= not any(rail and rail.status == "breached" for rail in rails)
+    may_go_on = _may_go_on(decided, metrics, best) and (ending != "futility" or judge.is_last_look)
     segments = None
     if by and experiment.segments:
         segments = {
@@ -252,10 +239,10 @@ def analyze(
         rule=settled,
         level=mass,
         method=metrics[deciding.name].method,
-        notes=_notes(experiment, missing, bool(received))
-        + (stage.notes if stage else _raised(asked, settled, labels)),
+        notes=notes.about_data(experiment, missing, bool(received))
+        + (stage.notes if stage else notes.about_threshold(asked, settled, labels)),
         inputs=inputs,
-        allocation=_allocation(experiment),
+        allocation=notes.allocation(experiment),
     )
     if append_to is None:
         return result
@@ -265,39 +252,22 @@ def analyze(
     return replace(result, history=record(result, append_to, study, scale_given, decimal))
 
 
-def _allocation(experiment: Experiment) -> Allocation | None:
-    counts = experiment.by_stratum or experiment.by_date
-    if counts is None:
+def _saved_plan(
+    plan: object, look: int | None, rule: Sequence[object], counts: object
+) -> SavedPlan | None:
+    if plan is None:
+        if look is not None:
+            raise CredoError("`look` goes with `plan`, the plan whose look it is.")
         return None
-    units = {
-        k: dict(zip(counts.arms, map(round, n), strict=True)) for k, n in counts.overall.items()
-    }
-    return Allocation(counts.column, units)
+    if any(part is not None for part in rule):
+        raise CredoError("`plan` states the rule. Leave out `threshold`, `margin` and `direction`.")
+    saved = read_plan(plan, look)
+    if counts is not None:
+        saved.refuse_counts()
+    return saved
 
 
-def _strata_notes(experiment: Experiment) -> list[str]:
-    if experiment.by_stratum is None:
-        return []
-    counts = experiment.by_stratum.overall.values()
-    used = plural(sum(bool(each.all()) for each in counts), "stratum", "strata")
-    return [f"The arms were compared within {used} of {experiment.by_stratum.column!r}."]
-
-
-def _raised(asked: Rule, settled: Rule, labels: Sequence[str]) -> list[str]:
-    if settled.threshold == asked.threshold:
-        return []
-    return [
-        f"The threshold is {settled.threshold:.6g}, raised from {asked.threshold:g} because "
-        f"{len(labels) - 1} treatments share the false wins."
-    ]
-
-
-def _notes(experiment: Experiment, missing: str | None, received: bool) -> list[str]:
-    notes = [*experiment.notes, *_strata_notes(experiment)]
-    fate = "dropped" if missing == "drop" else "read as zero"
-    for name, metric in experiment.metrics.items():
-        if empty := sum(metric.empty.values()):
-            notes.append(f"Empty cells of {name!r} {fate}: {empty:,}.")
-        if received and not metric.uptake:
-            notes.append(f"Only means and rates have an effect on compliers, so {name!r} has none.")
-    return notes
+def _may_go_on(decided: Verdict, metrics: Mapping[str, MetricResult], best: str) -> bool:
+    """Whether more data on the deciding metric could make the best treatment ship."""
+    rails = (metric.comparisons[best].guardrail for metric in metrics.values())
+    return decided.decision == "undecided" and not any(r and r.status == "breached" for r in rails)

@@ -20,7 +20,7 @@ from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.core.words import plural, threshold_text
 from credo.data.summaries import MetricSummary
-from credo.forecasting.thresholds import solved_z
+from credo.forecasting.thresholds import flat_z, solved_z
 
 _LEEWAY = 1.25  # the ratio of actual to planned size that passes without a warning
 _NEGLIGIBLE = 1.02  # a ratio of sizes or variances that leaves any error rate all but unchanged
@@ -29,7 +29,11 @@ _SURPRISING = 3.3  # standard errors
 
 @dataclass(frozen=True)
 class Look:
-    """Where an analysis stands in its plan, what the plan says to do now, and why if it stops."""
+    """Where an analysis stands in its plan, what the plan says to do now, and why if it stops.
+
+    If the threshold was solved for the plan's priors, `flat_threshold` is the one that would give
+    the same false-positive rate under a flat prior.
+    """
 
     number: int
     of: int
@@ -39,6 +43,7 @@ class Look:
     harm: Rule | None
     action: Literal["stop", "continue"]
     ending: Ending | None
+    flat_threshold: float | None
 
 
 def _differ(first: float, second: float, leeway: float) -> bool:
@@ -77,7 +82,17 @@ class Stage:
         rule, planned = self.rule, int(self._sizes[self.number - 1])
         rules = rule.relevant, rule.futility, rule.harm
         action: Literal["stop", "continue"] = "stop" if ending or is_invalid else "continue"
-        return Look(self.number, self._sizes.size, planned, *rules, action, ending)
+        return Look(
+            self.number, self._sizes.size, planned, *rules, action, ending, self._flat_threshold
+        )
+
+    @property
+    def _flat_threshold(self) -> float | None:
+        protocol = self.protocol
+        if protocol.alpha is None or protocol.priors.are_default:
+            return None
+        last = ndtr(flat_z(protocol.looks, protocol.alpha / protocol.treatments))
+        return float(protocol.looks.thresholds(last)[self.number - 1])
 
     def useful_additions(self, n: int) -> list[int] | None:
         """The further units to give an outlook for: the rest of the plan. None leaves it open."""
@@ -111,6 +126,15 @@ def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
         noise = 1 / math.sqrt(max(arms[0].unusual, 1))
     leeway = _NEGLIGIBLE * math.exp(_SURPRISING * noise)
     return bool(planned.min() / leeway <= seen <= planned.max() * leeway)
+
+
+def _about_solving(planned: DecisionRule, solved: DecisionRule) -> list[str]:
+    old, new = (threshold_text(rule.success.threshold) for rule in (planned, solved))
+    note = (
+        f"The size, the variance or the priors are not as planned, so the threshold of {old} was "
+        f"solved again for the same false-positive rate. It is now {new}."
+    )
+    return [note] * (old != new)
 
 
 def _with_known_sd(metric: MetricSummary, outcome: Continuous) -> MetricSummary:
@@ -206,6 +230,11 @@ class SavedPlan:
             protocol, outcome=outcome, priors=priors or protocol.priors, control_ratio=ratio
         )
 
+    def _needs_solving(self, as_run: Protocol, n: float, planned_n: int) -> bool:
+        if self.protocol.threshold_depends_on_size or as_run.threshold_depends_on_size:
+            return as_run != self.protocol or _differ(n, planned_n, _NEGLIGIBLE)
+        return _differ(n, planned_n, _LEEWAY)
+
     def applied_to(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Stage:
         """`priors` are any that replace the plan's, and `shares` are the arms' planned ones."""
         self._refuse_other_experiments(metric)
@@ -221,18 +250,10 @@ class SavedPlan:
                 "Say why they changed, or leave them out.",
             )
         if protocol.alpha is not None:
-            as_run = self._as_run(metric, priors, shares)
-            is_touchy = protocol.threshold_depends_on_size or as_run.threshold_depends_on_size
-            has_changed = is_touchy and as_run != self.protocol
-            if has_changed or _differ(n, final_n * fraction, _NEGLIGIBLE if is_touchy else _LEEWAY):
-                before, protocol = protocol.at(self.number), _solved(as_run, n / fraction)
-                old, new = (
-                    threshold_text(r.success.threshold) for r in (before, protocol.at(self.number))
-                )
-                notes += [
-                    f"The size, the variance or the priors are not as planned, so the threshold of "
-                    f"{old} was solved again for the same false-positive rate. It is now {new}."
-                ] * (old != new)
+            planned, as_run = protocol.at(self.number), self._as_run(metric, priors, shares)
+            if self._needs_solving(as_run, n / fraction, final_n):
+                protocol = _solved(as_run, n / fraction)
+                notes += _about_solving(planned, protocol.at(self.number))
         if isinstance(outcome := self.protocol.outcome, Continuous) and outcome.known_sd:
             if _variance_is_as_planned(outcome, metric) and metric.kind == "mean":
                 metric = _with_known_sd(metric, outcome)

@@ -58,6 +58,9 @@ class BiasModel:
     likelihoods: Likelihoods
     relevant: Rule | None = None  # a second condition for success
     calibrations: tuple[Calibration, Calibration] = (Calibration(), Calibration())  # for the two
+    flat_threshold: float | None = (
+        None  # for other priors, where the rule's was solved for this one
+    )
 
     def under(
         self, prior: NormalMixture | None = None, bias: NormalMixture | None = None
@@ -67,11 +70,17 @@ class BiasModel:
         first, second = self.calibrations
         if prior is not None and not self.prior.is_flat:  # the shifts were for that prior
             first, second = first._replace(shift=0.0), second._replace(shift=0.0)
+        rule = self.rule.at(self.flat_threshold) if prior and self.flat_threshold else self.rule
         prior, bias = prior or self.prior, bias or self.bias
         if self.evidence.counts:
             prior, bias = compact_pair(prior, bias)
         return replace(
-            self, likelihood=likelihood, prior=prior, bias=bias, calibrations=(first, second)
+            self,
+            likelihood=likelihood,
+            prior=prior,
+            bias=bias,
+            rule=rule,
+            calibrations=(first, second),
         )
 
     def calibration(self, stated: Rule, bias: NormalMixture) -> Calibration:

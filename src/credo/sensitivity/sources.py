@@ -30,6 +30,7 @@ class Source:
     interval: tuple[float, float] | None = None  # of a published ratio
     regression: Regression | None = None
     warnings: list[str] = field(default_factory=list)
+    flat_threshold: float | None = None  # for other priors, where the rule's was solved for its own
 
 
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
@@ -66,6 +67,9 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             name,
             label,
             second,
+            flat_threshold=stored["look"].get("flat_threshold")
+            if stored["look"] and is_first
+            else None,
         )
 
 

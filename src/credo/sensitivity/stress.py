@@ -248,6 +248,8 @@ def stress(
     analysed = inherited if prior is None else Priors(pinned(belief, in_use), None, inherited.bias)
     analysed = analysed if control_logit_prior is None else replace(analysed, arms=None)
     belief, shift = analysed.effect, inherited.bias if bias is None else shift
+    if source.rule and source.flat_threshold and prior is not None:
+        source = replace(source, rule=source.rule.at(source.flat_threshold))
     settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
         in_use, source.treatments
     )
@@ -265,6 +267,7 @@ def stress(
     control_logit = beliefs.logit_prior(control_logit_prior)
     likelihoods = Likelihoods(evidence, control_logit, source.evidence, at, analysed, reported)
     model, method = as_analysed.bias_model(likelihoods, priors["bias"], settled, second)
+    model = replace(model, flat_threshold=source.flat_threshold if settled == source.rule else None)
     mass, obstacles = (
         settled.level(level),
         as_analysed.obstacles_to_shipping(source, analysed, settled),
