@@ -18,7 +18,7 @@ from credo.core.distributions import (
     transform_normal,
 )
 from credo.core.errors import CredoError, several, subject
-from credo.core.families import Beta, Flat, HalfNormal, Normal, StudentT
+from credo.core.families import FLAT, Beta, HalfNormal, Normal, StudentT
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
 from credo.core.notation import mix, parse_distribution
 from credo.core.numerics import Array
@@ -121,7 +121,7 @@ def as_normals(belief: Distribution) -> NormalMixture:
 
 def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMixture:
     """A belief about an effect or a bias; flat where none is given."""
-    belief = Flat() if given is None else distribution(name, given)
+    belief = FLAT if given is None else distribution(name, given)
     if belief.scale == "rate":
         raise CredoError(
             f"{subject(name, belief)} is about one arm's rate, not about an effect. "
@@ -138,7 +138,7 @@ def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMi
 def analysis_prior(given: object) -> NormalMixture:
     """The prior on the effect that data will update."""
     prior = effect_belief("prior", given)
-    if prior.sd == 0:
+    if not prior.is_flat and prior.sd == 0:
         raise CredoError(
             f"{subject('prior', prior)} is a single value, which no data can move. "
             "Give it a spread, such as normal(0, 1)."

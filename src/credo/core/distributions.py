@@ -157,13 +157,16 @@ class Mixture(Distribution):
 
     def _define_components(self, **given: Values) -> None:
         """From weights and each component's parameters, of which the last is never negative."""
-        arrays = np.broadcast_arrays(*(np.array(x, float, ndmin=1) for x in given.values()))
+        arrays = [np.array(each, float, ndmin=1) for each in given.values()]
+        if len({array.shape for array in arrays}) > 1:
+            arrays = list(np.broadcast_arrays(*arrays))
         for array in arrays:
-            array.flags.writeable = False
+            array.setflags(write=False)
         self._define(**dict(zip(given, arrays, strict=True)))
         if self.weights.ndim > 1:  # a batch, which only credo's own arithmetic makes
             return
-        if abs(self.weights.sum() - 1) > 0.0101 or min(self.weights.min(), arrays[-1].min()) < 0:
+        weights = self.weights.tolist()
+        if abs(sum(weights) - 1) > 0.0101 or min(weights + arrays[-1].tolist()) < 0:
             raise CredoError(
                 f"A mixture's weights must sum to 1, and neither they nor {list(given)[-1]} can "
                 f"be negative. These weights sum to {self.weights.sum():g}."
@@ -219,11 +222,11 @@ class NormalMixture(Mixture):
     def component_moments(self) -> tuple[Array, Array]:
         return self.means, self.sds**2
 
-    @property
+    @cached_property
     def is_flat(self) -> bool:
-        return bool(np.any(self.sds >= FLAT_SD))
+        return bool(self.sds.max(initial=0.0) >= FLAT_SD)
 
-    @property
+    @cached_property
     def is_zero(self) -> bool:
         return not (self.means.any() or self.sds.any())
 
@@ -301,6 +304,8 @@ def _written(weights: Array, parts: list[str]) -> str:
 def pair_up(first: NormalMixture, second: NormalMixture) -> tuple[list[Array], list[Array]]:
     """Weights, means and sds of both mixtures, laid out for every pair of components."""
     count, other = first.weights.shape[-1], second.weights.shape[-1]
+    if count == other == 1:
+        return list(first.parameters), list(second.parameters)
     return (
         [np.repeat(a, other, axis=-1) for a in (first.weights, first.means, first.sds)],
         [np.tile(a, count) for a in (second.weights, second.means, second.sds)],

@@ -86,7 +86,11 @@ def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:
 
 
 def finite(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, float | numbers.Real)
+        or not math.isfinite(value)
+    ):
         raise CredoError(f"{subject(name)} must be a finite number, not {value!r}.")
     return float(value)
 

@@ -104,6 +104,8 @@ class Rule:
 
     def on(self, scale: Scale, baseline: float | None) -> "Rule":
         """The same rule with its margin told on another scale."""
+        if self.scale == scale:
+            return self
         if self.margin == 0:
             return replace(self, scale=scale)
         at = scales.baseline_for("The margin", self.margin_scale, scale, baseline)

@@ -25,7 +25,7 @@ class ArmTrial(Trials):
         self.boundaries = ArmBoundaries(design, n, z, sd)
         self.sizes, self.exact = self.boundaries.sizes, self.boundaries.exact
         self._lattice = cache(lambda baseline: Lattice(design, self.boundaries, baseline))
-        self._withheld = cache(self._find_withheld)
+        self._control, self._withheld = cache(self._find_control), cache(self._find_withheld)
 
     @property
     def methods(self) -> list[Method]:
@@ -41,7 +41,7 @@ class ArmTrial(Trials):
             return [Method("quadrature")]
         return [Method("exact sums" if self.exact else "normal approximation, within 0.001")]
 
-    def _control(self, baseline: float) -> tuple[Array, Array, Array]:
+    def _find_control(self, baseline: float) -> tuple[Array, Array, Array]:
         """The control's likely totals, their chances, and the treatment's edge at each."""
         outcome, (control_n, n) = self.outcome, self.sizes[0]
         low, high = outcome.likely_totals(control_n, baseline, baseline)
@@ -56,7 +56,9 @@ class ArmTrial(Trials):
         (control_n, n), (totals, weights, edges) = self.sizes[0], self._control(baseline)
         enough = np.ceil(enough_events(control_n, n))
         is_extreme = np.minimum(totals, control_n - totals) < enough
-        few = np.arange(min(enough, n + 1) * (weights[is_extreme].sum() > 1e-12))
+        if weights[is_extreme].sum() < 1e-12:
+            return np.empty(0), np.empty(0)
+        few = np.arange(min(enough, n + 1))
         treated, rule = np.union1d(few, n - few), self.design.rule.at_z(self.boundaries.z[0])
         passes = rule.sign * (treated - trailing(edges[is_extreme])) > 0
         cells = Totals(trailing(totals[is_extreme]), control_n, treated, n)

@@ -108,7 +108,7 @@ class Design:
         z, weights = hermite(_SD_NODES if self.outcome.estimates_sd else 1)
         found = self.outcome.sd_estimate(control_n, treated_n, z.reshape(-1, *[1] * treated_n.ndim))
         if vary:
-            return SdEstimate(*np.broadcast_arrays(*found)), weights
+            return SdEstimate(found.ratio, found.dof + 0 * found.ratio), weights
         typical = np.sqrt(np.tensordot(weights, found.ratio**2, 1))[None]
         return SdEstimate(typical, np.full_like(typical, np.inf)), np.ones(1)
 

@@ -11,7 +11,6 @@ from scipy.special import ndtr, stdtrit
 from credo.core.beliefs import on_scale
 from credo.core.decision import Bar
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals, pair_up
-from credo.core.evidence import Means
 from credo.core.numerics import (
     Array,
     Values,
@@ -22,7 +21,7 @@ from credo.core.numerics import (
     t_over_normal,
     trailing,
 )
-from credo.core.outcomes import SdEstimate, Totals
+from credo.core.outcomes import Totals
 from credo.core.rule import Rule, critical_estimate
 from credo.forecasting.design import Chances, Design, Method, Trials
 
@@ -69,22 +68,23 @@ class EstimateTrials(Trials):
         self.control_weight = design.rule.weight(baseline)
         control_n, treated_n = protocol.sizes(n)
         self.expected = Totals(control_n * baseline, control_n, treated_n * baseline, treated_n)
-        data = design.outcome.data(
-            self.expected, protocol.all_units(control_n, treated_n), SdEstimate()
+        own = design.outcome.residual_variance(baseline) * (
+            1 / treated_n + self.control_weight**2 / control_n
         )
-        assert isinstance(data, Means)
-        self.ses = data.contrast_se(self.control_weight)
+        shared = design.outcome.shared_variance(baseline, protocol.all_units(control_n, treated_n))
+        self.ses = np.sqrt(own + (1 - self.control_weight) ** 2 * shared)
         if success_may_come_and_go(design):  # its edges are too slow to find without need
             sd_varies = sd_varies and design.sd_is_uncertain(n.min())
         self.sd, self.sd_weights = design.sd_estimates(n, sd_varies)
         self.prior, self.bias = self.turned(design.priors.effect), self.turned(design.priors.bias)
         self.margin = self._margin(design.rule)
         withheld = design.outcome.is_withheld(self.expected, design.priors, design.rule, True)
-        success = self._edges(protocol.rule.success_bars(protocol.looks.z(z)))
+        z = protocol.looks.z(z)
+        success = self._edges(protocol.rule.success_bars(z))
         self.success = np.where(withheld[..., None], np.inf, success)
         self.harm, self.futility = (
             self._edges([bar]) if bar else np.full((*self.sd.ratio.shape, 1), -np.inf)
-            for bar in protocol.rule.stopping_bars(protocol.looks.z(z))
+            for bar in protocol.rule.stopping_bars(z)
         )
 
     @property
@@ -100,7 +100,7 @@ class EstimateTrials(Trials):
         return self.sign * self.design.as_difference(rule)
 
     def error(self, se: Values) -> NormalMixture:
-        return self.bias.plus(normals(0.0, se))
+        return normals(0.0, se) if self.bias.is_zero else self.bias.plus(normals(0.0, se))
 
     def clears_at(self, node: int) -> Callable[[int, Array, Array], Values]:
         """For the first size and one sd: whether totals clear success, harm and futility."""
@@ -122,10 +122,10 @@ class EstimateTrials(Trials):
         # Just under the margin, a prior's point mass on it counts as passing.
         margins = [self._margin(bar.rule) - 1e-9 * ses.min() * bar.counts_ties for bar in bars]
         if not self.design.priors.are_on_effect:
-            reaches = [stdtrit(self.sd.dof, ndtr(bar.z)) for bar in bars]
+            reaches = [stdtrit(self.sd.dof[0], ndtr(bar.z)) for bar in bars]
             each = [margin + ses * reach for margin, reach in zip(margins, reaches, strict=True)]
             return trailing(np.max(each, axis=0))
-        ses = ses * t_over_normal(self.sd.dof)
+        ses = ses * t_over_normal(self.sd.dof[0])
         if not success_may_come_and_go(self.design):
             each = [self._critical(ses, m, bar.z) for m, bar in zip(margins, bars, strict=True)]
             return trailing(np.max(each, axis=0))

@@ -18,11 +18,13 @@ from credo.forecasting.simulated_trials import SimulatedTrial
 
 def cases_of(design: Design) -> tuple[list[Design], Array]:
     """The design at each baseline that gives its effect, priors or margins another meaning."""
+    baselines, weights = design.baselines
+    if baselines.size == 1:
+        return [design], np.ones(1)
     margins = [point(r.margin, r.margin_scale) for r in design.protocol.rule.conditions.values()]
     beliefs = [design.effect, design.bias, design.priors.effect, *margins]
     stated = [belief for belief in beliefs if not (belief.is_flat or belief.is_zero)]
-    baselines, weights = design.baselines
-    if baselines.size == 1 or all(scale_of(belief) == "difference" for belief in stated):
+    if all(scale_of(belief) == "difference" for belief in stated):
         return [design], np.ones(1)
     return [design.at_baseline(baseline) for baseline in baselines], weights
 
@@ -81,7 +83,8 @@ def computed(design: Design, n: Array, z: Array) -> Trials:
 
 def trials(design: Design, n: Values, z: Values) -> Trials:
     """At each size `n`, with the last look's threshold at the normal score `z`."""
-    n, z = np.broadcast_arrays(np.atleast_1d(n).astype(float), z)
+    n = np.array(n, float, ndmin=1)
+    z = z + np.zeros_like(n)
     if not needs_simulation(design, n.min()):
         return computed(design, n, z)
     return _Joined(

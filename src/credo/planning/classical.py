@@ -1,7 +1,5 @@
 """The classical numbers that people ask for: power, and the minimum detectable effect."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
@@ -12,41 +10,47 @@ from credo.forecasting.design import Design
 CLASSICAL_POWER = 0.8
 
 
-def _power_z(design: Design, n: Array, z: Array) -> Callable[[Values], Values]:
-    """From the treatment's true mean to the normal score of a one-sided test's power.
+class ClassicalTest:
+    """A one-sided test at each size, with the threshold's false-positive rate.
 
     Rates are pooled under the null. With an estimated sd, the noncentral t is taken to be normal.
     """
-    rule, outcome, control = design.rule, design.outcome, design.baseline_mean
-    ratio, margin = design.protocol.control_ratio, design.as_difference(rule)
-    weight, dof = rule.weight(control), outcome.sd_estimate(n * ratio, n, 0.0).dof
-    critical = stdtrit(dof, ndtr(z))
-    reach, stretch = critical * (1 - 1 / (4 * dof)), np.sqrt(1 + critical**2 / (2 * dof))
 
-    def se(first: Values, second: Values) -> Values:
-        own = outcome.residual_variance(outcome.possible(first, 1e-12)) * weight**2 / ratio
-        return np.sqrt((own + outcome.residual_variance(outcome.possible(second))) / n)
+    def __init__(self, design: Design, n: Array, z: Array) -> None:
+        self.design, self.n, self.ratio = design, n, design.protocol.control_ratio
+        self.margin = design.as_difference(design.rule)
+        self.control_weight = design.rule.weight(design.baseline_mean) ** 2 / self.ratio
+        dof = design.outcome.sd_estimate(n * self.ratio, n, 0.0).dof
+        critical = stdtrit(dof, ndtr(z))
+        self.reach = critical * (1 - 1 / (4 * dof))
+        self.stretch = np.sqrt(1 + critical**2 / (2 * dof))
 
-    def at(treatment: Values) -> Values:
-        null_control = (ratio * control + treatment - margin) / (1 + ratio)
-        needed = reach * se(null_control, null_control + margin)
-        gap = rule.sign * (treatment - control - margin) - needed
-        return gap / (stretch * se(control, treatment))
+    def _se(self, control: Values, treatment: Values) -> Values:
+        outcome = self.design.outcome
+        first, second = (
+            outcome.residual_variance(outcome.possible(x, 1e-12)) for x in (control, treatment)
+        )
+        return np.sqrt((self.control_weight * first + second) / self.n)
 
-    return at
+    def _power_z(self, treatment: Values) -> Values:
+        control, margin = self.design.baseline_mean, self.margin
+        null_control = (self.ratio * control + treatment - margin) / (1 + self.ratio)
+        needed = self.reach * self._se(null_control, null_control + margin)
+        gap = self.design.rule.sign * (treatment - control - margin) - needed
+        return gap / (self.stretch * self._se(control, treatment))
 
+    def power(self, effect: Values) -> Values:
+        """At an effect on the design prior's scale."""
+        design = self.design
+        return ndtr(
+            self._power_z(design.truths(design.baseline_mean, effect, scale_of(design.effect)))
+        )
 
-def power(design: Design, n: Array, z: Array, effect: Values) -> Values:
-    """At an effect on the design prior's scale."""
-    treatment = design.truths(design.baseline_mean, effect, scale_of(design.effect))
-    return ndtr(_power_z(design, n, z)(treatment))
-
-
-def detectable_difference(design: Design, n: Array, z: Array) -> Values:
-    """The true difference at which power is 80%; NaN where no possible mean gives that."""
-    control, sign, needed = design.baseline_mean, design.rule.sign, ndtri(CLASSICAL_POWER)
-    variance = design.outcome.residual_variance(control) * (1 + 1 / design.protocol.control_ratio)
-    se, (low, high), at = np.sqrt(variance / n), design.outcome.support, _power_z(design, n, z)
-    guess = control + sign * (z + needed) * se
-    found = solve(lambda treatment: sign * (at(treatment) - needed), guess, se, low, high, 1e-8)
-    return np.where((found <= low) | (found >= high), np.nan, found - control)
+    def detectable_difference(self) -> Values:
+        """The true difference at which power is 80%; NaN where no possible mean gives that."""
+        control, sign = self.design.baseline_mean, self.design.rule.sign
+        (low, high), needed = self.design.outcome.support, ndtri(CLASSICAL_POWER)
+        se = self._se(control, control)
+        guess = control + self.margin + sign * (self.reach + self.stretch * needed) * se
+        found = solve(lambda x: sign * (self._power_z(x) - needed), guess, se, low, high, 1e-8)
+        return np.where((found <= low) | (found >= high), np.nan, found - control)

@@ -10,7 +10,7 @@ from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
 from credo.forecasting.thresholds import solved_z
 from credo.forecasting.trials import limit, needs_simulation, trials
-from credo.planning import classical
+from credo.planning.classical import ClassicalTest
 from credo.planning.result import CurvePoint, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.value import Stakes, Value, best_size
@@ -74,7 +74,7 @@ class Forecast:
         effect = self.design.effect
         sd = effect.sd if effect.sd < 5 * effect.spread else effect.spread  # a t's may not exist
         effects = effect.mean + sd * np.array([[-1], [0], [1]])
-        return np.asarray(classical.power(self.design, n, self.z(n), effects))
+        return np.asarray(ClassicalTest(self.design, n, self.z(n)).power(effects))
 
     @property
     def _units_per_n(self) -> float:
@@ -99,8 +99,8 @@ class Forecast:
         solved, schedule = trials(design, n, z), design.protocol.looks
         chances, methods = solved.chances(design.effect), solved.methods
         false_positives = solved.assurance(design.null)
-        power = classical.power(design, n, z, design.effect.mean)
-        detectable = classical.detectable_difference(design, n, z)
+        classical = ClassicalTest(design, n, z)
+        power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
         assurance, totals = chances.assurance, np.ceil(np.round(n * self._units_per_n, 6))
         real, expected = np.clip(chances.real, 0, assurance), n * chances.share_used
         thresholds = schedule.thresholds(ndtr(z))

@@ -91,7 +91,7 @@ class Outcome(ABC):
 
     def possible(self, truth: Values, edge: float = 0.0) -> Values:
         """The true means, kept at least `edge` inside the support."""
-        return np.clip(truth, self.support[0] + edge, self.support[1] - edge)
+        return np.minimum(np.maximum(truth, self.support[0] + edge), self.support[1] - edge)
 
     def whole(self, amount: Values) -> Values:
         """Units or totals, rounded where the forecast sums over them one by one."""
