@@ -182,7 +182,9 @@ def _within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> Me
 def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, MetricSummary]:
     """The deciding metric within each segment, for the arms that have values there."""
     frame = frame.with_columns(group=nw.concat_str("group", "by", separator=_JOINT))
-    groups = {k: g for k, g in tally_groups(frame, [metric]).items() if g.metrics[0].denominator}
+    tallied = tally_groups(frame, [metric])
+    # In order, so that the pooled slope is summed alike on every run.
+    groups = {key: tallied[key] for key in sorted(tallied) if tallied[key].metrics[0].denominator}
     (whole,) = summarise(frame, [metric], groups)
     linears = _linears([metric], [whole], groups) if "stratum" in frame.collect_schema() else []
     cells, segments = _stratum_moments(frame, linears) if linears else {}, {}
