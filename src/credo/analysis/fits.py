@@ -9,11 +9,11 @@ from credo.analysis import contrasts
 from credo.analysis.bootstrap import CarefulT, arm_draws, ranked_scores, stream, widened
 from credo.analysis.contrasts import Contrast, Settings
 from credo.core import beta_arms, draws
-from credo.core.distributions import BetaMixture, normals
+from credo.core.distributions import BetaMixture
 from credo.core.families import JEFFREYS
 from credo.core.numerics import Array, Values
 from credo.core.posterior.drawn import DrawnPosterior
-from credo.core.posterior.normal import as_normal_prior
+from credo.core.posterior.normal import arm_posterior
 from credo.core.small_samples import thinness
 from credo.data.summaries import MetricSummary
 
@@ -134,8 +134,8 @@ def _arm_interval(
     careful = CarefulT.of_arm(arm, arms)
     if settings.priors.arms is not None:
         se = np.hypot(careful.se, metric.shared_se)
-        prior = as_normal_prior(settings.priors.arms[arm is not arms[0]], arm.estimate, se)
-        return prior.update(arm.estimate, normals(0.0, se)).quantile(points)
+        prior = settings.priors.arms[arm is not arms[0]]
+        return arm_posterior(prior, arm.estimate, se).quantile(points)
     found = draws.quantiles(widened(sampled[0], careful, thinness(arm)) + sampled[1], points)
     return np.maximum(found, 0) if arm.lowest is not None and arm.lowest >= 0 else found
 

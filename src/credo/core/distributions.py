@@ -112,6 +112,11 @@ class Distribution(ABC):
         """Half the width of the middle 68%: the sd of a normal, and finite for any tails."""
         return float(np.ptp(self.quantile(ndtr([-1.0, 1.0]))) / 2)
 
+    @cached_property
+    def has_sd(self) -> bool:
+        """Whether its tails are light enough for its sd to describe it."""
+        return not self.sd > 50 * self.spread > 0
+
     def summary(self, level: float) -> Summary:
         median, lower, upper = map(float, self.quantile(interval_points(level)))
         return Summary(

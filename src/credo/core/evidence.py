@@ -61,6 +61,10 @@ class Means(NamedTuple):
         own = np.hypot(self.treatment_se, weight * self.control_se)
         return np.hypot(own, (1 - weight) * self.shared_se)
 
+    def gap(self, weight: Values, offset: Values) -> Values:
+        """How far the estimates lie above the line treatment = weight x control + offset."""
+        return self.treatment - weight * self.control - offset
+
     def with_more_units(self, factor: float) -> "Means":
         names = ("control_se", "treatment_se", "shared_se")
         ses = {name: getattr(self, name) / math.sqrt(factor) for name in names}
@@ -74,9 +78,8 @@ class Means(NamedTuple):
         weight, offset = scales.tangent(margin, margin_scale, self.control)
         treatment = scales.treatment_of(self.control, margin, margin_scale)
         slope = scales.slopes(self.control, treatment, scale)[1]
-        gap = self.treatment - weight * self.control - offset
         at_margin = scales.convert(margin, margin_scale, scale, self.control)
-        return at_margin + slope * gap, slope * self.contrast_se(weight)
+        return at_margin + slope * self.gap(weight, offset), slope * self.contrast_se(weight)
 
     def normal_approximation(self) -> "Means":
         """With errors widened until a normal's 95% interval matches the Student-t's."""
@@ -177,7 +180,7 @@ class Evidence:
         """Less the mean of a bias on this scale, with its variance in the standard error."""
         if bias.is_zero:
             return self
-        if bias.sd > 50 * bias.spread > 0:
+        if not bias.has_sd:
             raise CredoError(
                 "The bias prior's tails are too heavy for an sd, so no standard error can allow "
                 "for it. To append, use a prior with lighter tails."

@@ -22,7 +22,7 @@ def _control_on_one_side(
     )
     for _ in range(3 if scale == "log_odds" else 1):  # only there does the line move
         weight, offset = scales.tangent(effects, scale, centre)
-        gap, se = data.treatment - weight * data.control - offset, data.contrast_se(weight)
+        gap, se = data.gap(weight, offset), data.contrast_se(weight)
         slope = (data.shared_se**2 - weight * variance) / se**2
         centre = data.control - slope * gap
     least = 1e-9 * np.sqrt(variance + data.treatment_se**2) / np.maximum(np.abs(weight), 1)

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtr
 
 from credo.core import scales
 from credo.core.beliefs import scale_of
@@ -73,8 +72,7 @@ class ArmTrial(Trials):
         if self.exact:
             above = _count_above(self.outcome, edges, weights, n, truths)
         else:
-            spread = np.sqrt(n * np.maximum(self.outcome.residual_variance(truths), 1e-200))
-            above = ndtr((trailing(n * truths) - edges) / trailing(spread)) @ weights
+            above = self.outcome.normal_prob_above(edges, n, trailing(truths)) @ weights
         success = above if self.design.rule.sign > 0 else 1 - above
         if self.exact:
             treated, lost = self._withheld(baseline)

@@ -13,7 +13,7 @@ from credo.core.evidence import Evidence, Means
 from credo.core.likelihood import Likelihood, NormalLikelihood, counts_likelihood
 from credo.core.numerics import Values, log, normalised
 from credo.core.posterior import posterior
-from credo.core.posterior.normal import as_normal_prior
+from credo.core.posterior.normal import arm_posterior, as_normal_prior
 from credo.core.priors import ArmPrior, Priors
 from credo.core.rule import Rule
 from credo.core.scales import Scale
@@ -30,7 +30,7 @@ def _of_means_by_ratio(means: Means, scale: Scale) -> Likelihood:
     estimate, se = means.effect(scale)
     grid = transform_normal(lambda z: estimate + se * z * (1 + z**2 / 20))
     weight, offset = scales.tangent(grid.means, scale, means.control)
-    gaps, errors = means.treatment - weight * means.control - offset, means.contrast_se(weight)
+    gaps, errors = means.gap(weight, offset), means.contrast_se(weight)
     weights = normalised(log(grid.sds / errors) - 0.5 * (gaps / errors) ** 2)[0]
     return NormalLikelihood(0.0, 0.0, NormalMixture(weights, -grid.means, grid.sds))
 
@@ -42,9 +42,7 @@ class _ArmsLikelihood:
     """
 
     def __init__(self, means: Means, priors: tuple[ArmPrior, ArmPrior], scale: Scale) -> None:
-        control = as_normal_prior(priors[0], *means[:2]).update(
-            means.control, normals(0.0, means.control_se)
-        )
+        control = arm_posterior(priors[0], *means[:2])
         prior, noise = as_normal_prior(priors[1], *means[2:4]), normals(0.0, means.treatment_se)
         treatment = prior.update(means.treatment, noise)
         pull = max(

@@ -1,7 +1,6 @@
 """The data measure effect + bias, and only the priors can split that sum."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -58,9 +57,8 @@ class BiasModel:
     likelihoods: Likelihoods
     relevant: Rule | None = None  # a second condition for success
     calibrations: tuple[Calibration, Calibration] = (Calibration(), Calibration())  # for the two
-    flat_threshold: float | None = (
-        None  # for other priors, where the rule's was solved for this one
-    )
+    # For other priors, where the rule's threshold was solved for this one.
+    flat_threshold: float | None = None
 
     def under(
         self, prior: NormalMixture | None = None, bias: NormalMixture | None = None
@@ -102,11 +100,6 @@ class BiasModel:
         se = self.evidence.se
         return own._replace(shift=float(share * solve(slack, 0.0, se, -se, se, _CLOSE_ENOUGH)))
 
-    @cached_property
-    def has_sd(self) -> bool:
-        """Whether the bias prior's tails are light enough for its sd to describe it."""
-        return not self.bias.sd > 50 * self.bias.spread > 0
-
     @property
     def lift_is_boundless(self) -> bool:
         """A lift over a control with next to no events has no mean or sd under a flat prior."""
@@ -116,7 +109,7 @@ class BiasModel:
 
     @property
     def bias_size(self) -> float:
-        return float(self.bias.sd) if self.has_sd else self.bias.spread
+        return float(self.bias.sd) if self.bias.has_sd else self.bias.spread
 
     def bias_like(self, mean: Values, sd: Values) -> NormalMixture:
         """Bias priors of the user's shape, moved and stretched."""
@@ -215,7 +208,11 @@ class BiasModel:
             )
         median, lower, upper = map(float, quantiles)
         # An unbounded bias prior that the data cannot pin down leaves no finite variance.
-        sd = float(posterior.sd) * (part.sd > 0) if self.has_sd or not self.prior.is_flat else None
+        sd = (
+            float(posterior.sd) * (part.sd > 0)
+            if self.bias.has_sd or not self.prior.is_flat
+            else None
+        )
         if self.lift_is_boundless and not of_bias:
             sd = None
         return Summary(

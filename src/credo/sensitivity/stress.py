@@ -340,7 +340,7 @@ def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
 
 def _warnings(source: Source, model: BiasModel) -> list[str]:
     warnings = list(source.warnings)
-    if not model.has_sd:
+    if not model.bias.has_sd:
         warnings.append(
             "The bias prior's tails are too heavy for an sd, so 'bias sd' here is half the width "
             "of its middle 68%."

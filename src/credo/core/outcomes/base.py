@@ -115,6 +115,9 @@ class Outcome(ABC):
 
     def prob_above(self, total: Values, n: float, truth: Values) -> Values:
         """The chance that an arm's total exceeds this one."""
+        return self.normal_prob_above(total, n, truth)
+
+    def normal_prob_above(self, total: Values, n: float, truth: Values) -> Values:
         spread = np.sqrt(n * np.maximum(self.residual_variance(truth), 1e-200))
         return ndtr((n * truth - total) / spread)
 

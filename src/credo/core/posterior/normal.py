@@ -32,6 +32,11 @@ def as_normal_prior(prior: ArmPrior, estimate: Values, se: Values) -> NormalMixt
     return NormalMixture(weights, means, sds)
 
 
+def arm_posterior(prior: ArmPrior, estimate: Values, se: Values) -> NormalMixture:
+    """One arm's value, from its own prior and its own estimate."""
+    return as_normal_prior(prior, estimate, se).update(estimate, normals(0.0, se))
+
+
 @dataclass(frozen=True, eq=False)
 class NormalPosterior(Posterior):
     """A mixture of joint normals of the control's mean and the difference, or one joint t.
@@ -77,8 +82,7 @@ class NormalPosterior(Posterior):
         """The control is updated first. The treatment's estimate then says more about both."""
         least = np.hypot(data.shared_se, 1e-9 * data.contrast_se(1.0))  # an arm may not vary
         control_se, treatment_se = (np.hypot(se, least) for se in data[1:4:2])
-        first = as_normal_prior(priors[0], data.control, control_se)
-        first = first.update(data.control, normals(0.0, control_se))
+        first = arm_posterior(priors[0], data.control, control_se)
         second = as_normal_prior(priors[1], data.treatment, treatment_se)
         (weight, control, control_sd), (other_weight, mean, sd) = pair_up(first, second)
         share = trailing((data.shared_se / control_se) ** 2)  # of the control's error
