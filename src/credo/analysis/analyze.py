@@ -22,7 +22,7 @@ from credo.core.evidence import MOST_UNITS
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
-from credo.core.storage import PathLike
+from credo.core.writing import PathLike
 from credo.data.export import Export, texts
 
 _MOST_DRAWS = 2_000_000
@@ -178,6 +178,7 @@ def analyze(
     protocol = saved.protocol if saved else None
     asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
     priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
+    beliefs.refuse_own_prior(priors.on_effect.effect, study)
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
     guardrails = read_guardrails(guardrail)
@@ -247,9 +248,13 @@ def analyze(
     if append_to is None:
         return result
     from credo.analysis.recording import record
+    from credo.data.reading import Dialect
 
     scale_given = "scale" in inputs or bool(beliefs.saved_scales(beliefs.analysis_prior(prior)))
-    return replace(result, history=record(result, append_to, study, scale_given, decimal))
+    done = record(
+        result, append_to, study, scale_given, Dialect(decimal=decimal), experiment.by_date
+    )
+    return replace(result, history=done)
 
 
 def _saved_plan(

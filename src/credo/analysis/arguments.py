@@ -87,6 +87,11 @@ class StatedPriors:
                 f"The log_odds scale is for rates, which {metric.name!r} is not. Use the "
                 "difference, relative or log_ratio scale, for the prior too."
             )
+        control = next(iter(metric.arms.values()))
+        baseline = (
+            control.estimate if control.events is None else (control.events + 0.5) / (control.n + 1)
+        )
+        beliefs.refuse_misplaced("prior", self.on_effect.effect, baseline, metric.kind == "rate")
         return replace(self.on_effect, arms=outcome.arm_priors(self.arm, self.control))
 
 

@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from credo.analysis.contrasts import Contrast
 from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.errors import CredoError, listed, positive, several
-from credo.core.hierarchy import heterogeneity
+from credo.core.heterogeneity import heterogeneity
 from credo.core.mentions import mention
 from credo.core.notation import parse_number
 from credo.core.numerics import Array

@@ -9,9 +9,10 @@ from credo.analysis import compliance
 from credo.analysis.contrasts import Settings
 from credo.analysis.fits import Fit
 from credo.analysis.guardrails import Guardrail
-from credo.analysis.result import Arm, Comparison, Interval, MetricResult, Raw, Uplift
+from credo.analysis.result import Arm, Comparison, MetricResult, Raw, Uplift
 from credo.core.numerics import Array
 from credo.core.posterior import Posterior
+from credo.core.result import Interval
 from credo.data.summaries import MetricSummary
 
 Role = Literal["deciding", "secondary", "guardrail"]
@@ -75,11 +76,13 @@ def metric_result(
     is_stratified: bool,
 ) -> MetricResult:
     arms, is_adjusted = {}, is_stratified or metric.variance_removed is not None
+    explained = metric.shared_se**2 * sum(arm.n for arm in metric.arms.values())  # by a covariate
     for (label, arm), best in zip(metric.arms.items(), fit.prob_best, strict=True):
         median, lower, upper = map(float, fit.intervals[label])
         adjusted = float(arm.estimate) if is_adjusted else None
+        sd = (arm.variance + explained) ** 0.5 if metric.kind == "mean" else None
         arms[label] = Arm(
-            median, lower, upper, arm.units, float(arm.observed), float(best), adjusted
+            median, lower, upper, arm.units, float(arm.observed), float(best), adjusted, sd
         )
     return MetricResult(
         kind=metric.kind,

@@ -1,23 +1,21 @@
-"""An analysis as one more row of a history."""
+"""An analysis as more rows of a history, one for each treatment."""
 
-from typing import Literal
+import contextlib
+from datetime import date
 
 from credo.analysis.result import Analysis
-from credo.core.beliefs import as_normals, on_scale
-from credo.core.distributions import Distribution
-from credo.core.errors import CredoError
-from credo.core.evidence import Evidence
-from credo.core.storage import PathLike
-from credo.data.appending import Entry, append
-from credo.data.history import study_name
+from credo.core.writing import PathLike
+from credo.data.history.appending import append
+from credo.data.history.entries import entries_of
 from credo.data.reading import Dialect
+from credo.data.splits import Breakdown
 
 
-def _entry(evidence: Evidence, sizes: tuple[int, int], bias: Distribution | None) -> Entry:
-    if bias is None:
-        return Entry(evidence, sizes)
-    moved = on_scale("bias", as_normals(bias), evidence.scale, evidence.baseline)
-    return Entry(evidence.allowing_for(moved), None, evidence.baseline)
+def _last_day(by_date: Breakdown | None) -> date | None:
+    for label in reversed(by_date.overall if by_date else {}):
+        with contextlib.suppress(ValueError):  # a period's number, or no date at all
+            return date.fromisoformat(label)
+    return None
 
 
 def record(
@@ -25,16 +23,10 @@ def record(
     path: PathLike,
     study: str,
     scale_given: bool,
-    decimal: Literal[".", ","] | None,
+    dialect: Dialect,
+    by_date: Breakdown | None,
 ) -> str:
     if result.verdict.decision == "invalid":
         return f"Nothing was added to {path}, because a check failed."
-    (name, metric), entries = result.deciding, {}
-    for label, versus in metric.comparisons.items():
-        if versus.evidence is None:
-            raise CredoError(f"{name!r} does not vary, so it has no evidence to add to {path}.")
-        sizes = metric.arms[result.control].n, metric.arms[label].n
-        entries[study_name(study, label, len(metric.comparisons))] = _entry(
-            versus.evidence, sizes, metric.priors.get("bias")
-        )
-    return append(path, entries, result.scale, scale_given, Dialect(decimal=decimal))
+    entries = list(entries_of(result.to_dict(), study).values())
+    return append(path, entries, result.scale if scale_given else None, dialect, _last_day(by_date))

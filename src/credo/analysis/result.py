@@ -11,7 +11,7 @@ from credo.core.decision import Standing
 from credo.core.distributions import Distribution
 from credo.core.evidence import Evidence
 from credo.core.posterior import Posterior
-from credo.core.result import Check, Result
+from credo.core.result import Check, Interval, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.data.summaries import MetricKind
@@ -29,15 +29,6 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Interval:
-    """A posterior's `median`, and the `lower` and `upper` ends of its equal-tailed interval."""
-
-    median: float
-    lower: float
-    upper: float
-
-
-@dataclass(frozen=True)
 class Uplift(Interval):
     """An interval with the posterior's `mean` and `sd`."""
 
@@ -50,13 +41,15 @@ class Arm(Interval):
     """One arm: its `n` units, its raw `mean`, and `prob_best`, its chance of being the best arm.
 
     With a covariate or strata, `adjusted` is the value that the arm would have had with the same
-    mix of units as every other arm, and the interval is of that.
+    mix of units as every other arm, and the interval is of that. For a mean, `sd` is the standard
+    deviation of one unit's value.
     """
 
     n: int
     mean: float
     prob_best: float
     adjusted: float | None = None
+    sd: float | None = None
 
 
 @dataclass(frozen=True)

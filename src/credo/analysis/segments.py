@@ -10,7 +10,9 @@ from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence, Means
 from credo.core.families import Flat, HalfNormal
-from credo.core.hierarchy import NormalHierarchy, heterogeneity
+from credo.core.heterogeneity import heterogeneity
+from credo.core.hierarchy import NormalHierarchy
+from credo.core.mixed_model import Hyperpriors, Layout, NormalReadings
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.core.small_samples import careful_ses
@@ -89,8 +91,9 @@ def pool_segments(
     # As wide as the best-measured segments' noise, or as the spread that the data show beyond it.
     classical = heterogeneity(estimates, ses)
     width = np.sqrt(ses.min() ** 2 + classical.tau2_dl)
-    population = NormalHierarchy(estimates, ses, Flat(), HalfNormal(width)).population()
-    shrunk = population.studies
+    readings, priors = NormalReadings(estimates, ses), Hyperpriors(Flat(), HalfNormal(width))
+    model = NormalHierarchy(readings, Layout.of(estimates.size), priors)
+    shrunk = model.effects()
     _, lower, upper = shrunk.quantile(interval_points(level)[:, None])
     raw, *pooled = (
         scales.convert(x, fitted, scale) for x in (estimates, shrunk.mean, lower, upper)
@@ -100,4 +103,4 @@ def pool_segments(
         effects[name] = Segment(sizes[name], *numbers)
     p_value = classical.p_value
     differ = p_value is not None and p_value < _FALSE_ALARMS / (len(whole.arms) - 1)
-    return Segments(column, scale, differ, p_value, float(population.tau.mean), effects)
+    return Segments(column, scale, differ, p_value, float(model.tau.mean), effects)

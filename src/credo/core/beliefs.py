@@ -17,9 +17,10 @@ from credo.core.distributions import (
     NormalMixture,
     transform_normal,
 )
-from credo.core.errors import CredoError, several, subject
+from credo.core.errors import CredoError, positive, several, subject
 from credo.core.families import FLAT, Beta, HalfNormal, Normal, StudentT
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
+from credo.core.mentions import mention
 from credo.core.notation import mix, parse_distribution
 from credo.core.numerics import Array
 from credo.core.scales import Scale
@@ -28,6 +29,7 @@ from credo.core.storage import is_json_name, load_prior
 ANALYSIS_PRIORS = ("prior", "arm_prior", "control_prior")
 _FEWEST_DRAWS = 100
 _MOST_NAMED = 20
+_MOST_IMPOSSIBLE = 0.01
 _MOST_BUMPS = 12  # a mixture with more centres than this is one smooth shape
 
 
@@ -119,9 +121,22 @@ def as_normals(belief: Distribution) -> NormalMixture:
     return transform_normal(lambda z: belief.quantile(ndtr(z))).labelled(str(belief), belief.scale)
 
 
-def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMixture:
-    """A belief about an effect or a bias; flat where none is given."""
+def effect_belief(
+    name: str, given: object, *, proper: bool = False, sd: float | None = None
+) -> NormalMixture:
+    """A belief about an effect or a bias; flat where none is given.
+
+    The outcome's `sd` turns standardised mean differences into its own units.
+    """
     belief = FLAT if given is None else distribution(name, given)
+    if belief.scale == "smd":
+        if sd is None:
+            raise CredoError(
+                f"{subject(name, belief)} is in standard deviations, which only the `sd` of a plan "
+                "can turn into this metric's units. Give it to plan, and analyse with that `plan`."
+            )
+        in_units = as_normals(belief).times(positive("sd", sd))
+        belief = in_units.labelled(str(belief), "difference", belief.origin)
     if belief.scale == "rate":
         raise CredoError(
             f"{subject(name, belief)} is about one arm's rate, not about an effect. "
@@ -135,9 +150,9 @@ def effect_belief(name: str, given: object, *, proper: bool = False) -> NormalMi
     return mixture
 
 
-def analysis_prior(given: object) -> NormalMixture:
+def analysis_prior(given: object, sd: float | None = None) -> NormalMixture:
     """The prior on the effect that data will update."""
-    prior = effect_belief("prior", given)
+    prior = effect_belief("prior", given, sd=sd)
     if not prior.is_flat and prior.sd == 0:
         raise CredoError(
             f"{subject('prior', prior)} is a single value, which no data can move. "
@@ -149,7 +164,7 @@ def analysis_prior(given: object) -> NormalMixture:
 def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
     """A belief about one arm's rate or mean."""
     belief = distribution(name, given, for_rate=for_rate)
-    if belief.saved and belief.scale != "rate":
+    if belief.origin and belief.scale != "rate":
         raise CredoError(
             f"{subject(name, belief)} is about an effect ({belief.scale}), not about one arm. "
             "Use it as `effect` or `prior`."
@@ -187,7 +202,41 @@ def named_beliefs(name: str, given: object, in_use: Scale) -> dict[str, NormalMi
 
 
 def saved_scales(*beliefs: Distribution) -> list[str | None]:
-    return [belief.scale for belief in beliefs if belief.saved]
+    return [belief.scale for belief in beliefs if belief.origin]
+
+
+def refuse_misplaced(
+    name: str, belief: Distribution, baseline: float | None, is_rate: bool
+) -> None:
+    """Pooled differences hold only near the baselines that they came from."""
+    if belief.origin is None or belief.scale != "difference" or baseline is None:
+        return
+    remedy = (
+        'Pool the history again with `scale="log_ratio"`, since lifts carry from one baseline to '
+        "another. If you do expect such differences here, write the belief out, as in "
+        f"normal({belief.quantile(0.5):.2g}, {belief.spread:.2g})."
+    )
+    if belief.origin.baselines and belief.origin.is_far_from(baseline):
+        least, typical, greatest = belief.origin.baselines
+        raise CredoError(
+            f"{subject(name, belief)} holds differences from baselines of {least:.3g} to "
+            f"{greatest:.3g}, typically {typical:.3g}, and this baseline is {baseline:.3g}. "
+            f"{remedy}"
+        )
+    impossible = belief.cdf(-baseline) + 1 - belief.cdf(1 - baseline) if is_rate else 0
+    if impossible > _MOST_IMPOSSIBLE:
+        raise CredoError(
+            f"{subject(name, belief)} holds differences, and at a baseline of {baseline:.3g} it "
+            f"puts {impossible:.0%} of its mass on a rate outside 0 to 1. {remedy}"
+        )
+
+
+def refuse_own_prior(belief: Distribution, study: str) -> None:
+    if belief.origin and study.casefold() in map(str.casefold, belief.origin.experiments):
+        raise CredoError(
+            f"{subject('prior', belief)} was pooled from a history that holds {study!r}, so this "
+            f"experiment would count twice. Pool again with {mention('exclude', study)}."
+        )
 
 
 def pinned(belief: NormalMixture, in_use: Scale) -> NormalMixture:

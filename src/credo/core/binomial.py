@@ -8,13 +8,13 @@ from scipy.special import expit, log_expit, logit
 
 from credo.core import scales
 from credo.core.evidence import Counts
-from credo.core.numerics import Array, Values, log, trailing
+from credo.core.numerics import Array, Values, trailing
 from credo.core.scales import Scale
 
 # The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
-# arms' (which stands for a flat effect); on their pooled rate (log odds only; over many sparse
-# studies it favours neither arm); or a normal (mean, sd) on the control's log odds.
-Nuisance = Literal["control", "both", "pooled"] | tuple[float, float]
+# arms' (which stands for a flat effect); flat on the scale's own link (over many sparse studies it
+# favours neither arm); or a normal (mean, sd) on the control's log odds.
+Nuisance = Literal["control", "both", "flat"] | tuple[float, float]
 _EDGE = 1e-12  # how near an effect may come to one that no pair of rates can have
 
 
@@ -33,6 +33,11 @@ def bounded(position: Values, scale: Scale) -> Values:
     return (
         np.expm1(np.clip(position, -27, 34)) if scale == "relative" else np.clip(position, -60, 60)
     )
+
+
+def reach(scale: Scale) -> float:
+    """How far the unbounded axis can be followed before rates round to 0 or 1."""
+    return {"difference": 13.0, "relative": 26.0}.get(scale, 58.0)
 
 
 def peak(counts: Counts, scale: Scale) -> tuple[Values, Values]:
@@ -93,10 +98,8 @@ def control_nodes(
             log_other, log_other_rest = logs(floor, ceiling, up, down)
         total = events * log_rate + (n - events) * log_rest + np.log(span) + log_up + log_down
         total = total + other_events * log_other + (other_n - other_events) * log_other_rest
-        if nuisance == "pooled":
-            rates, rests = np.exp([log_rate, log_other]), np.exp([log_rest, log_other_rest])
-            mixed = [n * part[0] + other_n * part[1] for part in (rates, rests, rates * rests)]
-            return total + log(mixed[2]) - (log(mixed[0] * mixed[1])) / 2 - log_rate - log_rest
+        if nuisance == "flat":
+            return total - (scale != "difference") * log_rate - (scale == "log_odds") * log_rest
         if nuisance == "both":
             total -= (log_other + log_other_rest) / 2
             total += {

@@ -26,6 +26,7 @@ from credo.core.numerics import (
     solve,
     trailing,
 )
+from credo.core.origin import Origin
 
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 FLAT_SD = 1e150  # as good as infinite, and its square is still a float
@@ -52,9 +53,9 @@ def interval_points(level: float) -> Array:
 class Distribution(ABC):
     """A belief about one number. It cannot be changed, and compares by value."""
 
-    scale: str | None = None  # a Scale, or "rate"; None means the scale in use
+    scale: str | None = None  # a Scale, "smd" or "rate"; None means the scale in use
     text: str | None = None  # how the user wrote it
-    saved = False  # read from a saved prior, whose scale becomes the default one
+    origin: Origin | None = None  # of a pooled prior, whose scale becomes the default one
 
     @property
     @abstractmethod
@@ -101,10 +102,10 @@ class Distribution(ABC):
         """Where the point masses are, and their weights."""
         return np.empty(0), np.empty(0)
 
-    def labelled(self, text: str | None, scale: str | None, saved: bool = False) -> Self:
+    def labelled(self, text: str | None, scale: str | None, origin: Origin | None = None) -> Self:
         """The same distribution, as a belief on this scale that was written in this way."""
         twin = copy(self)
-        twin._define(text=text, scale=scale, saved=saved)
+        twin._define(text=text, scale=scale, origin=origin or self.origin)
         return twin
 
     @property
@@ -272,6 +273,10 @@ class NormalMixture(Mixture):
         cuts = np.cumsum(self.weights)[:-1]
         parts = np.searchsorted(cuts, rng.random(shape)) if cuts.size else 0
         return np.asarray(self.means[parts] + self.sds[parts] * rng.standard_normal(shape))
+
+    def take(self, positions: Array) -> "NormalMixture":
+        """These mixtures of a batch."""
+        return NormalMixture(*(each[positions] for each in self.parameters))
 
     def times(self, factor: Values) -> "NormalMixture":
         factor = trailing(factor)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from credo.core import scales
 from credo.core.distributions import NormalMixture
@@ -15,6 +16,7 @@ from credo.core.numerics import Values, t_over_normal
 from credo.core.scales import Scale
 
 MOST_UNITS = 10**11
+SCORE_95 = float(ndtri(0.975))
 _COUNT = r"\s*(-?\d{1,3}(?:[,_]\d{3})+|-?\d+)\s*"
 
 
@@ -33,6 +35,10 @@ class Counts(NamedTuple):
             rate = (events + added) / (n + 2 * added)
             sides += [rate, np.sqrt(rate * (1 - rate) / (n + 2 * added))]
         return Means(*sides)
+
+    def observed(self) -> "Means":
+        """One experiment's own rates. With an empty cell, a half is added to every cell."""
+        return self.smoothed(0.5 * any(events in (0, n) for events, n in (self[:2], self[2:])))
 
     def normal_approximation(self) -> "Means":
         return self.smoothed()
@@ -140,9 +146,19 @@ class Evidence:
     ) -> "Evidence":
         """From each arm's (events, units). With an empty cell, the estimate adds a half to all."""
         counts = Counts(*arm_counts("control", control), *arm_counts("treatment", treatment))
-        empty = any(events in (0, n) for events, n in (counts[:2], counts[2:]))
-        estimate, se = counts.smoothed(0.5 * empty).effect(scales.scale_in_use(scale))
-        return cls(float(estimate), float(se), scale, counts)
+        return cls.of(counts, scales.scale_in_use(scale))
+
+    @classmethod
+    def of(cls, arms: Counts | Means, scale: Scale) -> "Evidence":
+        if isinstance(arms, Means):
+            return cls.from_means(arms, scale)
+        estimate, se = arms.observed().effect(scale)
+        return cls(float(estimate), float(se), scale, arms)
+
+    @classmethod
+    def from_ratio(cls, ratio: float, interval: tuple[float, float], scale: Scale) -> "Evidence":
+        """From a published ratio and its 95% interval."""
+        return cls(math.log(ratio), math.log(interval[1] / interval[0]) / 2 / SCORE_95, scale)
 
     @classmethod
     def from_means(cls, means: Means, scale: Scale = "difference") -> "Evidence":
@@ -187,14 +203,26 @@ class Evidence:
             )
         return Evidence(self.estimate - float(bias.mean), math.hypot(self.se, bias.sd), self.scale)
 
+    def as_means(self) -> Means:
+        means = self.counts.observed() if self.counts else self.means
+        assert means is not None
+        return means
+
+    def adjusted_to(self, other: "Evidence") -> "Evidence":
+        """With the treatment moved and the errors scaled, to give the other's estimate and se."""
+        arms = self.as_means()
+        arms = arms._replace(
+            treatment=scales.treatment_of(arms.control, other.estimate, other.scale)
+        )
+        factor = (Evidence.from_means(arms, other.scale).se / other.se) ** 2
+        return Evidence.from_means(arms.with_more_units(factor), other.scale)
+
     def on(self, scale: Scale, baseline: float | None = None) -> "Evidence":
         """The same evidence on another scale."""
         if scale == self.scale:
             return self
-        if self.counts:
-            return Evidence.from_counts(self.counts[:2], self.counts[2:], scale)
-        if self.means:
-            return Evidence.from_means(self.means, scale)
+        if self.arms:
+            return Evidence.of(self.arms, scales.scale_in_use(scale))
         at = scales.baseline_for("The estimate", self.scale, scale, baseline)
         near = self.estimate + self.se * np.array([-1e-3, 0, 1e-3])
         low, estimate, high = scales.convert(near, self.scale, scale, at)

@@ -108,12 +108,6 @@ class CurveLikelihood:
         weights, log_total = normalised(log_density(nodes) + log(widths))
         return nodes, weights, log_total - np.log(sd * np.sqrt(2 * np.pi))
 
-    def normal_update(self, mean: Values, sd: Values) -> tuple[Values, Values, Values]:
-        """For each normal prior: the log evidence, the posterior's mean and its sd."""
-        nodes, weights, log_evidence = self._nodes(mean, sd, np.empty(0))
-        centre = (weights * nodes).sum(-1)
-        return log_evidence, centre, np.sqrt((weights * (nodes - trailing(centre)) ** 2).sum(-1))
-
     def split(self, part: NormalMixture, rest: NormalMixture, cut: Values) -> NormalMixture:
         (w, m, s), (rest_w, rest_m, rest_s) = pair_up(part, rest)
         # Given the sum, `part` is normal, and its chance of passing the cut is a step in the sum.
@@ -129,32 +123,36 @@ class CurveLikelihood:
 
 
 def _positions(centre: float, width: float, scale: Scale) -> Array:
-    reach = {"difference": 13.0, "relative": 26.0}.get(scale, 58.0)
+    reach = binomial.reach(scale)
     ends = np.arcsinh((np.array([-reach, reach]) - centre) / width)
     return np.asarray(
         centre + width * np.sinh(np.linspace(ends[0], ends[1], int(12 * np.ptp(ends)) + 40))
     )
 
 
-def counts_likelihood(
-    counts: Counts, scale: Scale, nuisance: binomial.Nuisance | NormalMixture
-) -> CurveLikelihood:
-    """The likelihood of the effect in two arms' counts; a mixture is on the control's log odds."""
-    centre, width = binomial.peak(counts, scale)
-    positions = _positions(centre, width / 30, scale)  # uneven arms can give a sharp peak
-    effects = binomial.bounded(positions, scale)
+def counts_log_likelihood(
+    counts: Counts,
+    effects: Array,
+    scale: Scale,
+    nuisance: binomial.Nuisance | NormalMixture,
+    nodes: int,
+) -> Array:
+    """With the control's rate integrated out. A mixture is a prior on its log odds."""
     parts: list[tuple[float, binomial.Nuisance]]
     if isinstance(nuisance, NormalMixture):
         components = zip(nuisance.weights, nuisance.means, nuisance.sds, strict=True)
         parts = [(weight, (mean, sd)) for weight, mean, sd in components if weight > 1e-12]
     else:
         parts = [(1.0, nuisance)]
-    terms = [log(w) + binomial.control_nodes(counts, effects, scale, p, 41)[1] for w, p in parts]
-    return CurveLikelihood(positions, normalised(side_by_side(*terms))[1], scale, width)
+    terms = [log(w) + binomial.control_nodes(counts, effects, scale, p, nodes)[1] for w, p in parts]
+    return np.asarray(normalised(side_by_side(*terms))[1])
 
 
-def rate_likelihood(events: int, n: int) -> CurveLikelihood:
-    """The likelihood of one arm's log odds."""
-    width = float(np.sqrt(1 / (events + 0.5) + 1 / (n - events + 0.5)))
-    logits = _positions(float(np.log((events + 0.5) / (n - events + 0.5))), width, "log_odds")
-    return CurveLikelihood(logits, events * logits - n * np.logaddexp(0, logits), "log_odds", width)
+def counts_likelihood(
+    counts: Counts, scale: Scale, nuisance: binomial.Nuisance | NormalMixture
+) -> CurveLikelihood:
+    """The likelihood of the effect in two arms' counts."""
+    centre, width = binomial.peak(counts, scale)
+    positions = _positions(centre, width / 30, scale)  # uneven arms can give a sharp peak
+    logs = counts_log_likelihood(counts, binomial.bounded(positions, scale), scale, nuisance, 41)
+    return CurveLikelihood(positions, logs, scale, width)

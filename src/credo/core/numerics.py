@@ -57,6 +57,19 @@ def normalised(log_weights: Values, axis: int | tuple[int, ...] = -1) -> tuple[V
     return weights / total, np.squeeze(top + np.log(total), axis=axis)
 
 
+def choose(weights: Array, rng: np.random.Generator) -> Array:
+    """Draw a position along the last axis, in proportion to its weight."""
+    running = np.cumsum(weights, axis=-1)
+    cuts = rng.random(running.shape[:-1]) * running[..., -1]
+    return np.asarray((running[..., :-1] <= cuts[..., None]).sum(axis=-1))
+
+
+def evenly_chosen(weights: Array, count: int) -> Array:
+    """Positions that stand for the weights when each counts once: systematic resampling."""
+    cuts = (np.arange(count) + 0.5) / count * weights.sum()
+    return np.asarray(np.searchsorted(np.cumsum(weights), cuts))
+
+
 def log(values: Values) -> Values:
     """The logarithm, for weights that may be zero."""
     with np.errstate(divide="ignore"):

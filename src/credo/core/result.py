@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, fields, is_dataclass
+from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -15,8 +16,9 @@ from credo.core.errors import several
 from credo.core.mentions import worded
 from credo.core.priors import Priors
 from credo.core.rule import Rule
-from credo.core.storage import PathLike, stamp, to_record
+from credo.core.storage import stamp, to_record
 from credo.core.words import without_password
+from credo.core.writing import PathLike
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -35,6 +37,15 @@ class Check:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", worded(self.message))
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A posterior's `median`, and the `lower` and `upper` ends of its equal-tailed interval."""
+
+    median: float
+    lower: float
+    upper: float
 
 
 def plain(value: Any) -> Any:
@@ -69,7 +80,7 @@ def stated(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that a verb was given, as plain data; tables and draws are only named."""
 
     def shown(value: Any) -> Any:
-        if isinstance(value, os.PathLike | Distribution | str):
+        if isinstance(value, os.PathLike | Distribution | str | date):
             return without_password(str(value))
         if isinstance(value, Mapping) and all(_is_small(item) for item in value.values()):
             return {str(key): shown(item) for key, item in value.items()}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,34 +13,12 @@ from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, one_of
 from credo.core.families import Beta, Flat, Normal
 from credo.core.notation import mix
+from credo.core.origin import Origin
 from credo.core.scales import SCALES
+from credo.core.writing import PathLike, write_atomically
 
 FORMAT_VERSION = 2  # of results. In version 1 a plan had no protocol, and means no shared error.
 PRIOR_VERSION = 1
-PathLike = str | os.PathLike[str]
-
-
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one as it was."""
-    target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            raise CredoError(f"Cannot write {path}: it is not a regular file. Name a file.")
-        with draft.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise CredoError(
-            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and is writable."
-        ) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _newest(kind: str) -> int:
@@ -145,7 +122,7 @@ def save_prior(path: PathLike, prior: NormalMixture | BetaMixture, **about: obje
             raise CredoError(
                 f"{path} exists and is not a saved prior. Choose another name, or delete it."
             ) from None
-    record = stamp("prior") | to_record(prior) | about
+    record = stamp("prior") | to_record(prior) | about | {"origin": vars(prior.origin or Origin())}
     write_atomically(path, json.dumps(record, indent=2, allow_nan=False) + "\n")
 
 
@@ -170,8 +147,11 @@ def load_prior(path: PathLike) -> Distribution:
     """
     record = read_stored(path, "prior")
     with intact(path):
-        scale = one_of(f"The scale in {path}", record["scale"], (*SCALES, "rate"))
-        return from_record(record).labelled(str(path), scale, saved=True)
+        scale = one_of(f"The scale in {path}", record["scale"], (*SCALES, "smd", "rate"))
+        kept = record.get("origin", {})
+        baselines = kept.get("baselines") and tuple(map(float, kept["baselines"]))
+        origin = Origin(baselines, kept.get("is_rate", False), tuple(kept.get("experiments", ())))
+        return from_record(record).labelled(str(path), scale, origin)
 
 
 def is_json_name(name: str) -> bool:

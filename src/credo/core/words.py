@@ -24,6 +24,10 @@ def threshold_text(threshold: float) -> str:
     return f"{round(100 * threshold, digits):.10g}%"
 
 
+def p_value_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
 def number(value: float | None, unit: float | None = None, sign: bool = False) -> str:
     """To three significant digits, or to those that matter against `unit`, such as its noise."""
     if value is None or not math.isfinite(value):

@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,8 +14,9 @@ from credo.core.errors import CredoError, listed, one_of, several, suggestion
 from credo.core.mentions import Spelling, spelled
 from credo.core.options import Option, options_of
 from credo.core.rule import Rule
-from credo.core.storage import PathLike, is_json_name
+from credo.core.storage import is_json_name
 from credo.core.words import is_url
+from credo.core.writing import PathLike
 from credo.data.metrics import split_direction
 from credo.data.reading.files import STDIN, decoded
 from credo.data.reading.folders import exists
@@ -39,7 +41,7 @@ _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int, float), "a whole number, without quotes"),
     float: ((int, float), "a number, without quotes"),
-    str: ((str, int, float), "text in quotes"),
+    str: ((str, int, float, date), "text in quotes"),
 }
 
 

@@ -14,10 +14,12 @@ from credo.core.fingerprints import fingerprints
 from credo.core.mentions import spelled
 from credo.core.result import stated
 from credo.core.rule import Rule
-from credo.core.storage import PathLike, check_report_name, is_json_name
+from credo.core.scales import scale_in_use
+from credo.core.storage import check_report_name, is_json_name
 from credo.core.words import as_cell, is_url, without_password
-from credo.data.history import read_history
-from credo.data.reading import Dialect, column_names, fold
+from credo.core.writing import PathLike
+from credo.data.history.read import all_rows, query_from
+from credo.data.reading import column_names, fold
 from credo.data.reading.files import STDIN
 from credo.data.reading.folders import exists
 from credo.lifecycle import choices
@@ -165,9 +167,16 @@ def _own_studies(file: ExperimentFile) -> list[str]:
         return []
     table = file.tables["pool"]
     with _in_table("pool"):
-        dialect = Dialect(table.get("sheet"), table.get("decimal"))
-        past = read_history(several(table.get("file")), table.get("scale"), (), dialect)
-    return [s for s in past.names if names & {s.casefold(), s.rpartition(": ")[0].casefold()}]
+        rows = all_rows(several(table.get("file")), query_from(table)).rows
+    return [
+        row["study"]
+        for row in rows
+        if names
+        & {
+            name.casefold()
+            for name in (row["study"], row["study"].rpartition(": ")[0], row["experiment"] or "")
+        }
+    ]
 
 
 def _plan(file: ExperimentFile, pooled: Pooling | None) -> Plan:
@@ -220,9 +229,9 @@ def _refuse_unnamed_scale(target: str, history: Mapping[str, Any]) -> None:
 
 
 def _refuse_own_prior(pooled: Pooling, analysis: Analysis) -> None:
-    if analysis.evidence is None or pooled.one_arm or pooled.scale is None:
+    if analysis.evidence is None or pooled.one_arm or pooled.scale in (None, "smd"):
         return
-    own = analysis.evidence.on(pooled.scale)
+    own = analysis.evidence.on(scale_in_use(pooled.scale))
     for study in pooled.studies:
         if math.isclose(study.estimate, own.estimate, rel_tol=1e-6) and math.isclose(
             study.se, own.se, rel_tol=1e-6

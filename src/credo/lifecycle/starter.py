@@ -10,7 +10,7 @@ from typing import Literal
 
 from credo.core.errors import CredoError
 from credo.core.mentions import spelled, worded
-from credo.core.storage import PathLike, write_atomically
+from credo.core.writing import PathLike, write_atomically
 from credo.data.export import Export, texts
 from credo.data.guessing.options import Guess, Level, guess_from
 from credo.data.metrics import split_direction

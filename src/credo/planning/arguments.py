@@ -16,7 +16,7 @@ from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may
 
 
 def read_beliefs(
-    effect: object, prior: object, bias: object, scale: object
+    effect: object, prior: object, bias: object, scale: object, sd: float | None
 ) -> tuple[NormalMixture, NormalMixture, NormalMixture, Scale]:
     """The design prior, the analysis prior and the bias, each pinned, and the scale in use."""
     if effect is None:
@@ -24,10 +24,10 @@ def read_beliefs(
             'Give `effect`, what you believe the effect to be: "normal(0.4, 0.5)", '
             '"between(0%, 2%)", a number, or a prior saved by pool.'
         )
-    believed = beliefs.effect_belief("effect", effect, proper=True)
+    believed = beliefs.effect_belief("effect", effect, proper=True, sd=sd)
     matched = isinstance(prior, str) and prior.strip().lower() == "design"
-    analysed = beliefs.analysis_prior(believed if matched else prior)
-    shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
+    analysed = beliefs.analysis_prior(believed if matched else prior, sd)
+    shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True, sd=sd)
     in_use = scales.scale_in_use(scale, *beliefs.saved_scales(believed, analysed, shift))
     return pinned(believed, in_use), pinned(analysed, in_use), pinned(shift, in_use), in_use
 

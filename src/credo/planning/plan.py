@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from credo.core.beliefs import Belief, named_beliefs
+from credo.core.beliefs import Belief, named_beliefs, refuse_misplaced
 from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import fraction, positive, whole
 from credo.core.numerics import Array
@@ -155,8 +155,12 @@ def plan(
     9
     """
     inputs = stated(locals())
-    believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale)
+    believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale, sd)
     outcome = outcome_from(baseline, sd, known_sd, variance_removed)
+    others = named_beliefs("scenario", scenario, in_use)
+    stated_beliefs = [("effect", believed), ("prior", analysed), ("bias", shift)]
+    for name, belief in [*stated_beliefs, *(("scenario", each) for each in others.values())]:
+        refuse_misplaced(name, belief, outcome.baseline_mean, outcome.kind == "binary")
     priors = Priors(analysed, outcome.arm_priors(arm_prior, control_prior), shift)
     asked, schedule = rule_from(rule, threshold, margin, direction), Looks(looks, boundary)
     arms = whole("treatments", treatments, 1, MOST_TREATMENTS)
@@ -173,7 +177,6 @@ def plan(
         None if daily_units is None else positive("daily_units", daily_units),
         fraction("dropout", dropout, allow_zero=True),
     )
-    others = named_beliefs("scenario", scenario, in_use)
     forecast = Forecast(design, logistics, read_stakes(design, value, population, unit_cost))
     result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
     result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credo.core.distributions import NormalMixture, interval_points, normals
+from credo.core.distributions import interval_points, normals
+from credo.core.errors import CredoError
 from credo.core.numerics import Array
 from credo.core.rule import Rule
+from credo.data.history.studies import History
+from credo.pooling.models import Fitted
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,18 @@ class Backtest:
     predictions: list[Prediction]
 
 
-def backtest(
-    names: list[str],
-    estimates: Array,
-    ses: Array,
-    left_out: NormalMixture,
-    shrunk: Array,
-    rule: Rule | None,
-    level: float,
+def backtested(
+    history: History, fitted: Fitted, rule: Rule | None, level: float, order: Array
 ) -> Backtest:
     """Without a rule, as for one arm's rates, there is nothing to win."""
-    predictive = left_out.plus(normals(0.0, ses))
+    if fitted.left_out is None:
+        raise CredoError(
+            "`backtest=true` needs 3 experiments or more, and enough to fit each moderator with "
+            "any one left out."
+        )
+    names, shrunk = [history.names[at] for at in order], fitted.population.studies.mean[order]
+    estimates, ses = history.estimates[order], history.ses[order]
+    predictive = fitted.left_out.effects.take(order).plus(normals(0.0, ses))
     lower, upper = predictive.quantile(interval_points(level)[1:, None])
     chances = outcomes = [None] * len(names)
     wins = expected = curse = None

@@ -1,130 +1,101 @@
-"""The hierarchical model where nothing is conjugate: Student-t effects, or binomial data.
+"""Unrelated studies with Student-t effects or with counts, by quadrature over the population."""
 
-A Student-t is a mixture of normals. So each study meets a normal once for each mean and each rung
-of a fixed ladder of sds, and every (tau, degrees of freedom) is then only a set of weights on it.
-"""
-
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from credo.core.distributions import Distribution, NormalMixture, normal_update
-from credo.core.families import t_log_weights
-from credo.core.hierarchy import LeftOut, NormalHierarchy, Population, tau_edges
-from credo.core.likelihood import CurveLikelihood
-from credo.core.numerics import Array, Values, log, normalised, panels
-from credo.core.tabulated import Tabulated
+from credo.core.axes import Axis, Choices, margins, resolve, spread_axis
+from credo.core.distributions import normal_update
+from credo.core.families import FLAT
+from credo.core.hierarchy import MANY_STUDIES, LeftOut, Population, Target
+from credo.core.mixed_model import Hyperpriors
+from credo.core.numerics import Array, choose, evenly_chosen, log
+from credo.pooling.effect_grid import EffectGrid
+from credo.pooling.heavy_tails import DEGREES, Ladder, merged, stacked
+from credo.pooling.likelihoods import Likelihoods
 
-DEGREES = np.geomspace(1.1, 20, 14)  # equally likely beforehand
-_RUNG = 0.2  # in log sd; the t's density is then right to about 1e-5
-_ORDER = 5
-_CELLS_AT_ONCE = 2_000_000
-_SHARP = 60  # with more studies than this, first find the peak one axis at a time
-
-
-@dataclass(frozen=True)
-class Studies:
-    """Estimates, and by position the binomial likelihoods that replace some of them."""
-
-    estimates: Array
-    ses: Array
-    curves: Mapping[int, CurveLikelihood]
-
-    def meetings(self, means: Array, sds: Array, columns: int) -> Iterator[list[Array]]:
-        """For a few studies at a time, by mean and sd: log evidence, posterior mean and its sd."""
-        size = max(1, _CELLS_AT_ONCE // (means.size * max(sds.size, columns)))
-        for start in range(0, self.estimates.size, size):
-            own, ses = (a[start : start + size, None, None] for a in (self.estimates, self.ses))
-            parts = list(np.broadcast_arrays(*normal_update(means[:, None], sds, own, ses)))
-            if exact := [at for at in range(own.size) if start + at in self.curves]:
-                parts = [part.copy() for part in parts]
-            for at in exact:
-                for part, value in zip(
-                    parts, self.curves[start + at].normal_update(means[:, None], sds), strict=True
-                ):
-                    part[at] = value
-            yield parts
+_CELLS_AT_ONCE = 300_000
+_SCORES = np.array([-6.0, -3.7, -1.9, 0.0, 1.9, 3.7, 6.0])
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """One of the population's parameters: on panels, or held at the one value in `edges`."""
+class Meetings:
+    """Each study's likelihood, ready to meet normal priors of many means and sds."""
 
-    prior: Distribution
-    edges: Array
+    def __init__(self, likelihoods: Likelihoods, common_effect: tuple[float, float]) -> None:
+        self.normal = likelihoods.normal
+        self.centre, self.se = common_effect
+        self.places = np.full(self.normal.ses.size, -1)  # on the grid, of the studies with curves
+        self.grid = None
+        for studies, curves in likelihoods.exact:
+            self.places[studies] = np.arange(studies.size)
+            self.grid = EffectGrid(curves, self.centre, self.se)
 
-    def nodes(self) -> tuple[Array, Array]:
-        if self.edges.size == 1:
-            return self.edges, np.zeros(1)
-        nodes, widths = panels(self.edges, _ORDER)
-        return nodes, self.prior.logpdf(nodes) + np.log(widths)
+    def of(
+        self, studies: Array, means: Array, sds: Array, cells: int, evidence_only: bool = False
+    ) -> Iterator[tuple[Array, Sequence[Array]]]:
+        """For a few studies at a time, by mean and sd: log evidence, posterior mean and its sd.
 
-    def held(self, value: float) -> "_Axis":
-        return replace(self, edges=np.array([value])) if self.edges.size > 1 else self
+        `cells` is how many numbers the caller will hold for each study.
+        """
+        size = max(1, _CELLS_AT_ONCE // max(cells, means.size * sds.size))
 
-    def posterior(self, masses: Array) -> Distribution:
-        if self.edges.size == 1:
-            return NormalMixture(1.0, self.edges, 0.0)
-        return Tabulated(self.edges, masses)
+        def parts(chosen: Array) -> Iterator[Array]:
+            return (chosen[start : start + size] for start in range(0, chosen.size, size))
 
-    def finer(self, masses: Array) -> "_Axis":
-        if self.edges.size == 1:
-            return self
-        return replace(self, edges=Tabulated(self.edges, masses).finer_edges(8e-3))
-
-    def trimmed(self, masses: Array) -> "_Axis":
-        if self.edges.size == 1:
-            return self
-        live = np.flatnonzero(masses.reshape(-1, _ORDER).sum(axis=1) > 1e-13)
-        return replace(self, edges=self.edges[live[0] : live[-1] + 2])
+        for part in parts(studies[self.places[studies] < 0]):
+            own, ses = (a[part, None, None] for a in (self.normal.estimates, self.normal.ses))
+            yield part, np.broadcast_arrays(*normal_update(means[:, None], sds, own, ses))
+        if self.grid is None:
+            return
+        priors = self.grid.priors(means, sds)
+        for part in parts(studies[self.places[studies] >= 0]):
+            if evidence_only:
+                yield part, [self.grid.log_evidence(self.places[part], priors)]
+            else:
+                yield part, self.grid.posteriors(self.places[part], priors)
 
 
 class GridHierarchy:
-    def __init__(
-        self, studies: Studies, mean_prior: NormalMixture, tau_prior: Distribution, heavy: bool
-    ) -> None:
-        self.degrees = DEGREES if heavy else None
-        self.studies = replace(studies, curves={})  # the cheap approximation finds the panels
-        self.mean, self.tau = self._first_axes(mean_prior, tau_prior)
-        if heavy and studies.estimates.size > _SHARP:
-            self._find_peak()
-        self._resolve()
-        if studies.curves:
-            self.studies = studies
-            self._resolve()
+    def __init__(self, meetings: Meetings, priors: Hyperpriors, heavy: bool) -> None:
+        self.meetings, self.heavy = meetings, heavy
+        self.everyone = np.arange(meetings.places.size)
+        self.axes, self.weights = resolve(self._first_axes(priors), self._log_likelihood)
+        self.posterior = self.weights.reshape(self.means.size, -1)
         self._summarise()
 
-    def _first_axes(
-        self, mean_prior: NormalMixture, tau_prior: Distribution
-    ) -> tuple[_Axis, _Axis]:
-        estimates, ses = self.studies.estimates, self.studies.ses
-        taus = (
-            tau_edges(estimates, ses, tau_prior, 4.0)
-            if tau_prior.sd
-            else np.array([tau_prior.mean])
-        )
-        if mean_prior.sd == 0:
-            return _Axis(mean_prior, mean_prior.means[:1]), _Axis(tau_prior, taus)
-        normal = NormalHierarchy(estimates, ses, mean_prior, tau_prior).population().mean
-        edges = normal.quantile(np.array([1e-9, 1e-4, 0.03, 0.5, 0.97, 1 - 1e-4, 1 - 1e-9]))
-        reach = np.ptp(edges) + np.ptp(estimates)
-        # No events, or a few wild studies, can move the mean far from the normal model's.
-        edges = np.append(edges, edges[3] + reach * np.array([-4, -1, 1, 4]))
-        return _Axis(mean_prior, np.unique(edges)), _Axis(tau_prior, taus)
+    def _first_axes(self, priors: Hyperpriors) -> list[Axis]:
+        estimates, ses = self.meetings.normal.estimates, self.meetings.normal.ses
+        tau = spread_axis(estimates, ses, priors.tau)
+        degrees: Axis = Choices(FLAT, DEGREES if self.heavy else np.array([np.inf]))
+        centre, se = self.meetings.centre, self.meetings.se
+        reach = 8 * (np.ptp(estimates) + np.median(ses) + (priors.tau.sd < 1e100) * priors.tau.mean)
+        steps = se * np.geomspace(2, 2 * reach / se, 2 + int(np.log(reach / se) / np.log(4)))
+        edges = np.concatenate([centre - steps[::-1], [centre], centre + steps])
+        if priors.mean.sd < reach:  # a tight prior could fall between nodes, or beyond them all
+            edges = np.union1d(edges, priors.mean.mean + priors.mean.sd * _SCORES)
+        mean = Axis(priors.mean, edges if priors.mean.sd else priors.mean.means[:1])
+        if estimates.size <= MANY_STUDIES:
+            return [mean, tau, degrees]
+        middle, typical = float(np.median(estimates)), float(np.median(ses))
+        return [
+            mean.around(min(centre, middle), max(centre, middle)),
+            tau.around(typical / 2, typical),
+            degrees.around(0, np.inf),
+        ]
 
-    def _ladder(self, taus: Array) -> tuple[Array, Array]:
-        """The sds, and their weights under each (tau, degrees of freedom)."""
-        if self.degrees is None:
-            return taus, np.eye(taus.size)
-        ses = self.studies.ses
-        log_taus = np.log(np.maximum(taus, ses.min() / 100))
-        top = np.log(100 * (np.ptp(self.studies.estimates) + np.median(ses) + np.median(taus)))
-        rungs = np.arange(log_taus.min() - 1.8, max(top, log_taus.max()) + 14, _RUNG)
-        ratios = rungs[:, None, None] - log_taus[:, None]
-        weights = normalised(t_log_weights(self.degrees, ratios), 0)[0].reshape(rungs.size, -1)
-        kept = int(np.searchsorted(rungs, top))  # all wider normals join the widest that matters
-        return np.exp(rungs[: kept + 1]), np.vstack([weights[:kept], weights[kept:].sum(axis=0)])
+    def _log_likelihood(self, means: Array, taus: Array, degrees: Array) -> Array:
+        """It also keeps the nodes: the `means`, the normals' `sds` and their weights, `rungs`."""
+        self.means, self.sds, self.rungs = means, taus, np.eye(taus.size)
+        if self.heavy:
+            rough = self.meetings.normal
+            widest = 100 * (np.ptp(rough.estimates) + np.median(rough.ses) + np.median(taus))
+            ladder = Ladder(max(taus.min(), rough.ses.min() / 100), max(widest, 3 * taus.max()))
+            self.sds = ladder.sds
+            self.rungs = ladder.weights(taus[:, None], degrees).reshape(-1, self.sds.size).T
+        total = np.zeros((means.size, self.rungs.shape[1]))
+        for _, (own, *_) in self.meetings.of(self.everyone, means, self.sds, total.size, True):
+            total += (np.log(self._evidence(own)[1]) if self.heavy else own).sum(axis=0)
+        return total.reshape(means.size, taus.size, -1)
 
     def _evidence(self, log_evidence: Array) -> tuple[Array, Array, Array]:
         """Scaled evidence by rung, its sum under each column of weights, and the log scale."""
@@ -133,94 +104,51 @@ class GridHierarchy:
         summed = scaled.reshape(-1, self.sds.size) @ self.rungs
         return scaled, summed.reshape(*scaled.shape[:2], -1), top.ravel()
 
-    def _weigh(self) -> None:
-        self.means, mean_logs = self.mean.nodes()
-        taus, tau_logs = self.tau.nodes()
-        self.sds, self.rungs = self._ladder(taus)
-        total = np.zeros((self.means.size, self.rungs.shape[1]))
-        for log_evidence, _, _ in self.studies.meetings(self.means, self.sds, total.shape[1]):
-            own = log_evidence if self.degrees is None else np.log(self._evidence(log_evidence)[1])
-            total += own.sum(axis=0)
-        cube = total.reshape(self.means.size, taus.size, -1)
-        self.weights = normalised(cube + mean_logs[:, None, None] + tau_logs[:, None], (0, 1, 2))[0]
-
-    def _masses(self) -> tuple[Array, Array, Array]:
-        return self.weights.sum((1, 2)), self.weights.sum((0, 2)), self.weights.sum((0, 1))
-
-    def _resolve(self) -> None:
-        for _ in range(30):
-            self._weigh()
-            by_mean, by_tau, _ = self._masses()
-            mean, tau = self.mean.finer(by_mean), self.tau.finer(by_tau)
-            if mean.edges.size + tau.edges.size == self.mean.edges.size + self.tau.edges.size:
-                return
-            self.mean, self.tau = mean, tau
-        self._weigh()
-
-    def _find_peak(self) -> None:
-        """Drop the panels and degrees of freedom that many studies rule out."""
-        means, taus = self.mean, self.tau
-        centre = float(np.median(self.studies.estimates))
-        for _ in range(2):
-            self.mean, self.tau, self.degrees = means.held(centre), taus, DEGREES
-            self._resolve()
-            _, by_tau, by_degrees = self._masses()
-            live_taus, live_degrees = self.tau.trimmed(by_tau), DEGREES[by_degrees > 1e-13]
-            best = np.unravel_index(np.argmax(self.weights), self.weights.shape)
-            self.mean, self.tau = means, taus.held(self.tau.nodes()[0][best[1]])
-            self.degrees = DEGREES[best[2] : best[2] + 1]
-            self._resolve()
-            by_mean = self._masses()[0]
-            last, centre = centre, float(self.means @ by_mean)
-            if (centre - last) ** 2 < 4 * (self.means - centre) ** 2 @ by_mean:
-                break
-        self.mean, self.tau, self.degrees = self.mean.trimmed(by_mean), live_taus, live_degrees
-
     def _summarise(self) -> None:
-        posterior = self.weights.reshape(self.means.size, -1)
-        self.next = _over_means(posterior @ self.rungs.T, self.means[:, None], self.sds)
-        shrunk, predicted, scores, centres = [], [], [], []
-        for log_evidence, means, sds in self.studies.meetings(
-            self.means, self.sds, posterior.shape[1]
+        posterior, found = self.posterior, []
+        for part, (log_evidence, means, sds) in self.meetings.of(
+            self.everyone, self.means, self.sds, posterior.size
         ):
             scaled, summed, top = self._evidence(log_evidence)
             others = (posterior / summed).reshape(-1, posterior.shape[1]) @ self.rungs.T
             others = others.reshape(scaled.shape)
             total = others.sum(axis=(1, 2))
-            shrunk.append(_over_means(others * scaled, means, sds))
-            predicted.append(_over_means(others, self.means[:, None], self.sds))
-            scores.append(top - log(total))
-            centres.append(others.sum(axis=2) @ self.means / total)
-        self.shrunk = _joined(shrunk)
+            shrunk = merged(others * scaled, means, sds)
+            predicted = merged(others, self.means[:, None], self.sds)
+            centres = others.sum(axis=2) @ self.means / total
+            found.append((part, shrunk, predicted, top - log(total), centres))
+        parts, shrunks, forecasts, scores, means_without = map(list, zip(*found, strict=True))
+        order = np.argsort(np.concatenate(parts))
+        self._shrunk = stacked(shrunks).take(order)
         self._left_out = LeftOut(
-            _joined(predicted), np.concatenate(scores), np.concatenate(centres)
+            stacked(forecasts).take(order),
+            np.concatenate(scores)[order],
+            np.concatenate(means_without)[order],
         )
 
-    def population(self) -> Population:
-        by_mean, by_tau, _ = self._masses()
+    def population(self, target: Target) -> Population:
+        by_mean, by_tau, by_degrees = margins(self.weights)
+        mean, tau, degrees = self.axes
         return Population(
-            self.mean.posterior(by_mean), self.tau.posterior(by_tau), self.next, self.shrunk
+            mean=mean.posterior(by_mean),
+            tau=tau.posterior(by_tau),
+            next=merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds),
+            studies=self._shrunk,
+            degrees=float(np.exp(np.log(degrees.used) @ by_degrees)) if self.heavy else None,
         )
 
     def left_out(self) -> LeftOut:
         return self._left_out
 
-    def typical_degrees(self) -> float | None:
-        """The posterior's geometric mean of the degrees of freedom."""
-        if self.degrees is None:
-            return None
-        return float(np.exp(np.log(self.degrees) @ self._masses()[2]))
-
-
-def _over_means(weights: Array, means: Values, sds: Values) -> NormalMixture:
-    """One normal for each rung, with the moments of the mixture over the population's mean."""
-    totals = weights.sum(axis=-2)
-    shares = (weights + 1e-300) / (weights + 1e-300).sum(axis=-2, keepdims=True)
-    centres = (shares * means).sum(axis=-2)
-    variances = (shares * (sds**2 + (means - centres[..., None, :]) ** 2)).sum(axis=-2)
-    return NormalMixture(totals / totals.sum(axis=-1, keepdims=True), centres, np.sqrt(variances))
-
-
-def _joined(batches: list[NormalMixture]) -> NormalMixture:
-    columns = zip(*((each.weights, each.means, each.sds) for each in batches), strict=True)
-    return NormalMixture(*map(np.concatenate, columns))
+    def draw(self, studies: Array, size: int, rng: np.random.Generator) -> Array:
+        """Joint draws of these studies' effects: a population, and then a rung for each study."""
+        nodes = evenly_chosen(self.posterior.ravel(), size)
+        at_mean, column = np.unravel_index(nodes, self.posterior.shape)
+        priors = self.rungs.T[column]
+        effects: dict[int, Array] = {}
+        for part, found in self.meetings.of(studies, self.means, self.sds, priors.size):
+            scaled = self._evidence(found[0])[0]
+            rungs = choose(scaled[:, at_mean] * priors, rng) if self.heavy else column
+            means, sds = (each[np.arange(part.size)[:, None], at_mean, rungs] for each in found[1:])
+            effects |= dict(zip(part, rng.normal(means, sds), strict=True))
+        return np.array([effects[study] for study in studies]).T

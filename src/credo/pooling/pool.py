@@ -2,43 +2,56 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit
 
 from credo.core import scales
-from credo.core.beliefs import Belief
+from credo.core.beliefs import Belief, logit_prior
 from credo.core.distributions import PANEL_SCORES, NormalMixture, Summary, interval_points, normals
-from credo.core.errors import CredoError, fraction, one_of, positive, several
-from credo.core.hierarchy import heterogeneity
+from credo.core.errors import fraction, one_of, positive
+from credo.core.heterogeneity import heterogeneity
 from credo.core.mentions import worded
-from credo.core.numerics import panels, trailing
+from credo.core.numerics import Array, panels, trailing
+from credo.core.origin import Origin
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
-from credo.core.scales import Scale
-from credo.core.storage import PathLike
-from credo.data.history import History, read_history
-from credo.data.reading import Dialect
-from credo.pooling import backtest as backtesting
-from credo.pooling import models
-from credo.pooling.moderators import read_moderators
+from credo.core.writing import PathLike
+from credo.data.history.read import query_from, read_history
+from credo.data.history.studies import History, PoolScale
+from credo.pooling.backtest import backtested
+from credo.pooling.likelihoods import likelihoods_of
+from credo.pooling.models import Fitted, Fitter, Tails
+from credo.pooling.priors import read_priors, size_of
+from credo.pooling.programme import Programme
+from credo.pooling.relations import read_relations
 from credo.pooling.result import Estimate, Pooling, Study
+from credo.pooling.small_study import small_study_check
+
+_NOISY = 0.15
 
 
 def pool(
     *history: object,
-    scale: Scale | None = None,
+    scale: PoolScale | None = None,
+    columns: str | Sequence[str] | Mapping[str, str] | None = None,
+    metric: str | Sequence[str] | None = None,
+    since: str | date | None = None,
+    as_is: bool = False,
     tails: Literal["auto", "normal", "heavy"] = "auto",
     save_prior: PathLike | None = None,
     robust: float = 0.0,
     backtest: bool = False,
     moderator: str | Sequence[str] | None = None,
+    group: str | None = None,
     at: float | str | Sequence[float | str] | Mapping[str, float | str] | None = None,
     next_se: float | None = None,
     exclude: str | Sequence[str] | None = None,
     mean_prior: Belief | None = None,
     tau_prior: Belief | None = None,
+    group_tau_prior: Belief | None = None,
     slope_prior: Belief | None = None,
     control_logit_prior: Belief | None = None,
     threshold: float | None = None,
@@ -48,16 +61,28 @@ def pool(
     level: float | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> Pooling:
     """Learn from past experiments what to expect of the next one.
 
     Parameters
     ----------
     history
-        A table with a row an experiment (study, estimate, se; or counts; or means), or several of
-        analyze's results.
+        A table with a row for each past treatment, or several of analyze's results. A row holds an
+        estimate with its uncertainty, a ratio with its interval, or the arms' counts or means.
     scale
-        The scale of the estimates, or to put counts (log_odds) and means (difference) on.
+        The scale that the estimates are on, or to put the arms on; smd is the standardised mean
+        difference. Rows that credo appended are pooled as lifts (log_ratio) by default, other
+        counts as log_odds, and other means as differences.
+    columns
+        Which column plays each role, where credo does not know the names, as in ratio=HR lower=lo.
+    metric
+        The metric to pool, where the history has several. Give more than one name if they stand for
+        the same metric.
+    since
+        Use only the experiments from this date on, such as 2025-01-31.
+    as_is
+        Take the numbers as they stand, though they look like ratios or like different units.
     tails
         The shape of true effects; auto takes the one that predicts left-out experiments better.
     save_prior
@@ -68,26 +93,30 @@ def pool(
         Predict each experiment from the others, and compare with what happened.
     moderator
         Columns that explain differences between experiments (meta-regression).
+    group
+        A column, such as a team or a paper, whose studies are more alike than others.
     at
-        The next experiment's value of each moderator.
+        The next experiment's value of each moderator, and its group if that is one of the past.
     next_se
         The next experiment's standard error, to predict its estimate: the history's median.
     exclude
-        Studies to leave out, by name.
+        Studies or experiments to leave out, by name.
     mean_prior
         The prior on the mean effect (with moderators, where they are 0); wide, in the data's units.
     tau_prior
         The prior on the spread of true effects; a halfnormal in the data's units.
+    group_tau_prior
+        The prior on the spread between groups; by default, the same as the default for tau.
     slope_prior
         The prior on each moderator's slope (flat).
     control_logit_prior
-        For counts, the prior on each control's log odds; else the pooled rate has beta(0.5, 0.5).
+        For counts, the prior on each control's log odds; by default it is flat.
     threshold
-        The certainty that counts as a win in the backtest (0.95).
+        The certainty that counts as a win (0.95).
     margin
         What a winner's effect must pass (0).
     direction
-        Whether higher or lower is better: as result files agree, else higher.
+        Whether higher or lower is better: as the history says, else higher.
     rule
         A Rule, in place of threshold, margin and direction.
     level
@@ -96,6 +125,8 @@ def pool(
         The workbook's sheet, where several would do.
     decimal
         The decimal mark, where a file leaves it in doubt.
+    date_order
+        Whether the day or the month comes first, where a file leaves that in doubt.
 
     Returns
     -------
@@ -109,76 +140,102 @@ def pool(
     >>> print(f"{past.next.mean:.0%} lift, {past.next.lower:.0%} to {past.next.upper:.0%}")
     5% lift, 0% to 10%
     """
-    inputs = stated(locals())
-    shape: models.Tails = one_of("tails", tails, ("auto", "normal", "heavy"))
-    asked = None if scale is None else scales.scale_in_use(scale)
-    past = read_history(sources_in(history), asked, several(moderator), Dialect(sheet, decimal))
-    past = past.without([str(name) for name in several(exclude)])
-    warnings = _warnings(past)
-    if past.lifts_are_noisy and all((each.baseline or 0) > 0 for each in past.evidence):
-        past = past.on("log_ratio")
-        warnings.append("Lifts this noisy would pool too low, so their log ratios were pooled.")
-    elif past.lifts_are_noisy:
-        warnings.append(
-            "If these lifts' standard errors come from the delta method, lifts this noisy pool too "
-            "low. Pool log(1 + lift), whose se is se / (1 + lift), on the log_ratio scale."
-        )
-    in_use = past.scale or "difference"
+    options = dict(locals())
+    inputs = stated(options)
+    shape: Tails = one_of("tails", tails, ("auto", "normal", "heavy"))
+    query = query_from(options)
+    as_given = read_history(sources_in(history), query)
+    # In an order of their own, so that the rows' order cannot change a seeded draw.
+    order = np.lexsort((as_given.ses, as_given.estimates))
+    past, warnings = _without_noisy_lifts(as_given.reordered(order))
     usual = Rule(direction=past.direction or "higher")
-    settled = rule_from(rule, threshold, margin, direction, usual).settled(asked or in_use)
-    mass, estimates, ses = settled.level(level), past.estimates, past.ses
-    priors = models.read_priors(past, mean_prior, tau_prior, control_logit_prior, slope_prior)
-    moderators = read_moderators(past, at)
-    fitted, reason = models.fit(past, priors, shape, moderators)
-    population, tested = fitted.population, None
-    if backtest:
-        if fitted.left_out is None:
-            raise CredoError(
-                f"`backtest=true` needs {models.FEWEST_TO_LEAVE_OUT} studies or more, and enough "
-                "to fit each moderator with any one left out."
-            )
-        winning = None if past.one_arm else settled.on(in_use, past.baseline)
-        effects, shrunk = fitted.left_out.effects, population.studies.mean
-        tested = backtesting.backtest(past.names, estimates, ses, effects, shrunk, winning, mass)
-    se = float(np.median(ses)) if next_se is None else positive("next_se", next_se)
+    margin_scale = scales.scale_in_use(None, query.scale, past.scale)
+    settled = rule_from(rule, threshold, margin, direction, usual).settled(margin_scale)
+    mass, control_logit = settled.level(level), logit_prior(control_logit_prior)
+    likelihoods = likelihoods_of(past, control_logit)
+    relations = read_relations(past, likelihoods.experiments, query.moderators, group, at)
+    size = size_of(past.estimates, past.ses, likelihoods.are_blank)
+    given = {
+        "mean_prior": mean_prior,
+        "tau_prior": tau_prior,
+        "slope_prior": slope_prior,
+        "group_tau_prior": group_tau_prior,
+    }
+    priors = read_priors(past, size.typical, given, bool(relations.names), group is not None)
+    informative = int(size.are_informative.sum())
+    fitter = Fitter(likelihoods, relations, priors)
+    fitted, reason = fitter.fit(shape, informative)
+    population, restored = fitted.population, np.argsort(order)
+    baseline = None if past.scale == "smd" else past.baseline
+    winning = None if past.one_arm else settled.on(past.effect_scale, baseline)
+    programme = Programme(past, population.studies, winning) if winning else None
+    usual_se = float(np.median(past.ses[size.are_informative]))
+    se = usual_se if next_se is None else positive("next_se", next_se)
     upcoming, observed = (
-        _summaries(belief, mass, past.one_arm is not None, fitted.degrees is None)[0]
+        _summaries(belief, mass, bool(past.one_arm), population.degrees is None)[0]
         for belief in (population.next, population.next.plus(normals(0.0, se)))
     )
-    names = ["intercept", *(moderators.names if moderators else [])]
-    slopes = {k: c.summary(mass) for k, c in zip(names, fitted.coefficients or [], strict=False)}
+    slopes = zip(["intercept", *relations.names], population.coefficients, strict=False)
+    used = dict(zip(given, (priors.mean, priors.tau, priors.slope, priors.group_tau), strict=True))
+    used["control_logit_prior"] = control_logit
     result = Pooling(
         mean=population.mean.summary(mass),
         tau=population.tau.summary(mass),
+        group_tau=population.group_tau.summary(mass) if population.group_tau else None,
         next=upcoming,
         next_estimate=observed,
         next_se=se,
-        studies=_studies(past, fitted, mass),
-        complete_pooling=Estimate(
-            float(np.average(estimates, weights=ses**-2)), float(np.sum(ses**-2) ** -0.5)
-        ),
-        heterogeneity=heterogeneity(estimates, ses),
-        tails="normal" if fitted.degrees is None else "heavy",
+        studies=_studies(past, fitted, mass, restored),
+        experiments=int(past.experiments.max()) + 1,
+        complete_pooling=Estimate(*fitter.common_effect),
+        heterogeneity=heterogeneity(past.estimates, past.ses),
+        tails="normal" if population.degrees is None else "heavy",
         tails_reason=reason,
-        degrees_of_freedom=fitted.degrees,
-        coefficients=slopes or None,
-        backtest=tested,
+        degrees_of_freedom=population.degrees,
+        coefficients={k: each.summary(mass) for k, each in slopes} if relations.names else None,
+        checks={"small_study": small_study_check(past)} if programme else {},
+        impact=programme.impact(fitted.model, mass) if programme else None,
+        thresholds=programme.thresholds() if programme else [],
+        backtest=backtested(past, fitted, winning, mass, restored) if backtest else None,
         saved_prior=None,
         robust=fraction("robust", robust, allow_zero=True),
-        one_arm=past.one_arm is not None,
+        one_arm=bool(past.one_arm),
+        is_rate=all(study.is_rate for study in past.studies),
+        is_published=past.is_published,
+        metric=past.metric,
         scale=past.scale,
         rule=settled,
         level=mass,
-        priors={f"{k}_prior": prior for k, prior in vars(priors).items() if prior is not None},
+        priors={name: prior for name, prior in used.items() if prior is not None},
         method=fitted.method,
-        warnings=warnings,
+        mc_error=population.mc_error,
+        warnings=[*map(worded, past.notes), *warnings, *_about_few(informative)],
         inputs=inputs,
         _population=population,
-        _observed=dict(zip(past.names, past.observed, strict=True)),
+        _origin=_origin(past),
+        _typical=size.typical,
     )
     return (
         result if save_prior is None else replace(result, saved_prior=result.save_prior(save_prior))
     )
+
+
+def _without_noisy_lifts(past: History) -> tuple[History, list[str]]:
+    """A lift's standard error grows with its estimate, which drags the pooled mean down."""
+    if past.scale != "relative" or past.estimates.min() <= -1:
+        return past, []
+    ses = past.ses / (1 + past.estimates)
+    count = size_of(np.log1p(past.estimates), ses).are_informative.sum()
+    if count < _NOISY * np.sqrt(np.sum(ses**-2)):  # the drag, in standard errors of the mean
+        return past, []
+    if all(study.evidence.arms and (study.baseline or 0) > 0 for study in past.studies):
+        return past.on("log_ratio"), [
+            "Lifts this noisy would pool too low, so their log ratios were pooled."
+        ]
+    return past, [
+        "If these lifts' standard errors come from the delta method, lifts this noisy pool too "
+        "low. Pool log(1 + lift), whose se is se / (1 + lift), on the log_ratio scale."
+    ]
 
 
 def _summaries(
@@ -197,21 +254,35 @@ def _summaries(
     return [Summary(row[0], row[1] if has_sd or as_rate else None, *row[2:]) for row in rows]
 
 
-def _studies(past: History, fitted: models.Fitted, level: float) -> list[Study]:
-    shrunk = _summaries(fitted.population.studies, level, past.one_arm is not None)
+def _studies(past: History, fitted: Fitted, level: float, order: Array) -> list[Study]:
+    shrunk = _summaries(fitted.population.studies, level, bool(past.one_arm))
     without = fitted.left_out.means.tolist() if fitted.left_out else [None] * len(shrunk)
     return [
-        Study(**vars(summary), study=name, estimate=own.estimate, se=own.se, mean_without=mean)
-        for summary, name, own, mean in zip(shrunk, past.names, past.evidence, without, strict=True)
-    ]
-
-
-def _warnings(past: History) -> list[str]:
-    if len(past.names) > 2:
-        return []
-    return [
-        worded(
-            "With so few studies tau is mostly its prior, and so is the width of the next effect. "
-            "Set `tau_prior` from what you know of such experiments."
+        Study(
+            **vars(shrunk[at]),
+            study=own.name,
+            estimate=own.evidence.estimate,
+            se=own.evidence.se,
+            mean_without=without[at],
+            rate=own.one_arm[0] / own.one_arm[1] if own.one_arm else None,
         )
+        for at, own in ((at, past.studies[at]) for at in order)
     ]
+
+
+def _origin(past: History) -> Origin:
+    known = past.baselines[~np.isnan(past.baselines)]
+    has_baselines = known.size and past.scale == "difference"
+    return Origin(
+        tuple(np.quantile(known, [0, 0.5, 1]).tolist()) if has_baselines else None,
+        any(study.is_rate for study in past.studies),
+        tuple(sorted({study.experiment for study in past.studies})),
+    )
+
+
+def _about_few(informative: int) -> list[str]:
+    message = (
+        "With so few studies tau is mostly its prior, and so is the width of the next effect. "
+        "Set `tau_prior` from what you know of such experiments."
+    )
+    return [worded(message)] * (informative <= 2)

@@ -4,28 +4,34 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from credo.core import storage
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture, Summary
 from credo.core.errors import CredoError
-from credo.core.hierarchy import Heterogeneity, Population
-from credo.core.result import Result
+from credo.core.heterogeneity import Heterogeneity
+from credo.core.hierarchy import Population
+from credo.core.origin import Origin
+from credo.core.result import Check, Result
 from credo.core.rule import Rule
-from credo.core.scales import Scale
-from credo.core.storage import PathLike
+from credo.core.writing import PathLike
+from credo.data.history.studies import PoolScale
 from credo.pooling.backtest import Backtest
 from credo.pooling.export import SavedPrior, small_mixture
+from credo.pooling.programme import Impact, Threshold
 
 
 @dataclass(frozen=True)
 class Study(Summary):
-    """A study's shrunk effect. `estimate` and `se` are its own; `mean_without` leaves it out."""
+    """A `study`'s effect after shrinkage, with its own `estimate` and `se`.
+
+    `mean_without` is the mean effect with its experiment left out. For one arm, `rate` is the rate
+    that was observed.
+    """
 
     study: str
     estimate: float
     se: float
     mean_without: float | None
+    rate: float | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,9 @@ class Pooling(Result):
     tau
         The posterior summary of the spread of true effects between experiments: their standard
         deviation, or with heavy tails the scale of their Student-t distribution.
+    group_tau
+        The posterior summary of the standard deviation between groups, if a group was given. `tau`
+        is then the spread within a group, and `next` is for a new group unless `at` names one.
     next
         The summary of the next experiment's predicted true effect.
     next_estimate
@@ -57,9 +66,10 @@ class Pooling(Result):
         The standard error assumed for that estimate: the one given, else the history's median.
     studies
         Each past experiment's own estimate and standard error, with its effect after shrinkage.
+    experiments
+        How many experiments the studies come from. An experiment has a study for each treatment.
     complete_pooling
-        The inverse-variance weighted estimate and its standard error, which assume that all
-        experiments share one true effect.
+        The estimate and its standard error if all experiments shared one true effect.
     heterogeneity
         The classical measures of how much effects differ: Cochran's Q with its p-value, I squared,
         and tau squared by DerSimonian-Laird and by REML.
@@ -72,6 +82,13 @@ class Pooling(Result):
         tails.
     coefficients
         The intercept and each moderator's slope, by name, if moderators were given.
+    checks
+        `small_study` tests whether small studies show other effects than large ones. Its `p_value`
+        is that of Egger's classical regression test. A history of one arm has no checks.
+    impact
+        What the shipped treatments delivered together. It is None for a history of one arm.
+    thresholds
+        What each of several thresholds would have shipped and gained.
     backtest
         How well each experiment was predicted from the others, if a backtest was asked for.
     saved_prior
@@ -81,16 +98,25 @@ class Pooling(Result):
     one_arm
         Whether the history holds single arms' rates instead of effects. If so, `next`,
         `next_estimate` and the shrunk `studies` are rates, and the other figures are log odds.
+    is_rate
+        Whether the effects are known to be on a rate.
+    is_published
+        Whether the table has the column names of another program, as published studies do. They are
+        not one programme's launches, so the text leaves out `impact` and `thresholds`.
+    metric
+        The metric that was pooled, if the history names it.
     scale
         The scale of the effects. It is None if neither the history nor the options state it.
     rule
-        The condition that counts as a win in the backtest.
+        The condition that counts as a win.
     level
         The mass of the intervals, such as 0.9.
     priors
         The priors that were used, defaults included, by option.
     method
         Which model was fitted, and how.
+    mc_error
+        The Monte Carlo error of `mean`. It is None unless the model was fitted by sampling.
     warnings
         What to know before relying on the result.
     inputs
@@ -109,43 +135,54 @@ class Pooling(Result):
 
     mean: Summary
     tau: Summary
+    group_tau: Summary | None
     next: Summary
     next_estimate: Summary
     next_se: float
     studies: list[Study]
+    experiments: int
     complete_pooling: Estimate
     heterogeneity: Heterogeneity
     tails: Literal["normal", "heavy"]
     tails_reason: str
     degrees_of_freedom: float | None
     coefficients: dict[str, Summary] | None
+    checks: dict[str, Check]
+    impact: Impact | None
+    thresholds: list[Threshold]
     backtest: Backtest | None
     saved_prior: SavedPrior | None
     robust: float
     one_arm: bool
-    scale: Scale | None
+    is_rate: bool
+    is_published: bool
+    metric: str | None
+    scale: PoolScale | None
     rule: Rule
     level: float
     priors: dict[str, Distribution]
     method: str
+    mc_error: float | None
     warnings: list[str]
     inputs: dict[str, Any]
     _population: Population = field(compare=False)
-    _observed: dict[str, float] = field(compare=False)  # for one arm, the rate with no correction
+    _origin: Origin = field(compare=False)
+    _typical: float = field(compare=False)  # the size of an estimate
 
     @cached_property
     def _mixture(self) -> tuple[NormalMixture | BetaMixture, float]:
         if self.scale is None:
             raise CredoError(
                 "Estimates do not show their scale, and a prior must know it. Add `scale` "
-                "difference, relative, log_ratio or log_odds."
+                "difference, relative, log_ratio, log_odds or smd."
             )
         if self.coefficients and "at" not in self.inputs:
             raise CredoError(
                 "Give `at`, the next experiment's moderator values, to make its prior."
             )
-        typical = float(np.sqrt(np.mean([study.estimate**2 for study in self.studies])))
-        prior, error = small_mixture(self._population.next, self.one_arm, self.robust, typical)
+        prior, error = small_mixture(
+            self._population.next, self.one_arm, self.robust, self._typical
+        )
         if error > 0.05:
             raise CredoError(
                 "This history says too little for a prior to be made of it. Add experiments, or "
@@ -155,8 +192,8 @@ class Pooling(Result):
 
     def to_prior(self) -> NormalMixture | BetaMixture:
         """The next experiment's effect as a prior. Verbs also take this result as it is."""
-        text = f"pooled from {len(self.studies)} experiments"
-        return self._mixture[0].labelled(text, "rate" if self.one_arm else self.scale, saved=True)
+        text = f"pooled from {self.experiments} experiments"
+        return self._mixture[0].labelled(text, "rate" if self.one_arm else self.scale, self._origin)
 
     def save_prior(self, path: PathLike) -> SavedPrior:
         prior, error = self.to_prior(), self._mixture[1]
@@ -165,6 +202,7 @@ class Pooling(Result):
         return SavedPrior(str(path), prior.weights.size, error, self.robust)
 
     def rows(self) -> list[dict[str, Any]]:
-        return [
+        rows = [
             {"study": s.study, "estimate": s.estimate, "se": s.se} | vars(s) for s in self.studies
         ]
+        return [{k: v for k, v in row.items() if k != "rate" or self.one_arm} for row in rows]

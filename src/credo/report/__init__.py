@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from credo.core.result import Result, plain
-from credo.core.storage import PathLike
+from credo.core.writing import PathLike
 from credo.report.document import Document
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 
 from credo.core.errors import CredoError, one_of
 from credo.core.numerics import Array
-from credo.core.storage import PathLike, write_atomically
+from credo.core.writing import PathLike, write_atomically
 from credo.report.document import printable
 
 # Okabe and Ito's colours, which stay apart under colour blindness.

@@ -11,6 +11,8 @@ SCALE_NAMES = {
     "relative": "relative lift",
     "log_ratio": "log ratio",
     "log_odds": "log odds ratio",
+    "smd": "standardised mean difference",
+    "points": "difference in percentage points",
     "rate": "rate",
     None: "units of the estimates",
 }
@@ -23,6 +25,7 @@ _PRIOR_NAMES = {
     "bias": "Prior on the bias",
     "mean_prior": "Prior on the mean",
     "tau_prior": "Prior on tau",
+    "group_tau_prior": "Prior on the spread between groups",
     "slope_prior": "Prior on each slope",
     "control_logit_prior": "Prior on the control's log odds",
 }

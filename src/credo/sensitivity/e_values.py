@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
-from credo.core.evidence import Evidence
+from credo.core.evidence import SCORE_95, Evidence
 from credo.core.mentions import worded
 from credo.core.numerics import Array
 from credo.core.rule import Rule
 
 Measure = Literal["risk", "odds", "hazard"]
-SCORE_95 = float(ndtri(0.975))
 _AROUND = np.array([0.0, -1.0, 1.0])
 
 

@@ -1,13 +1,46 @@
-"""A stressed result as one more row of a history, with its allowance for bias."""
+"""A stressed result as more rows of a history, with its allowance for bias."""
 
-from credo.core.storage import PathLike
-from credo.data.appending import Entry, append
+from credo.core.evidence import Evidence
+from credo.core.writing import PathLike
+from credo.data.history.appending import append
+from credo.data.history.columns import COUNTS
+from credo.data.history.entries import Entry, entries_of, study_name
 from credo.data.reading import Dialect
 from credo.sensitivity.result import Stress
+from credo.sensitivity.sources import Source
+
+
+def _entries(
+    result: Stress, source: Source, study: str, baseline: float | None
+) -> dict[str, Entry]:
+    """For every treatment whose evidence the source holds."""
+    if source.analysis:
+        return entries_of(source.analysis, study, source.metric)
+    entries = {}
+    for label, evidence in (source.rivals | {source.treatment or "": source.evidence}).items():
+        cells = {
+            "study": study_name(study, label, source.treatments),
+            "experiment": study,
+            "metric": source.metric,
+            "direction": result.rule.direction,
+            "decision": "ship" if label == (source.treatment or "") else "not chosen",
+        }
+        entries[label] = Entry(evidence, cells | _figures(evidence, baseline))
+    return entries
+
+
+def _figures(evidence: Evidence, baseline: float | None) -> dict[str, float | None]:
+    if evidence.counts:
+        return dict(zip(COUNTS, evidence.counts, strict=True))
+    if evidence.means:
+        names = "control_mean", "control_se", "treatment_mean", "treatment_se"
+        return dict(zip(names, evidence.means, strict=False))
+    return {"control_mean": baseline}
 
 
 def record(
     result: Stress,
+    source: Source,
     path: PathLike,
     study: str,
     scale_given: bool,
@@ -16,7 +49,10 @@ def record(
 ) -> str:
     if result.checks:
         return f"Nothing was added to {path}, because a check failed."
-    evidence = result.evidence.allowing_for(result._model.bias)
-    return append(
-        path, {study: Entry(evidence, None, baseline)}, result.scale, scale_given, dialect
-    )
+    bias, entries = result._model.bias.labelled(None, result.scale), []
+    for label, entry in _entries(result, source, study, baseline).items():
+        falls = label == (source.treatment or "") and not result.passes
+        is_overturned = falls and entry.cells["decision"] == "ship"
+        cells = entry.cells | ({"decision": "undecided"} if is_overturned else {})
+        entries.append(Entry(entry.evidence.on(result.scale, baseline), cells, bias))
+    return append(path, entries, result.scale if scale_given else None, dialect)

@@ -1,7 +1,9 @@
 """The evidence to stress, with whatever it brings along from the analysis behind it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from credo.core.errors import CredoError, one_of, positive, several
 from credo.core.evidence import Evidence, read_counts
@@ -12,7 +14,7 @@ from credo.core.scales import Scale
 from credo.core.storage import intact, read_stored
 from credo.data.arms import chosen_treatment
 from credo.data.summaries import Regression
-from credo.sensitivity.e_values import SCORE_95, Measure
+from credo.sensitivity.e_values import Measure
 from credo.sensitivity.reported import Reported
 
 
@@ -31,6 +33,8 @@ class Source:
     regression: Regression | None = None
     warnings: list[str] = field(default_factory=list)
     flat_threshold: float | None = None  # for other priors, where the rule's was solved for its own
+    analysis: Mapping[str, Any] | None = None  # as it was stored
+    rivals: dict[str, Evidence] = field(default_factory=dict)  # every treatment given as counts
 
 
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
@@ -70,6 +74,7 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             flat_threshold=stored["look"].get("flat_threshold")
             if stored["look"] and is_first
             else None,
+            analysis=stored,
         )
 
 
@@ -78,9 +83,8 @@ def from_counts(counts: object, control: str, treatment: str | None) -> Source:
     reference = one_of("control", control, list(arms))
     others = [label for label in arms if label != reference]
     label = chosen_treatment(treatment, others)
-    return Source(
-        Evidence.from_counts(arms[reference], arms[label]), treatment=label, treatments=len(others)
-    )
+    found = {other: Evidence.from_counts(arms[reference], arms[other]) for other in others}
+    return Source(found[label], treatment=label, treatments=len(others), rivals=found)
 
 
 def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Source:
@@ -98,5 +102,5 @@ def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Sourc
             "The interval is lopsided on the log scale, so the standard error taken from it is "
             "rough. Check the numbers, or give the arms' counts."
         )
-    evidence = Evidence(math.log(ratio), (below + above) / 2 / SCORE_95, scale)
+    evidence = Evidence.from_ratio(ratio, (ends[0], ends[1]), scale)
     return Source(evidence, interval=(ends[0], ends[1]), warnings=warnings)

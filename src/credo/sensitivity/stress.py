@@ -15,7 +15,8 @@ from credo.core.priors import Priors
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
-from credo.core.storage import PathLike, is_stored
+from credo.core.storage import is_stored
+from credo.core.writing import PathLike
 from credo.data.export import Export, texts
 from credo.sensitivity import as_analysed, robustness_measures, sources, tables
 from credo.sensitivity.e_values import Measure
@@ -192,6 +193,7 @@ def stress(
     belief = beliefs.analysis_prior(prior)
     said = beliefs.saved_scales(belief, shift)
     study = study_to_append(append_to, study)
+    beliefs.refuse_own_prior(belief, study)
     if measure is not None:
         one_of("measure", measure, get_args(Measure))
     forms = [result], [counts], [estimate, se], [ratio, interval]
@@ -244,6 +246,8 @@ def stress(
         raise CredoError('A regression\'s estimate is a difference. Add `scale="difference"`.')
     evidence = source.evidence.on(in_use, baseline)
     at = (source.regression or evidence).baseline if baseline is None else baseline
+    for name, each in (("prior", belief), ("bias", shift)):
+        beliefs.refuse_misplaced(name, each, at, source.evidence.counts is not None)
     inherited = source.reported.priors if source.reported else Priors()
     analysed = inherited if prior is None else Priors(pinned(belief, in_use), None, inherited.bias)
     analysed = analysed if control_logit_prior is None else replace(analysed, arms=None)
@@ -309,7 +313,7 @@ def stress(
     from credo.sensitivity.recording import record
 
     scale_given = scale is not None or bool(said)
-    done = record(found, append_to, study, scale_given, at, Dialect(decimal=decimal))
+    done = record(found, source, append_to, study, scale_given, at, Dialect(decimal=decimal))
     return replace(found, history=done)
 
 

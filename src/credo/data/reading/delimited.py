@@ -47,14 +47,17 @@ def _head(start: str, separator: str, request: Request) -> Head:
     return Head(separator, rows[at], ends[at], rows[at + 1 : -1])  # the last may be cut
 
 
+def is_comment(cells: Sequence[str], head: Head) -> bool:
+    return 0 < len(cells) < len(head.header) and cells[0].startswith(("# ", "```"))
+
+
 def _records(source: str, utf8: bytes, head: Head) -> Iterator[Row]:
     lines = islice(io.StringIO(utf8.decode(), newline=None), head.lines, None)
     reader = csv.reader(lines, delimiter=head.separator, skipinitialspace=True, strict=True)
     number = head.lines + 1
     try:
         for cells in reader:
-            is_comment = 0 < len(cells) < len(head.header) and cells[0].startswith(("# ", "```"))
-            if not is_comment:
+            if not is_comment(cells, head):
                 yield number, tuple(cells)
             number = head.lines + reader.line_num + 1
     except csv.Error as error:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from credo.core.errors import CredoError, listed, one_of, suggestion
@@ -69,7 +70,16 @@ class Request:
     dialect: Dialect
 
     def fits(self, header: Sequence[str]) -> bool:
-        return any(not _missing(layout, header) for layout in self.layouts)
+        known = set(map(fold, header))
+        return any(names <= known for names in self._required)
+
+    @cached_property
+    def _required(self) -> list[set[str]]:
+        return [{fold(c.name) for c in layout.values() if c.required} for layout in self.layouts]
+
+    @cached_property
+    def _wanted(self) -> list[set[str]]:
+        return [{fold(column.name) for column in layout.values()} for layout in self.layouts]
 
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The first row that holds a layout, else the one that looks most like a header."""
@@ -121,7 +131,8 @@ class Request:
         )
 
     def _found(self, header: Sequence[str]) -> int:
-        return max((_present(layout, header) for layout in self.layouts), default=0)
+        known = set(map(fold, header))
+        return max((len(names & known) for names in self._wanted), default=0)
 
 
 def holds_number(cells: Iterable[str]) -> bool:

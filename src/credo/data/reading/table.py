@@ -131,12 +131,14 @@ def merged(frame: Frame, merges: Sequence[Any]) -> Frame:
     return frame.with_columns(merges) if merges else frame
 
 
-def column_names(source: object, dialect: Dialect = _NO_HINTS) -> list[str]:
-    """The best guess at a source's header."""
+def column_names(
+    source: object, dialect: Dialect = _NO_HINTS, layouts: Sequence[Layout] = ()
+) -> list[str]:
+    """The header that holds one of the layouts or, without any, the best guess at the header."""
     if (foreign := in_engine(source)) is not None:
         return foreign.collect_schema().names()
     with _plain_errors(_name(source)):
-        return [name for name in _open(expanded(source)[0], Request([], dialect)).header if name]
+        return list(filter(None, _open(expanded(source)[0], Request(layouts, dialect)).header))
 
 
 def _name(source: object) -> str:

@@ -7,13 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import expit, ndtri
 
+from credo.core.evidence import SCORE_95
 from credo.core.numerics import Values
+from credo.core.result import Check
+from credo.core.words import p_value_text
 from credo.pooling.backtest import Backtest
 from credo.pooling.result import Pooling
 from credo.report import figures as style
+from credo.report.charts.programme import impact_chart, threshold_chart
 from credo.report.figures import Chart
 from credo.report.phrases import SCALE_NAMES, amount, interval_name, span
-from credo.report.text.pool import backtest_finding, shown_scale
+from credo.report.text.pool import backtest_finding
+from credo.report.text.programme import effect_scale
 
 _MOST_ROWS = 24
 
@@ -23,8 +28,8 @@ def _shown(result: Pooling, values: Values) -> Values:
 
 
 def _effect_axis(axes: Axes, result: Pooling) -> None:
-    style.tick_units(axes.xaxis, shown_scale(result))
-    axes.set_xlabel("Rate" if result.one_arm else f"Effect ({SCALE_NAMES[result.scale]})")
+    style.tick_units(axes.xaxis, effect_scale(result))
+    axes.set_xlabel("Rate" if result.one_arm else f"Effect ({SCALE_NAMES[effect_scale(result)]})")
 
 
 def _forest(result: Pooling) -> Chart:
@@ -57,7 +62,7 @@ def _forest(result: Pooling) -> Chart:
         style.legend(axes)
 
     title = (
-        f"Expect {span(result.next.lower, result.next.upper, shown_scale(result))} next "
+        f"Expect {span(result.next.lower, result.next.upper, effect_scale(result))} next "
         f"({interval_name(result.level)})"
     )
     if len(studies) < len(result.studies):
@@ -104,7 +109,7 @@ def prior_chart(result: Pooling, mark: tuple[str, float] | None = None) -> Chart
     shape = (
         "mostly small, with rare large ones"
         if result.tails == "heavy"
-        else f"near {amount(result.next.median, shown_scale(result))}"
+        else f"near {amount(result.next.median, effect_scale(result))}"
     )
     return Chart(
         "prior",
@@ -203,9 +208,55 @@ def _backtest(result: Pooling, test: Backtest) -> Chart:
     return Chart("backtest", title, alt, intervals if test.wins is None else wins)
 
 
+def _funnel(result: Pooling, check: Check) -> Chart:
+    estimates, ses = np.array([(study.estimate, study.se) for study in result.studies]).T
+    centre, top = result.complete_pooling.estimate, 1.1 * min(ses.max(), 4 * np.quantile(ses, 0.75))
+    shown = ses < top
+
+    def draw(axes: Axes) -> None:
+        edge = np.array([0, top])
+        ends = centre - SCORE_95 * edge, centre + SCORE_95 * edge
+        axes.fill_betweenx(
+            edge, *ends, color=style.FAINT, label="95% of studies, if all had one effect"
+        )
+        axes.axvline(centre, color=style.GREY, lw=1)
+        beyond = f" ({(~shown).sum()} too noisy to show)" if not shown.all() else ""
+        alpha = float(np.clip(60 / ses.size, 0.25, 0.9))
+        axes.plot(
+            estimates[shown],
+            ses[shown],
+            "o",
+            color=style.BLUE,
+            ms=5,
+            alpha=alpha,
+            mew=0,
+            label=f"studies{beyond}",
+        )
+        axes.set(ylim=(top, 0), ylabel="Standard error")
+        style.tick_units(axes.yaxis, effect_scale(result))
+        _effect_axis(axes, result)
+        style.legend(axes)
+
+    is_lopsided = check.status != "pass"
+    title = (
+        "Small studies differ from large ones"
+        if is_lopsided
+        else "No sign that small studies differ from large ones"
+    )
+    title += "" if check.p_value is None else f" (Egger's test, {p_value_text(check.p_value)})"
+    alt = "A funnel plot of each estimate against its standard error."
+    return Chart("funnel", title, alt, draw, 3.6, is_lopsided)
+
+
 def charts(result: Pooling) -> Iterator[Chart]:
     yield from (_forest(result), prior_chart(result), _shrinkage(result))
     if result.tau.sd:
         yield _tau(result)
     if result.backtest:
         yield _backtest(result, result.backtest)
+    if check := result.checks.get("small_study"):
+        yield _funnel(result, check)
+    if result.impact and result.impact.experiments:
+        yield impact_chart(result, result.impact)
+    if result.thresholds:
+        yield threshold_chart(result)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from credo.core.errors import CredoError
+from credo.core.scales import scale_in_use
 from credo.lifecycle.result import Run
 from credo.report import charts_of
 from credo.report.charts.pool import prior_chart
@@ -17,7 +18,7 @@ def among_past(run: Run) -> Chart | None:
     if not (past and past.scale and analysis and analysis.evidence) or past.one_arm:
         return None
     try:
-        estimate = analysis.evidence.on(past.scale).estimate
+        estimate = analysis.evidence.on(scale_in_use(past.scale)).estimate
     except CredoError:  # the metric has no effect on the history's scale
         return None
     below = int(np.sum([study.estimate < estimate for study in past.studies]))

@@ -10,7 +10,8 @@ from markupsafe import Markup
 from credo.analysis.result import Analysis
 from credo.core.fingerprints import fingerprints
 from credo.core.result import Result
-from credo.core.storage import PathLike, check_report_name, write_atomically
+from credo.core.storage import check_report_name
+from credo.core.writing import PathLike, write_atomically
 from credo.lifecycle.result import Run
 from credo.planning.result import Plan
 from credo.report import charts_of, describe

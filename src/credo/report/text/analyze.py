@@ -1,9 +1,10 @@
 """An analysis in words."""
 
 from credo.analysis.compliance import Effect
-from credo.analysis.result import Analysis, Comparison, Interval, MetricResult
+from credo.analysis.result import Analysis, Comparison, MetricResult
 from credo.analysis.segments import Segments
-from credo.core.words import chance, number, threshold_text
+from credo.core.result import Interval
+from credo.core.words import chance, number, p_value_text, threshold_text
 from credo.report.document import Document, Table, Tone
 from credo.report.phrases import (
     SCALE_NAMES,
@@ -184,7 +185,7 @@ def _uptake_tables(name: str, metric: MetricResult) -> list[Table]:
 def segments_finding(label: str, segments: Segments) -> str:
     if segments.p_value is None:
         return f"Too few segments of {segments.column} have data on {label} to compare them."
-    p_value = "p < 0.001" if segments.p_value < 0.001 else f"p = {segments.p_value:.2g}"
+    p_value = p_value_text(segments.p_value)
     if segments.differ:
         return f"The effect of {label} differs by {segments.column} ({p_value})."
     return (

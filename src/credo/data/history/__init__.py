@@ -1,0 +1,1 @@
+"""Past experiments: how they are read, chosen and added to."""

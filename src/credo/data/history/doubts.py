@@ -1,0 +1,67 @@
+"""Tables whose numbers plainly mean something else than their columns say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from credo.core.errors import CredoError
+from credo.core.mentions import mention
+from credo.core.numerics import Array
+from credo.data.history.columns import names_effects, names_ratios
+from credo.data.history.studies import History
+from credo.data.queries import Row
+
+_USUAL_RATIOS = 0.45, 2.2
+_SD_GAP, _SD_RANGE = 5, 25  # between neighbouring studies, and from the least to the greatest
+
+
+def _lopsided(lower: Array, middle: Array, upper: Array) -> float:
+    return float(np.mean(np.abs(upper + lower - 2 * middle) / (upper - lower)))
+
+
+def _are_symmetric_in_logs(rows: Sequence[Row]) -> bool:
+    cells = np.array(
+        [[row.get(key) for key in ("lower", "estimate", "upper")] for row in rows], float
+    )
+    cells = cells[~np.isnan(cells).any(axis=1) & (cells[:, 0] < cells[:, 2])].T
+    if not cells.size or cells.min() <= 0:
+        return False
+    return _lopsided(*cells) > max(0.04, 2 * _lopsided(*np.log(cells)))
+
+
+def refuse_unlogged_ratios(rows: Sequence[Row], ses: Array, column: str, asked: str | None) -> None:
+    """Of the rows whose estimates do not state their scale."""
+    estimates = np.array([row["estimate"] for row in rows])
+    if not rows or estimates.min() <= 0:
+        return
+    are_near_one = _USUAL_RATIOS[0] < np.median(estimates) < _USUAL_RATIOS[1]
+    may_be_ratios = asked not in ("difference", "smd") and not names_effects(column)
+    if names_ratios(column):
+        sign = "that is the name of a ratio"
+    elif _are_symmetric_in_logs(rows):
+        sign = "their intervals are symmetric only in logarithms"
+    elif may_be_ratios and are_near_one and len(rows) > 2 and np.median(estimates / ses) > 2:
+        sign = "all are positive and near 1"
+    else:
+        return
+    raise CredoError(
+        f"The estimates in {column!r} look like ratios, such as hazard ratios: {sign}. Ratios must "
+        "be pooled as logarithms. If they are ratios, add "
+        f"{mention('columns', f'ratio={column}')}, with columns lower and upper for their 95% "
+        "interval. If not, add `as_is=true`."
+    )
+
+
+def refuse_unlike_units(history: History) -> None:
+    """Differences of means pool only in one unit, and a change of unit shows in the sd."""
+    known = sorted((study.sd, study.name) for study in history.studies if study.sd)
+    if history.scale != "difference" or len(known) < 2:
+        return
+    sds = np.array([sd for sd, _ in known])
+    if (sds[1:] / sds[:-1]).max() > _SD_GAP or sds[-1] / sds[0] > _SD_RANGE:
+        (least, first), (most, last) = known[0], known[-1]
+        raise CredoError(
+            f"These means seem to be in different units: the sd is {least:.3g} in {first!r} and "
+            f'{most:.3g} in {last!r}. Add `scale="smd"` to pool standardised mean differences, or '
+            '`scale="log_ratio"` to pool lifts. If the unit is the same, add `as_is=true`.'
+        )

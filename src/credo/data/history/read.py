@@ -1,0 +1,248 @@
+"""From tables or results to a history: choose the rows, then one scale for them all."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any, get_args
+
+import numpy as np
+
+from credo.core import scales
+from credo.core.errors import CredoError, listed, one_of, several
+from credo.core.evidence import Counts, Evidence, Means, arm_counts
+from credo.core.storage import is_stored
+from credo.data.history import doubts, figures
+from credo.data.history.columns import Roles, read_columns, scale_named
+from credo.data.history.entries import rows_of_results
+from credo.data.history.selection import Selection, read_since, was_shipped
+from credo.data.history.studies import History, PastStudy, PoolScale
+from credo.data.history.tables import Rows, read_rows, refuse_repeats
+from credo.data.queries import Row
+from credo.data.reading import Dialect, rereadable
+
+SCALES: tuple[PoolScale, ...] = get_args(PoolScale)
+
+
+@dataclass(frozen=True)
+class Query:
+    """What `pool`'s options ask of a history."""
+
+    scale: PoolScale | None = None
+    columns: Roles = field(default_factory=dict)
+    metrics: Sequence[str] = ()
+    since: date | None = None
+    exclude: Sequence[str] = ()
+    moderators: Sequence[str] = ()
+    group: str | None = None
+    as_is: bool = False
+    dialect: Dialect = field(default_factory=Dialect)
+
+
+def query_from(options: Mapping[str, Any]) -> Query:
+    """From the options of `pool`, by name."""
+    scale = options.get("scale")
+
+    def texts(name: str) -> list[str]:
+        return list(dict.fromkeys(map(str, several(options.get(name)))))
+
+    return Query(
+        scale=None if scale is None else one_of("scale", scale, SCALES),
+        columns=read_columns(options.get("columns")),
+        metrics=texts("metric"),
+        since=read_since(options.get("since")),
+        exclude=texts("exclude"),
+        moderators=texts("moderator"),
+        group=options.get("group"),
+        as_is=bool(options.get("as_is")),
+        dialect=Dialect(options.get("sheet"), options.get("decimal"), options.get("date_order")),
+    )
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A row with its numbers read. `scale` says what `estimate` is on, which that does not know."""
+
+    row: Row
+    arms: Counts | Means | None
+    estimate: Evidence | None
+    scale: PoolScale | None
+
+    def has(self, scale: PoolScale) -> bool:
+        """Whether this scale is open to it, and makes sense."""
+        baseline = figures.baseline_in(self.row, self.arms)
+        if scale == self.scale:
+            return True
+        if self.scale == "smd" or scale == "smd":
+            return self.arms is not None
+        if self.arms is None:
+            return baseline is not None or {scale, self.scale} <= set(scales.RATIOS)
+        return scale not in scales.RATIOS or figures.has_lift(self.arms, figures.is_rate(self.row))
+
+
+@contextmanager
+def _in_study(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except CredoError as error:
+        raise CredoError(f"In study {row['study']!r}: {error.template}") from None
+
+
+def stated_scale(row: Row) -> PoolScale | None:
+    said = (row.get("scale") or "").lower().replace(" ", "_")
+    return one_of("The column 'scale'", said, SCALES) if said else None
+
+
+def read_figures(row: Row) -> Figures:
+    with _in_study(row):
+        estimate = figures.estimate_in(row, "difference")
+        return Figures(row, figures.arms_in(row), estimate, stated_scale(row) if estimate else None)
+
+
+def _with_scales(found: list[Figures], roles: Roles, asked: PoolScale | None) -> list[Figures]:
+    """Settles the scale of estimates that do not state it."""
+    unstated = [each for each in found if each.estimate and not each.scale]
+    if not unstated:
+        return found
+    said = sorted({each.scale for each in found if each.scale})
+    if len(said) > 1:
+        raise CredoError(
+            f"The history mixes the scales {listed(said)}, and {unstated[0].row['study']!r} does "
+            "not say which it is on. Fill in the column 'scale'."
+        )
+    # Estimates that only restate the arms, as in metafor's escalc, give way to them.
+    for scale in SCALES if not said and all(each.arms for each in unstated) else ():
+        if all(
+            f.arms and f.estimate and figures.follows_from(f.row, f.arms, f.estimate, scale)
+            for f in unstated
+        ):
+            return [replace(each, estimate=None, scale=scale) for each in found]
+    named = scale_named(roles.get("ratio") or roles.get("estimate", ""))
+    if "ratio" in roles:
+        named = named or ("log_odds" if asked == "log_odds" else "log_ratio")
+    taken = said[0] if said else one_of("scale", named, SCALES) if named else asked
+    return [
+        replace(each, arms=None, scale=taken) if each.estimate and not each.scale else each
+        for each in found
+    ]
+
+
+def _common_scale(found: Sequence[Figures], asked: PoolScale | None) -> PoolScale | None:
+    said = sorted({each.scale for each in found if each.scale})
+    if asked:
+        if stuck := [each for each in found if not (each.arms or each.has(asked))]:
+            raise CredoError(
+                f"{stuck[0].row['study']!r} is on the {stuck[0].scale} scale, and without its "
+                f"arms' figures it cannot go on {asked}. Leave out `scale`; a saved prior is "
+                "converted where it is used."
+            )
+        return asked
+    if not said:
+        if any(each.estimate for each in found):
+            return None
+        return "log_odds" if all(isinstance(each.arms, Counts) for each in found) else "difference"
+    options: list[PoolScale] = [*said[: len(said) == 1], "log_ratio", *said, "difference"]
+    for scale in options:
+        if all(each.has(scale) for each in found):
+            return scale
+    raise CredoError(f"The history mixes the scales {listed(said)}. Put all rows on one.")
+
+
+def _study(found: Figures, scale: PoolScale | None) -> PastStudy:
+    row, arms, stated = found.row, found.arms, found.estimate
+    with _in_study(row):
+        if stated and found.scale != "smd":
+            stated = replace(stated, scale=scales.scale_in_use(found.scale))
+        if scale == "smd" and not (stated and found.scale == "smd"):
+            evidence = figures.standardised(row, arms)
+        elif stated and scale == "smd":
+            evidence = stated
+        else:
+            stated = None if found.scale == "smd" else stated
+            evidence = figures.evidence_in(row, arms, stated, scales.scale_in_use(scale))
+    return PastStudy(
+        name=row["study"],
+        evidence=evidence,
+        experiment=row["experiment"] or row["study"],
+        control=figures.recorded(row, "control"),
+        baseline=figures.baseline_in(row, arms),
+        is_rate=figures.is_rate(row),
+        has_lift=figures.has_lift(arms, figures.is_rate(row)),
+        sd=figures.sd_in(row),
+        sizes=figures.sizes_in(row),
+        shipped=was_shipped(row),
+        columns=row["columns"],
+    )
+
+
+def _one_arm(row: Row) -> PastStudy:
+    with _in_study(row):
+        if empty := [role for role in ("events", "n") if row[role] is None]:
+            raise CredoError(f"{empty[0]} is empty. Fill it in, or remove the row.")
+        events, n = arm_counts("the arm", (row["events"], row["n"]))
+    added = 0.5 * (events in (0, n))
+    yes, no = events + added, n - events + added
+    evidence = Evidence(float(np.log(yes / no)), float(np.sqrt(1 / yes + 1 / no)), "log_odds")
+    name = row["study"]
+    return PastStudy(name, evidence, name, one_arm=(events, n), columns=row["columns"])
+
+
+def name_experiments(rows: Sequence[Row]) -> None:
+    """Rows that credo once named "experiment: treatment" have no other sign of their experiment.
+
+    They also have one control: the same figures or, for estimates, much the same standard error.
+    """
+    families = defaultdict(list)
+    for row in rows:
+        prefix = row["study"].partition(": ")[0]
+        if not row["experiment"] and prefix != row["study"]:
+            families[prefix, figures.recorded(row, "control")].append(row)
+    for (prefix, control), family in families.items():
+        ses = [row["se"] for row in family if row.get("scale") and row.get("se")]
+        if control or (len(ses) == len(family) and max(ses) < 1.5 * min(ses)):
+            for row in family if len(family) > 1 else ():
+                row["experiment"] = prefix
+
+
+def all_rows(sources: Sequence[object], query: Query) -> Rows:
+    if not any(map(is_stored, sources)):
+        tables = list(map(rereadable, sources))
+        extras = query.moderators, query.group, query.since is not None
+        found = read_rows(tables, query.columns, query.dialect, *extras)
+        name_experiments(found.rows)
+        return found
+    if query.moderators or query.group or query.columns:
+        raise CredoError("`moderator`, `group` and `columns` need a history table, not results.")
+    return Rows(rows_of_results(sources, query.metrics))
+
+
+def read_history(sources: Sequence[object], query: Query) -> History:
+    table = all_rows(sources, query)
+    chosen = Selection(table.rows, list(table.notes))
+    chosen.exclude(query.exclude)
+    chosen.since(query.since)
+    metric, direction = chosen.metric(query.metrics), chosen.direction()
+    chosen.note_unknown_decisions()
+    refuse_repeats(chosen.rows)
+    if "events" in table.roles:
+        if query.scale not in (None, "log_odds"):
+            raise CredoError("One arm's rates are pooled on the log_odds scale. Leave out `scale`.")
+        return History(list(map(_one_arm, chosen.rows)), "log_odds", metric, notes=chosen.notes)
+    found = list(map(read_figures, chosen.rows))
+    unstated = [(f.row, f.estimate.se) for f in found if f.estimate and not f.scale and not f.arms]
+    if unstated and "estimate" in table.roles and not query.as_is:
+        rows, ses = zip(*unstated, strict=True)
+        doubts.refuse_unlogged_ratios(rows, np.array(ses), table.roles["estimate"], query.scale)
+    found = _with_scales(found, table.roles, query.scale)
+    scale = _common_scale(found, query.scale)
+    studies = [_study(each, scale) for each in found]
+    history = History(studies, scale, metric, direction, table.is_published, chosen.notes)
+    if not query.as_is:
+        doubts.refuse_unlike_units(history)
+    if history.controls.max() > history.experiments.max():
+        chosen.notes.append(
+            "Some rows of one experiment have different controls, so they were taken as "
+            "independent."
+        )
+    return history
