@@ -10,57 +10,62 @@ from credo.core.distributions import Distribution, NormalMixture
 from credo.core.numerics import Array, normalised, panels
 from credo.core.tabulated import Tabulated
 
-_NEGLIGIBLE = 1e-11
+_NEGLIGIBLE = 1e-8
 _MOST_ROUNDS = 60
 
 
 @dataclass(frozen=True)
 class Axis:
-    """One parameter, which is integrated between `edges`, or else held at the only edge.
-
-    With a `window`, only the panels inside it are used, and it follows the posterior. That saves
-    time where many studies make the posterior a narrow peak.
-    """
+    """One parameter, which is integrated between `edges`, or else held at the only edge."""
 
     prior: Distribution
     edges: Array
     order: int = 5
     tolerance: float = 8e-3
-    window: tuple[float, float] | None = None
-
-    @property
-    def used(self) -> Array:
-        low, high = self.window or (-np.inf, np.inf)
-        return np.asarray(self.edges[(low <= self.edges) & (self.edges <= high)])
 
     def nodes(self) -> tuple[Array, Array]:
         """The nodes, and the log of the prior's mass at each."""
         if self.edges.size == 1:
             return self.edges, np.zeros(1)
-        nodes, widths = panels(self.used, self.order)
+        nodes, widths = panels(self.edges, self.order)
         return nodes, self.prior.logpdf(nodes) + np.log(widths)
 
     def posterior(self, masses: Array) -> Distribution:
         if self.edges.size == 1:
             return NormalMixture(1.0, self.edges, 0.0)
-        return Tabulated(self.used, masses)
-
-    def around(self, low: float, high: float, spare: int = 1) -> "Axis":
-        """With a window from `spare` edges below `low` to as many above `high`."""
-        first = np.searchsorted(self.edges, low) - spare
-        last = np.searchsorted(self.edges, high, "right") - 1 + spare
-        ends = self.edges[np.clip([first, last], 0, self.edges.size - 1)]
-        return replace(self, window=(ends[0], ends[1]))
+        return Tabulated(self.edges, masses)
 
     def refined(self, masses: Array) -> "Axis":
+        """An axis that suits this posterior better, or this very one if it will do."""
         if self.edges.size == 1:
             return self
-        finer = Tabulated(self.used, masses).finer_edges(self.tolerance)
-        axis = replace(self, edges=np.union1d(self.edges, finer))
-        if self.window is None:
-            return axis
-        live = np.flatnonzero(masses.reshape(-1, self.order).sum(axis=1) > _NEGLIGIBLE)
-        return axis.around(self.used[live[0]], self.used[live[-1] + 1])
+        finer = Tabulated(self.edges, masses).finer_edges(self.tolerance)
+        return self if finer.size == self.edges.size else replace(self, edges=finer)
+
+    def as_peak(self, low: float, high: float, floor: float = -np.inf) -> "Axis":
+        """For a posterior that is one narrow peak, perhaps between `low` and `high`."""
+        return (
+            self if self.edges.size == 1 else Peak(self.prior, np.array([low, high]), floor=floor)
+        )
+
+
+@dataclass(frozen=True)
+class Peak(Axis):
+    """One panel of high order, which closes in on the posterior and leaves out all the rest."""
+
+    order: int = 24
+    tolerance: float = 0.05
+    floor: float = -np.inf
+
+    def refined(self, masses: Array) -> Axis:
+        (low, high), nodes = self.edges[[0, -1]], self.nodes()[0]
+        first, last = np.flatnonzero(masses > _NEGLIGIBLE)[[0, -1]]
+        growth = (high - low) * np.where(masses[[0, -1]] > 0.01, 2, 0.3)
+        start = nodes[first - 1] if first else max(low - growth[0], self.floor)
+        end = nodes[last + 1] if last < nodes.size - 1 else high + growth[1]
+        if start < low or end > high or end - start < 0.75 * (high - low):
+            return replace(self, edges=np.array([start, end]))
+        return super().refined(masses)
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,10 @@ class Choices(Axis):
     """A parameter that takes one of the values in `edges`, all equally likely beforehand."""
 
     def nodes(self) -> tuple[Array, Array]:
-        return self.used, np.zeros(self.used.size)
+        return self.edges, np.zeros(self.edges.size)
 
     def refined(self, masses: Array) -> Axis:
-        live = self.used[masses > _NEGLIGIBLE]
-        return self if self.window is None else self.around(live[0], live[-1])
+        return self
 
 
 def margins(weights: Array) -> list[Array]:
@@ -92,7 +96,7 @@ def resolve(axes: Sequence[Axis], log_likelihood: Callable[..., Array]) -> tuple
         log_posterior = log_likelihood(*nodes) + reduce(np.add.outer, log_priors)
         weights = normalised(log_posterior, tuple(range(len(axes))))[0]
         finer = [axis.refined(masses) for axis, masses in zip(axes, margins(weights), strict=True)]
-        if all(set(new.used) <= set(old.used) for new, old in zip(finer, axes, strict=True)):
+        if all(new is old for new, old in zip(finer, axes, strict=True)):
             break
     return list(axes), weights
 

@@ -12,9 +12,8 @@ from credo.core.numerics import Array, Values, trailing
 from credo.core.scales import Scale
 
 # The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
-# arms' (which stands for a flat effect); flat on the scale's own link (over many sparse studies it
-# favours neither arm); or a normal (mean, sd) on the control's log odds.
-Nuisance = Literal["control", "both", "flat"] | tuple[float, float]
+# arms' (which stands for a flat effect); or a normal (mean, sd) on the control's log odds.
+Nuisance = Literal["control", "both"] | tuple[float, float]
 _EDGE = 1e-12  # how near an effect may come to one that no pair of rates can have
 
 
@@ -98,8 +97,6 @@ def control_nodes(
             log_other, log_other_rest = logs(floor, ceiling, up, down)
         total = events * log_rate + (n - events) * log_rest + np.log(span) + log_up + log_down
         total = total + other_events * log_other + (other_n - other_events) * log_other_rest
-        if nuisance == "flat":
-            return total - (scale != "difference") * log_rate - (scale == "log_odds") * log_rest
         if nuisance == "both":
             total -= (log_other + log_other_rest) / 2
             total += {

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from credo.core.axes import Axis, Choices, margins, resolve, spread_axis
+from credo.core.axes import Axis, Choices, Peak, margins, resolve, spread_axis
 from credo.core.distributions import Distribution, NormalMixture, normal_update
 from credo.core.families import FLAT, NO_BIAS
 from credo.core.mixed_model import (
@@ -142,7 +142,10 @@ class NormalHierarchy(Hierarchy):
             return [tau, Axis(NO_BIAS, np.zeros(1)), components]
         spreads = [spread_axis(estimates, ses, prior) for prior in (priors.tau, priors.group_tau)]
         if estimates.size > MANY_STUDIES:
-            spreads = [axis.around(ses.min(), float(np.median(ses))) for axis in spreads]
+            spreads = [
+                axis.as_peak(0.0, float(np.std(estimates) + np.median(ses)), 0.0)
+                for axis in spreads
+            ]
         return [*spreads, components]
 
     def _log_likelihood(self, taus: Array, group_taus: Array, components: Array) -> Array:
@@ -183,7 +186,7 @@ class NormalHierarchy(Hierarchy):
 
     def left_out(self) -> LeftOut:
         # Without an outlier, the weight moves to nodes that have none with it.
-        is_peak = self.axes[0].window is not None
+        is_peak = any(isinstance(axis, Peak) for axis in self.axes)
         nodes = self._live() if is_peak else np.arange(self.weights.size)
         cavity, observed = self.cavities(nodes), self.readings.given(self.taus[nodes])
         weights = normalised(log(self.weights[nodes]) - cavity.log_density.T)[0]

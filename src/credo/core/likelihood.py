@@ -135,7 +135,6 @@ def counts_log_likelihood(
     effects: Array,
     scale: Scale,
     nuisance: binomial.Nuisance | NormalMixture,
-    nodes: int,
 ) -> Array:
     """With the control's rate integrated out. A mixture is a prior on its log odds."""
     parts: list[tuple[float, binomial.Nuisance]]
@@ -144,7 +143,7 @@ def counts_log_likelihood(
         parts = [(weight, (mean, sd)) for weight, mean, sd in components if weight > 1e-12]
     else:
         parts = [(1.0, nuisance)]
-    terms = [log(w) + binomial.control_nodes(counts, effects, scale, p, nodes)[1] for w, p in parts]
+    terms = [log(w) + binomial.control_nodes(counts, effects, scale, p, 41)[1] for w, p in parts]
     return np.asarray(normalised(side_by_side(*terms))[1])
 
 
@@ -154,5 +153,5 @@ def counts_likelihood(
     """The likelihood of the effect in two arms' counts."""
     centre, width = binomial.peak(counts, scale)
     positions = _positions(centre, width / 30, scale)  # uneven arms can give a sharp peak
-    logs = counts_log_likelihood(counts, binomial.bounded(positions, scale), scale, nuisance, 41)
+    logs = counts_log_likelihood(counts, binomial.bounded(positions, scale), scale, nuisance)
     return CurveLikelihood(positions, logs, scale, width)

@@ -11,11 +11,11 @@ from credo.core.evidence import Counts
 from credo.core.likelihood import counts_log_likelihood
 from credo.core.numerics import Array, normalised, trailing
 from credo.core.scales import Scale
+from credo.pooling import baselines
 
-_KNOTS = 49
-_CONTROL_NODES = 13
+_KNOTS = 53
 _STEPS = np.linspace(0, 1, 41)
-_AT_ONCE = 40  # studies, so that the arrays stay in the processor's cache
+_AT_ONCE = 100  # studies, so that the arrays stay in the processor's cache
 _IMPOSSIBLE = -1e12
 
 
@@ -119,7 +119,7 @@ class PairCurves(Curves):
         share = np.clip(np.sqrt(2) * np.minimum(*ses) / np.hypot(*ses), 0.03, 1)
         self.detail, self.step = self.width * np.maximum(share, 0.3), trailing(width * share)
         reach = binomial.reach(scale)
-        room = np.minimum(reach + np.array([1, -1]) * self.peak, trailing(500 * width))
+        room = np.minimum(reach + np.array([1, -1]) * self.peak, trailing(100 * width))
         self.below, above = np.hsplit(np.arcsinh(room / self.step), 2)
         self.gap = (self.below + above) / (_KNOTS - 1)
         knots = self.peak + self.step * np.sinh(self.gap * np.arange(_KNOTS) - self.below)
@@ -128,8 +128,10 @@ class PairCurves(Curves):
         for start in range(0, rows.size, _AT_ONCE):
             part = rows[start : start + _AT_ONCE]
             some = Counts(*(trailing(column[part]) for column in counts))
-            nodes = 41 if prior else _CONTROL_NODES
-            logs[part] = counts_log_likelihood(some, effects[part], scale, prior or "flat", nodes)
+            if prior is None:
+                logs[part] = baselines.log_likelihood(some, effects[part], scale)
+            else:
+                logs[part] = counts_log_likelihood(some, effects[part], scale, prior)
         logs -= logs.max(axis=1, keepdims=True)
         self.cubics = CubicSpline(np.arange(_KNOTS), logs.T).c.transpose(0, 2, 1).reshape(4, -1)
 

@@ -15,6 +15,7 @@ from credo.pooling.heavy_tails import DEGREES, Ladder, merged, stacked
 from credo.pooling.likelihoods import Likelihoods
 
 _CELLS_AT_ONCE = 300_000
+_STUDIES_A_PRODUCT = 128  # a matrix product is slow on fewer
 _SCORES = np.array([-6.0, -3.7, -1.9, 0.0, 1.9, 3.7, 6.0])
 
 
@@ -39,20 +40,22 @@ class Meetings:
         """
         size = max(1, _CELLS_AT_ONCE // max(cells, means.size * sds.size))
 
-        def parts(chosen: Array) -> Iterator[Array]:
+        def parts(chosen: Array, size: int) -> Iterator[Array]:
             return (chosen[start : start + size] for start in range(0, chosen.size, size))
 
-        for part in parts(studies[self.places[studies] < 0]):
+        for part in parts(studies[self.places[studies] < 0], size):
             own, ses = (a[part, None, None] for a in (self.normal.estimates, self.normal.ses))
             yield part, np.broadcast_arrays(*normal_update(means[:, None], sds, own, ses))
         if self.grid is None:
             return
         priors = self.grid.priors(means, sds)
-        for part in parts(studies[self.places[studies] >= 0]):
+        for batch in parts(studies[self.places[studies] >= 0], max(size, _STUDIES_A_PRODUCT)):
             if evidence_only:
-                yield part, [self.grid.log_evidence(self.places[part], priors)]
+                found: Sequence[Array] = [self.grid.log_evidence(self.places[batch], priors)]
             else:
-                yield part, self.grid.posteriors(self.places[part], priors)
+                found = self.grid.posteriors(self.places[batch], priors)
+            for part in parts(np.arange(batch.size), size):
+                yield batch[part], [each[part] for each in found]
 
 
 class GridHierarchy:
@@ -76,12 +79,9 @@ class GridHierarchy:
         mean = Axis(priors.mean, edges if priors.mean.sd else priors.mean.means[:1])
         if estimates.size <= MANY_STUDIES:
             return [mean, tau, degrees]
-        middle, typical = float(np.median(estimates)), float(np.median(ses))
-        return [
-            mean.around(min(centre, middle), max(centre, middle)),
-            tau.around(typical / 2, typical),
-            degrees.around(0, np.inf),
-        ]
+        middle, typical = np.median(estimates), np.median(np.hypot(estimates - centre, ses))
+        room = abs(middle - centre) + 8 * typical / np.sqrt(ses.size)
+        return [mean.as_peak(middle - room, middle + room), tau.as_peak(0, typical, 0), degrees]
 
     def _log_likelihood(self, means: Array, taus: Array, degrees: Array) -> Array:
         """It also keeps the nodes: the `means`, the normals' `sds` and their weights, `rungs`."""
@@ -134,7 +134,7 @@ class GridHierarchy:
             tau=tau.posterior(by_tau),
             next=merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds),
             studies=self._shrunk,
-            degrees=float(np.exp(np.log(degrees.used) @ by_degrees)) if self.heavy else None,
+            degrees=float(np.exp(np.log(degrees.edges) @ by_degrees)) if self.heavy else None,
         )
 
     def left_out(self) -> LeftOut:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from credo.core.hierarchy import LeftOut, NormalHierarchy, Population
+from credo.core.hierarchy import MANY_STUDIES, LeftOut, NormalHierarchy, Population
 from credo.core.mixed_model import Hyperpriors
 from credo.pooling.gibbs import GibbsHierarchy
 from credo.pooling.grid import GridHierarchy, Meetings
@@ -56,7 +56,9 @@ class Fitter:
     def with_tails(self, heavy: bool) -> Fitted:
         model: Model
         is_exact = bool(self.likelihoods.exact)
-        if self.relations.are_none and (heavy or is_exact):
+        # Many studies pin the mean down, and expectation propagation is then as good as exact.
+        is_few = self.likelihoods.normal.ses.size <= MANY_STUDIES
+        if self.relations.are_none and (heavy or (is_exact and is_few)):
             model, methods = GridHierarchy(self._meetings, self.priors, heavy), ["quadrature"]
         else:
             model = GibbsHierarchy(self._normal) if heavy else self._normal
