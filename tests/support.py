@@ -36,3 +36,13 @@ def rows(control, treatment, **columns):
 
 def versus(result, metric=None, arm="treatment"):
     return (result.metrics[metric] if metric else result.deciding[1]).comparisons[arm]
+
+
+def count_tables(rng, size, control_rate, treatment_rate, control_n, treatment_n):
+    """A simulated history of two arms' counts."""
+    return {
+        "control_events": rng.binomial(control_n, control_rate, size),
+        "control_n": np.broadcast_to(control_n, size),
+        "treatment_events": rng.binomial(treatment_n, treatment_rate, size),
+        "treatment_n": np.broadcast_to(treatment_n, size),
+    }

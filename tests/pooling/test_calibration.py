@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import credo
-from credo.pooling.grid import DEGREES
+from credo.pooling.heavy_tails import DEGREES
 
 
 def places(tails, rng):

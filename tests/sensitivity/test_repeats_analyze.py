@@ -126,7 +126,7 @@ def test_a_plans_bias_reaches_the_history_either_way(tmp_path):
     analysis = credo.analyze(*DATA["few"][0], plan=plan, append_to=first, study="spring")
     credo.stress(analysis, append_to=second, study="spring")
     assert first.read_text() == second.read_text()
-    assert credo.pool(first).studies[0].estimate == approx(1.9)
+    assert credo.pool(first, scale="difference").studies[0].estimate == approx(1.9)
 
 
 def test_a_threshold_solved_for_one_prior_is_not_used_under_another():

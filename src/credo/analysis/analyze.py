@@ -19,6 +19,7 @@ from credo.core.beliefs import Belief
 from credo.core.decision import DecisionRule
 from credo.core.errors import CredoError, several, study_to_append, whole
 from credo.core.evidence import MOST_UNITS
+from credo.core.pooled_priors import refuse_own_prior
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
@@ -178,7 +179,7 @@ def analyze(
     protocol = saved.protocol if saved else None
     asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
     priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
-    beliefs.refuse_own_prior(priors.on_effect.effect, study)
+    refuse_own_prior(priors.on_effect.effect, study)
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
     guardrails = read_guardrails(guardrail)

@@ -10,6 +10,7 @@ from credo.core.errors import CredoError, listed, several
 from credo.core.evidence import read_counts
 from credo.core.families import NO_BIAS
 from credo.core.outcomes import Binary, Continuous, Outcome, Rate
+from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
 from credo.core.protocol import Protocol
 from credo.core.rule import Direction, Rule
@@ -91,7 +92,7 @@ class StatedPriors:
         baseline = (
             control.estimate if control.events is None else (control.events + 0.5) / (control.n + 1)
         )
-        beliefs.refuse_misplaced("prior", self.on_effect.effect, baseline, metric.kind == "rate")
+        refuse_misplaced("prior", self.on_effect.effect, baseline, metric.kind == "rate")
         return replace(self.on_effect, arms=outcome.arm_priors(self.arm, self.control))
 
 

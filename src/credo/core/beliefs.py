@@ -20,7 +20,6 @@ from credo.core.distributions import (
 from credo.core.errors import CredoError, positive, several, subject
 from credo.core.families import FLAT, Beta, HalfNormal, Normal, StudentT
 from credo.core.fitting import fit_betas, fit_draws, fit_normals
-from credo.core.mentions import mention
 from credo.core.notation import mix, parse_distribution
 from credo.core.numerics import Array
 from credo.core.scales import Scale
@@ -29,7 +28,6 @@ from credo.core.storage import is_json_name, load_prior
 ANALYSIS_PRIORS = ("prior", "arm_prior", "control_prior")
 _FEWEST_DRAWS = 100
 _MOST_NAMED = 20
-_MOST_IMPOSSIBLE = 0.01
 _MOST_BUMPS = 12  # a mixture with more centres than this is one smooth shape
 
 
@@ -203,40 +201,6 @@ def named_beliefs(name: str, given: object, in_use: Scale) -> dict[str, NormalMi
 
 def saved_scales(*beliefs: Distribution) -> list[str | None]:
     return [belief.scale for belief in beliefs if belief.origin]
-
-
-def refuse_misplaced(
-    name: str, belief: Distribution, baseline: float | None, is_rate: bool
-) -> None:
-    """Pooled differences hold only near the baselines that they came from."""
-    if belief.origin is None or belief.scale != "difference" or baseline is None:
-        return
-    remedy = (
-        'Pool the history again with `scale="log_ratio"`, since lifts carry from one baseline to '
-        "another. If you do expect such differences here, write the belief out, as in "
-        f"normal({belief.quantile(0.5):.2g}, {belief.spread:.2g})."
-    )
-    if belief.origin.baselines and belief.origin.is_far_from(baseline):
-        least, typical, greatest = belief.origin.baselines
-        raise CredoError(
-            f"{subject(name, belief)} holds differences from baselines of {least:.3g} to "
-            f"{greatest:.3g}, typically {typical:.3g}, and this baseline is {baseline:.3g}. "
-            f"{remedy}"
-        )
-    impossible = belief.cdf(-baseline) + 1 - belief.cdf(1 - baseline) if is_rate else 0
-    if impossible > _MOST_IMPOSSIBLE:
-        raise CredoError(
-            f"{subject(name, belief)} holds differences, and at a baseline of {baseline:.3g} it "
-            f"puts {impossible:.0%} of its mass on a rate outside 0 to 1. {remedy}"
-        )
-
-
-def refuse_own_prior(belief: Distribution, study: str) -> None:
-    if belief.origin and study.casefold() in map(str.casefold, belief.origin.experiments):
-        raise CredoError(
-            f"{subject('prior', belief)} was pooled from a history that holds {study!r}, so this "
-            f"experiment would count twice. Pool again with {mention('exclude', study)}."
-        )
 
 
 def pinned(belief: NormalMixture, in_use: Scale) -> NormalMixture:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from credo.core.beliefs import Belief, named_beliefs, refuse_misplaced
+from credo.core.beliefs import Belief, named_beliefs
 from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import fraction, positive, whole
 from credo.core.numerics import Array
 from credo.core.outcomes import outcome_from
+from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
 from credo.core.protocol import MOST_TREATMENTS, Boundary, Looks, Protocol
 from credo.core.result import stated

@@ -124,12 +124,12 @@ class PairCurves(Curves):
         self.gap = (self.below + above) / (_KNOTS - 1)
         knots = self.peak + self.step * np.sinh(self.gap * np.arange(_KNOTS) - self.below)
         effects, logs = binomial.bounded(knots, scale), np.zeros_like(knots)
-        rows = np.flatnonzero(~are_blank)
+        rows, shapes = np.flatnonzero(~are_blank), baselines.overall_rate_prior(counts)
         for start in range(0, rows.size, _AT_ONCE):
             part = rows[start : start + _AT_ONCE]
             some = Counts(*(trailing(column[part]) for column in counts))
             if prior is None:
-                logs[part] = baselines.log_likelihood(some, effects[part], scale)
+                logs[part] = baselines.log_likelihood(some, effects[part], scale, shapes)
             else:
                 logs[part] = counts_log_likelihood(some, effects[part], scale, prior)
         logs -= logs.max(axis=1, keepdims=True)

@@ -15,6 +15,7 @@ from credo.data.history.studies import History
 from credo.pooling.curves import ArmCurves, Curves, PairCurves, smoothed
 
 _AMPLE_CELL = 2000  # with this many in every cell, the binomial likelihood is normal
+_SPARSE_CELL = 20
 
 
 class Exact(NamedTuple):
@@ -37,50 +38,63 @@ class Likelihoods:
     exact: list[Exact] = field(default_factory=list)
     controls: Exact | None = None
     are_blank: Array | bool = False  # with no events, a study says nothing about a ratio
+    is_sparse: bool = False  # so that inverse-variance weights would mislead
 
 
 def likelihoods_of(history: History, control_logit: NormalMixture | None) -> Likelihoods:
     experiments = Blocks(history.controls)
-    shares = np.bincount(experiments.labels)[experiments.labels] > 1
-    normal = NormalReadings(
-        history.estimates, history.ses, shares * _shared_ses(history, experiments)
-    )
     counts = np.array([study.counts or [np.nan] * 4 for study in history.studies], float).T
-    is_counted = ~np.isnan(counts[0])
-    if control_logit is not None and not (history.scale == "log_odds" and is_counted.any()):
+    has_counts = not np.isnan(counts[0]).all()
+    if control_logit is not None and not (history.scale == "log_odds" and has_counts):
         raise CredoError("`control_logit_prior` is for two arms' counts on the log_odds scale.")
-    if history.one_arm:
-        events, n = np.array(history.one_arm, float).T
-        rows = np.flatnonzero(np.minimum(events, n - events) < _AMPLE_CELL)
-        curves = ArmCurves(events[rows], n[rows], "log_odds", np.zeros(rows.size))
-        return Likelihoods(normal, experiments, [Exact(rows, curves)] if rows.size else [])
-    if not is_counted.any():
+    if has_counts:
+        return _of_two_arms(history, counts, control_logit)
+    normal = _normal(history, experiments)
+    if not history.one_arm:
         return Likelihoods(normal, experiments)
-    scale = history.effect_scale
-    counts, are_blank = _with_baseline_prior(counts, experiments, scale, control_logit)
+    events, n = np.array(history.one_arm, float).T
+    fewest = np.minimum(events, n - events)
+    rows = np.flatnonzero(fewest < _AMPLE_CELL)
+    curves = ArmCurves(events[rows], n[rows], "log_odds", np.zeros(rows.size))
+    exact = [Exact(rows, curves)] if rows.size else []
+    return Likelihoods(normal, experiments, exact, is_sparse=bool(np.median(fewest) < _SPARSE_CELL))
+
+
+def _of_two_arms(
+    history: History, counts: Array, control_logit: NormalMixture | None
+) -> Likelihoods:
+    scale, experiments = history.effect_scale, Blocks(history.controls)
     fewest = np.minimum(counts[::2], counts[1::2] - counts[::2]).min(axis=0)
-    is_sparse = (fewest < _AMPLE_CELL) | (control_logit is not None)
-    is_exact = (_total(is_sparse, experiments) > 0) & (_total(~is_counted, experiments) == 0)
+    is_exact = _total((fewest < _AMPLE_CELL) | (control_logit is not None), experiments) > 0
+    is_exact &= _total(np.isnan(fewest), experiments) == 0
+    counts, are_blank = _with_baseline_prior(counts, experiments, scale, control_logit)
     if are_blank.all():
         raise CredoError(
             "No study has both outcomes, so the history says nothing about a ratio. Add "
             '`scale="difference"`.'
         )
-    if (shares & are_blank).any():  # their controls have nothing to share
-        experiments = Blocks(np.where(are_blank, -1 - np.arange(shares.size), experiments.labels))
-        shares &= ~are_blank
-        normal = NormalReadings(normal.estimates, normal.ses, shares * normal.shared)
+    # A lift does not add to its control's value, and nor does a difference of rates near 0. There
+    # the treatments divide the control between them, as the Cochrane Handbook describes.
+    is_divided = are_blank.copy()
+    if scale in ("difference", "relative"):
+        is_divided = is_exact & (_total(fewest < _SPARSE_CELL / 4, experiments) > 0)
+    treatments = _total(np.ones(fewest.size), experiments)
+    counts[:2] /= np.where(is_divided, treatments, 1)
+    experiments = Blocks(np.where(is_divided, -1 - np.arange(fewest.size), experiments.labels))
+    shares = (treatments > 1) & ~is_divided
     exact, controls = [], None
     if (rows := np.flatnonzero(is_exact & ~shares)).size:
         pairs = PairCurves(Counts(*counts[:, rows]), scale, control_logit, are_blank[rows])
         exact.append(Exact(rows, pairs))
-    # Lifts do not add to a control's value, and are pooled as such only where events are many.
-    if scale != "relative" and (rows := np.flatnonzero(is_exact & shares)).size:
+    if (rows := np.flatnonzero(is_exact & shares)).size and scale != "relative":
         control, treatment = np.split(counts[:, rows], 2)
         offset = smoothed(control[0], control[1], scale)[0]
         exact.append(Exact(rows, ArmCurves(treatment[0], treatment[1], scale, offset)))
         controls = Exact(rows, ArmCurves(control[0], control[1], scale, offset, control_logit))
-    return Likelihoods(normal, experiments, exact, controls, are_blank)
+    is_sparse = bool(np.nanmedian(fewest) < _SPARSE_CELL)
+    return Likelihoods(
+        _normal(history, experiments), experiments, exact, controls, are_blank, is_sparse
+    )
 
 
 def _total(values: Array, experiments: Blocks) -> Array:
@@ -88,16 +102,20 @@ def _total(values: Array, experiments: Blocks) -> Array:
     return np.asarray(np.bincount(experiments.labels, values)[experiments.labels])
 
 
-def _shared_ses(history: History, experiments: Blocks) -> Array:
-    """The control's part of each standard error. Estimates alone are taken to have even arms."""
+def _normal(history: History, experiments: Blocks) -> NormalReadings:
+    """With the shared control's part of each error. Estimates alone are taken to have even arms."""
+    estimates, ses = history.estimates, history.ses
     if experiments.are_single:
-        return np.zeros(experiments.count)
+        return NormalReadings(estimates, ses)
     least = np.full(experiments.count, np.inf)
-    np.minimum.at(least, experiments.labels, history.ses)
+    np.minimum.at(least, experiments.labels, ses)
     shares = np.array([study.control_share for study in history.studies], float)
-    even = least[experiments.labels] / np.sqrt(2)
-    known = history.ses * np.sqrt(np.minimum(shares, 1 - 1e-6))
-    return np.asarray(np.where(np.isnan(shares), even, known))
+    even, known = (
+        least[experiments.labels] / np.sqrt(2),
+        ses * np.sqrt(np.minimum(shares, 1 - 1e-6)),
+    )
+    has_siblings = _total(np.ones(ses.size), experiments) > 1
+    return NormalReadings(estimates, ses, has_siblings * np.where(np.isnan(shares), even, known))
 
 
 def _with_baseline_prior(

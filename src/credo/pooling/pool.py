@@ -1,6 +1,6 @@
 """The `pool` verb."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Literal
@@ -18,6 +18,7 @@ from credo.core.numerics import Array, panels, trailing
 from credo.core.origin import Origin
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
+from credo.core.small_samples import rarer_outcomes
 from credo.core.writing import PathLike
 from credo.data.history.read import query_from, read_history
 from credo.data.history.studies import History, PoolScale
@@ -31,6 +32,7 @@ from credo.pooling.result import Estimate, Pooling, Study
 from credo.pooling.small_study import small_study_check
 
 _NOISY = 0.15
+_FEW_EVENTS = 10
 
 
 def pool(
@@ -209,7 +211,7 @@ def pool(
         priors={name: prior for name, prior in used.items() if prior is not None},
         method=fitted.method,
         mc_error=population.mc_error,
-        warnings=[*map(worded, past.notes), *warnings, *_about_few(informative)],
+        warnings=[*map(worded, [*past.notes, *warnings, *_cautions(past, informative)])],
         inputs=inputs,
         _population=population,
         _origin=_origin(past),
@@ -280,9 +282,17 @@ def _origin(past: History) -> Origin:
     )
 
 
-def _about_few(informative: int) -> list[str]:
-    message = (
-        "With so few studies tau is mostly its prior, and so is the width of the next effect. "
-        "Set `tau_prior` from what you know of such experiments."
-    )
-    return [worded(message)] * (informative <= 2)
+def _cautions(past: History, informative: int) -> Iterator[str]:
+    if informative <= 2:
+        yield (
+            "With so few studies tau is mostly its prior, and so is the width of the next effect. "
+            "Set `tau_prior` from what you know of such experiments."
+        )
+    counts = [study.counts for study in past.studies if study.counts]
+    if counts and past.scale == "difference":
+        events = np.median([rarer_outcomes(each[:2], each[2:]) for each in counts])
+        if events < _FEW_EVENTS:
+            yield (
+                "With so few events, a pool of differences leans on the studies with the lowest "
+                'rates, and can be well off. Ratios do not: use `scale="log_odds"`.'
+            )

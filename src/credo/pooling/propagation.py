@@ -17,7 +17,7 @@ from credo.core.numerics import Array, evenly_chosen
 from credo.pooling.curves import Curves
 from credo.pooling.likelihoods import Likelihoods
 
-_MOST_ROUNDS = 25
+_MOST_ROUNDS = 40
 _SETTLED = 0.003  # in widths of a study's likelihood
 _NODES = 16
 _SD_STEP = 0.4
@@ -37,8 +37,11 @@ def _matched(curves: Curves, means: Array, variances: Array) -> Array:
     """The log evidence, and two measures of the matching normal that vary slowly with the prior."""
     log_evidence, after, narrowed = curves.meet(means, np.sqrt(variances))
     total = variances + curves.width**2
-    precision = np.maximum(1 / narrowed - 1 / variances, 1e-4 / total)
-    return np.array([log_evidence, (after - means) * total / variances, -np.log(precision)])
+    shift = (after - means) * total / variances
+    # A likelihood that only slopes would match a normal at infinity.
+    least = 1e-4 + 0.03 * np.minimum(np.abs(shift) / np.sqrt(total), 1)
+    precision = np.maximum(1 / narrowed - 1 / variances, least / total)
+    return np.array([log_evidence, shift, -np.log(precision)])
 
 
 def _as_normal(
@@ -122,19 +125,29 @@ def propagate(likelihoods: Likelihoods, layout: Layout, priors: Hyperpriors) -> 
     if not likelihoods.exact:
         return model
     beliefs = _beliefs(model, np.zeros(likelihoods.normal.ses.size))
+    pace, last_move = 1.0, np.zeros(likelihoods.normal.ses.size)
     for _ in range(_MOST_ROUNDS):
         readings = MatchedReadings(likelihoods, beliefs, priors.tau != NO_BIAS)
         model = NormalHierarchy(readings, layout, priors, model.axes)
-        last, beliefs = beliefs, _beliefs(model, readings.control_estimates)
-        moved = np.abs(beliefs.means - last.means) / np.sqrt(beliefs.variances + readings.ses**2)
-        if moved.max() < _SETTLED:
+        found = _beliefs(model, readings.control_estimates)
+        move = (found.means - beliefs.means) / np.sqrt(found.variances + readings.ses**2)
+        if np.abs(move).max() < _SETTLED:
             break
+        # The match holds only nearby, so go no further than that, and slow down on a swing back.
+        is_swing = move @ last_move < -0.3 * last_move @ last_move
+        pace, last_move = pace / 2 if is_swing else min(1.2 * pace, 1.0), move
+        share = pace / np.maximum(np.abs(move) / 2, 1)
+        beliefs = Beliefs(
+            *(old + share * (new - old) for old, new in zip(beliefs, found, strict=True))
+        )
     return model
 
 
 def complete_pooling(likelihoods: Likelihoods) -> tuple[float, float]:
     """The estimate and its standard error, if all the studies had one true effect."""
     estimates, ses = likelihoods.normal.estimates, likelihoods.normal.ses
+    if not likelihoods.is_sparse:
+        likelihoods = replace(likelihoods, exact=[], controls=None)
     # Where an arm has no events in any study, only a prior keeps the estimate finite.
     wide = Normal(0, 10 * np.hypot(np.abs(estimates).max(), ses.max()))
     priors = Hyperpriors(wide if likelihoods.exact else FLAT, NO_BIAS)

@@ -128,7 +128,7 @@ class Pooling(Result):
     >>> print(f"{len(past.studies)} studies, mean {past.mean.mean:.0%}, tau {past.tau.median:.0%}")
     8 studies, mean 5%, tau 2%
     >>> print(f"{credo.plan(baseline=0.4, effect=past, n=3000).curve[0].assurance:.0%}")
-    49%
+    50%
     """
 
     FORMAT: ClassVar[str] = "pool"

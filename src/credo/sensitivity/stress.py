@@ -11,6 +11,7 @@ from credo.core.errors import CredoError, one_of, study_to_append
 from credo.core.evidence import Evidence
 from credo.core.families import NO_BIAS
 from credo.core.mentions import mention
+from credo.core.pooled_priors import refuse_misplaced, refuse_own_prior
 from credo.core.priors import Priors
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
@@ -193,7 +194,7 @@ def stress(
     belief = beliefs.analysis_prior(prior)
     said = beliefs.saved_scales(belief, shift)
     study = study_to_append(append_to, study)
-    beliefs.refuse_own_prior(belief, study)
+    refuse_own_prior(belief, study)
     if measure is not None:
         one_of("measure", measure, get_args(Measure))
     forms = [result], [counts], [estimate, se], [ratio, interval]
@@ -247,7 +248,7 @@ def stress(
     evidence = source.evidence.on(in_use, baseline)
     at = (source.regression or evidence).baseline if baseline is None else baseline
     for name, each in (("prior", belief), ("bias", shift)):
-        beliefs.refuse_misplaced(name, each, at, source.evidence.counts is not None)
+        refuse_misplaced(name, each, at, source.evidence.counts is not None)
     inherited = source.reported.priors if source.reported else Priors()
     analysed = inherited if prior is None else Priors(pinned(belief, in_use), None, inherited.bias)
     analysed = analysed if control_logit_prior is None else replace(analysed, arms=None)

@@ -62,8 +62,9 @@ def threshold_finding(result: Pooling) -> list[str]:
     if not best:
         return ["No threshold would have gained anything"]
     scale, (costs, free) = gain_scale(result), best[0]
+    or_less = " or less" * (sum(each.ships == free.ships for each in result.thresholds) > 1)
     first = (
-        f"A threshold of {threshold_text(free.threshold)} would have gained most: "
+        f"A threshold of {threshold_text(free.threshold)}{or_less} would have gained most: "
         f"{amount(free.gain, scale)} from {plural(free.ships, 'launch', 'launches')}"
     )
     if len(best) == 1:

@@ -1,0 +1,50 @@
+"""Uses of a pooled prior that its history rules out."""
+
+import numpy as np
+
+from credo.core import scales
+from credo.core.distributions import Distribution
+from credo.core.errors import CredoError, subject
+from credo.core.mentions import mention
+
+# The most of a prior's mass that may be on impossible rates. Heavy tails always put a little of a
+# lift's there, and that is clipped.
+_MOST_IMPOSSIBLE = {"difference": 0.01, "relative": 0.2, "log_ratio": 0.2}
+
+
+def refuse_misplaced(
+    name: str, belief: Distribution, baseline: float | None, is_rate: bool
+) -> None:
+    """Pooled differences hold only near the baselines that they came from."""
+    if belief.origin is None or baseline is None or belief.scale not in _MOST_IMPOSSIBLE:
+        return
+    scale = scales.scale_in_use(belief.scale)
+    better = "log_odds" if is_rate and baseline > 0.5 else "log_ratio"
+    remedy = (
+        f"Pool the history again with {mention('scale', better)}, which carries better from one "
+        "baseline to another. If you do expect such effects here, write the belief out, as in "
+        f"normal({belief.quantile(0.5):.2g}, {belief.spread:.2g}) on the {scale} scale."
+    )
+    if belief.origin.baselines and belief.origin.is_far_from(baseline):
+        least, typical, greatest = belief.origin.baselines
+        raise CredoError(
+            f"{subject(name, belief)} holds differences from baselines of {least:.3g} to "
+            f"{greatest:.3g}, typically {typical:.3g}, and this baseline is {baseline:.3g}. "
+            f"{remedy}"
+        )
+    if not (is_rate and 0 < baseline < 1):
+        return
+    lowest, highest = scales.effect_of(baseline, np.array([1e-300, 1.0]), scale)
+    if (impossible := belief.cdf(lowest) + 1 - belief.cdf(highest)) > _MOST_IMPOSSIBLE[scale]:
+        raise CredoError(
+            f"At a baseline of {baseline:.3g}, {subject(name, belief)} puts {impossible:.0%} of "
+            f"its mass on a rate outside 0 to 1. {remedy}"
+        )
+
+
+def refuse_own_prior(belief: Distribution, study: str) -> None:
+    if belief.origin and study.casefold() in map(str.casefold, belief.origin.experiments):
+        raise CredoError(
+            f"{subject('prior', belief)} was pooled from a history that holds {study!r}, so this "
+            f"experiment would count twice. Pool again with {mention('exclude', study)}."
+        )

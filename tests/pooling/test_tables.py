@@ -1,0 +1,191 @@
+"""Tables as other programs save them, and the choice of rows from a history."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import credo
+from tests.support import EIGHT_SCHOOLS
+
+# Three trials, with the treatment first
+COUNTS = [(4, 123, 11, 139), (0, 306, 29, 303), (33, 231, 11, 220)]
+MEANS = [(55, 47, 155, 75, 64, 156), (27, 17, 31, 29, 14, 32), (64, 17, 75, 119, 29, 71)]
+# Steurer and others (2006): hazard ratios with their 95% intervals
+RATIOS = [(0.5532, 0.2813, 1.0878), (0.9239, 0.7919, 1.078), (0.789, 0.595, 1.0463)]
+
+
+def table(header, rows):
+    return dict(zip(header.split(","), map(list, zip(*rows, strict=True)), strict=True))
+
+
+def figures(result):
+    return np.array([(study.estimate, study.se) for study in result.studies])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ai,n1i,ci,n2i",
+        "event.e,n.e,event.c,n.c",
+        "Events 1,Total 1,Events 2,Total 2",
+        "Events.1,Total.1,Events.2,Total.2",
+        "Experimental cases,Experimental N,Control cases,Control N",
+        "Experimental Events,Experimental Total,Control Events,Control Total",
+    ],
+)
+def test_counts_under_other_names(header):
+    own = table("treatment_events,treatment_n,control_events,control_n", COUNTS)
+    assert credo.pool(table(header, COUNTS)).next == credo.pool(own).next
+
+
+def test_the_four_cells_and_columns_named_by_hand():
+    expected = credo.pool(table("ai,n1i,ci,n2i", COUNTS)).next
+    cells = [(a, n - a, c, m - c) for a, n, c, m in COUNTS]
+    assert credo.pool(table("tpos,tneg,cpos,cneg", cells)).next == expected
+    roles = ["treatment_events=a", "treatment_n=b", "control_events=c", "control_n=d"]
+    assert credo.pool(table("a,b,c,d", COUNTS), columns=roles).next == expected
+
+
+@pytest.mark.parametrize(
+    "header", ["m1i,sd1i,n1i,m2i,sd2i,n2i", "mean.e,sd.e,n.e,mean.c,sd.c,n.c", "Me,Se,Ne,Mc,Sc,Nc"]
+)
+def test_means_under_other_names(header):
+    found = figures(credo.pool(table(header, MEANS)))
+    assert found[0] == approx([-20, np.sqrt(47**2 / 155 + 64**2 / 156)])
+
+
+@pytest.mark.parametrize("header", ["yi,sei", "TE,seTE", "yi,vi", "estimate,variance"])
+def test_estimates_under_other_names(header):
+    ses = np.array(EIGHT_SCHOOLS["se"]) ** (2 if ",v" in header else 1)
+    found = credo.pool(table(header, zip(EIGHT_SCHOOLS["estimate"], ses, strict=True)))
+    assert found.next == credo.pool(EIGHT_SCHOOLS).next
+    assert found.studies[0].study == "row 1"
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "scale"),
+    [
+        ("HR,lowHR,uppHR", {}, "log_ratio"),
+        ("OR,ci.lb,ci.ub", {}, "log_odds"),
+        ("a,b,c", {"columns": {"ratio": "a", "lower": "b", "upper": "c"}}, "log_ratio"),
+        ("estimate,lower,upper", {"columns": "ratio=estimate", "scale": "log_odds"}, "log_odds"),
+    ],
+)
+def test_ratios_match_metafor(header, options, scale):
+    found = credo.pool(table(header, RATIOS), **options)
+    assert found.scale == scale
+    assert figures(found)[0] == approx([-0.5920357, 0.3450295], abs=1e-6)  # metafor 4.8-0
+
+
+def test_standardised_mean_differences_match_metafor():
+    # Normand (1999), with the REML fit of metafor 4.8-0
+    stays = {
+        "n1i": [155, 31, 75, 18, 8, 57, 34, 110, 60],
+        "m1i": [55, 27, 64, 66, 14, 19, 52, 21, 30],
+        "sd1i": [47, 7, 17, 20, 8, 7, 45, 16, 27],
+        "n2i": [156, 32, 71, 18, 13, 52, 33, 183, 52],
+        "m2i": [75, 29, 119, 137, 18, 18, 41, 31, 23],
+        "sd2i": [64, 4, 29, 48, 11, 4, 34, 27, 20],
+    }
+    found = credo.pool(stays, scale="smd", tau_prior=np.sqrt(0.7908429), mean_prior="flat")
+    assert found.heterogeneity.tau2_reml == approx(0.7908429, abs=1e-5)
+    assert (found.mean.mean, found.mean.sd) == approx((-0.5371083, 0.3086615), abs=1e-6)
+    in_days, in_hours = (credo.plan(sd=sd, effect=found, n=50).curve[0] for sd in (20, 480))
+    assert in_days.assurance == approx(in_hours.assurance)
+    with pytest.raises(credo.CredoError, match="standard deviations"):
+        credo.stress(estimate=1, se=1, prior=found)
+
+
+def test_estimates_beside_their_counts_give_way_to_them():
+    counts = table("ai,n1i,ci,n2i", COUNTS)
+    exact = credo.pool(counts, scale="log_ratio")
+    yi, sei = figures(exact).T
+    found = credo.pool(counts | {"yi": yi.round(4), "vi": (sei**2).round(4)})
+    assert (found.scale, found.next) == ("log_ratio", exact.next)
+
+
+def test_revmans_headings_and_unused_columns_are_left_out():
+    header = "Name,Events 1,Total 1,Events 2,Total 2,Mean 1,SD 1,Mean 2,SD 2,Effect Estimate,SE"
+    rows = [
+        ("Mortality", *np.sum(COUNTS, axis=0)),
+        *zip("abc", *zip(*COUNTS, strict=True), strict=True),
+    ]
+    found = credo.pool(table(header, [(*row, 0, 0, 0, 0, 0.8, 0.2) for row in rows]))
+    assert found.next == credo.pool(table("ai,n1i,ci,n2i", COUNTS)).next
+
+
+def test_repeated_authors_are_told_apart():
+    named = {"study": ["Lee", "Lee", "Lee"], "year": [1990, 1995, 1995]}
+    found = credo.pool(table("ai,n1i,ci,n2i", COUNTS) | named)
+    assert [each.study for each in found.studies] == ["Lee 1990", "Lee 1995 (1)", "Lee 1995 (2)"]
+    assert "group='study'" in found.warnings[0]
+
+
+IN_HOURS = [*MEANS[:2], tuple(np.multiply(MEANS[2], [24, 24, 1, 24, 24, 1]))]
+
+
+@pytest.mark.parametrize(
+    ("history", "options", "words"),
+    [
+        (table("estimate,lower,upper", RATIOS), {}, "symmetric only in logarithms"),
+        ({"estimate": [0.7, 0.9, 1.1], "se": [0.1] * 3}, {"scale": "log_ratio"}, "near 1"),
+        ({"HR": [3.0, 4.0], "se": [1, 1]}, {"columns": "estimate=HR"}, "name of a ratio"),
+        (table("m1i,sd1i,n1i,m2i,sd2i,n2i", IN_HOURS), {}, "different units"),
+    ],
+)
+def test_numbers_that_plainly_mean_something_else(history, options, words):
+    with pytest.raises(credo.CredoError, match=words):
+        credo.pool(history, **options)
+    assert credo.pool(history, as_is=True, **options).studies
+
+
+HISTORY = {
+    "study": ["a", "a", "b", "c", "d"],
+    "estimate": [0.1, 0.2, 0.3, 0.0, 0.1],
+    "se": [0.1] * 5,
+    "metric": ["clicks", "latency", "clicks", "clicks", None],
+    "direction": ["higher", "lower", "higher", "higher", None],
+    "date": ["2024-05-01", "2024-05-01", "2025-01-01", "2025-06-01", None],
+}
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({"metric": "clicks"}, "abc"),
+        ({"metric": "latency"}, "a"),
+        ({"since": "2025-01-01"}, "bc"),
+        ({"exclude": "a"}, "bcd"),
+    ],
+)
+def test_rows_are_chosen(options, names):
+    assert [study.study for study in credo.pool(HISTORY, **options).studies] == list(names)
+
+
+@pytest.mark.parametrize(
+    ("history", "options", "words"),
+    [
+        (HISTORY, {}, "mixes the metrics"),
+        (HISTORY, {"metric": ["clicks", "latency"]}, "mixes directions"),
+        (HISTORY, {"metric": "click"}, "Did you mean 'clicks'"),
+        (HISTORY, {"since": "2030-01-01"}, "leaves no experiment"),
+        (HISTORY, {"since": "last year"}, "such as 2025-01-31"),
+        (EIGHT_SCHOOLS, {"since": "2020"}, "column named date"),
+        (EIGHT_SCHOOLS, {"columns": "se=error"}, "which the history lacks"),
+        (EIGHT_SCHOOLS, {"columns": "sd=se"}, "A role in columns="),
+        ({"HR": [0.5], "se": [0.1]}, {}, "95% interval"),
+        (table("HR,lower,upper", [(0.5, 0.6, 0.9)]), {}, "inside its interval"),
+    ],
+)
+def test_refusals(history, options, words):
+    with pytest.raises(credo.CredoError, match=words):
+        credo.pool(history, **options)
+
+
+def test_results_of_two_metrics_or_directions_are_not_pooled_as_one():
+    first, second = (
+        credo.analyze(counts={"control": (100, 1000), "b": (events, 1000)}, direction=direction)
+        for events, direction in ((120, "higher"), (90, "lower"))
+    )
+    with pytest.raises(credo.CredoError, match="mixes directions"):
+        credo.pool(first, second)
