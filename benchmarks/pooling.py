@@ -1,11 +1,11 @@
-"""pool against PyMC, and against itself on a ten times longer simulated history."""
+"""pool against PyMC, and against itself on simulated histories."""
 
 import numpy as np
 import pymc as pm
 
 import credo
 from benchmarks.timing import Row, agree, in_own_process, memory_note, timed, warm_fit
-from tests.support import EIGHT_SCHOOLS
+from tests.support import EIGHT_SCHOOLS, count_tables
 
 
 def eight_schools() -> Row:
@@ -19,20 +19,33 @@ def eight_schools() -> Row:
     return Row("`pool`, eight schools", "a warm PyMC fit", ours, theirs, 100)
 
 
-def _long_history(size: int) -> float:
+def _count_tables(size: int) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
-    ses = rng.uniform(0.002, 0.02, size)
-    estimates = rng.normal(0.005 * rng.standard_t(2, size), ses)
-    table = {"study": np.arange(size), "estimate": estimates, "se": ses}
-    seconds, result = timed(lambda: credo.pool(table, tails="heavy", backtest=True), 1)
+    rates, n = np.exp(rng.uniform(-6, -3.5, size)), rng.integers(1000, 20_000, size)
+    lifts = np.exp(np.clip(0.05 * rng.standard_t(3, size), -2, 2))
+    return count_tables(rng, size, rates, rates * lifts, n, n)
+
+
+def counts() -> Row:
+    table = _count_tables(400)
+    ours, result = timed(lambda: credo.pool(table, scale="log_ratio"), 5)
+    estimates = result.to_frame().select("estimate", "se")
+    theirs, rough = timed(lambda: credo.pool(estimates, scale="log_ratio"), 5)
+    agree("mean", result.mean.mean, rough.mean.mean, result.mean.sd)
+    return Row("`pool`, 400 count tables", "their estimates", ours, theirs, 1 / 3)
+
+
+def _long_history(size: int) -> float:
+    table = _count_tables(size)
+    seconds, result = timed(lambda: credo.pool(table, scale="log_ratio", backtest=True), 1)
     agree("coverage", result.backtest.coverage, 0.9, 0.04)
     return seconds
 
 
 def long_history() -> Row:
     (long, peak), (short, _) = (in_own_process(_long_history, size) for size in (5000, 500))
-    work = "`pool`, 5,000 experiments, heavy tails and backtest"
-    return Row(work, "500 experiments", long, short, 1 / 12, memory_note(peak))
+    work = "`pool`, 5,000 count tables with a backtest"
+    return Row(work, "500 tables", long, short, 1 / 12, memory_note(peak))
 
 
-COMPARISONS = [eight_schools, long_history]
+COMPARISONS = [eight_schools, counts, long_history]

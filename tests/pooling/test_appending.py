@@ -270,3 +270,64 @@ def test_a_killed_append_leaves_no_lock(path):
     )
     assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 9
     assert "Added" in add(path).history
+
+
+def test_a_regression_adds_every_treatment_with_its_arms(path):
+    rng = np.random.default_rng(0)
+    before = rng.normal(size=900)
+    table = {
+        "arm": ["control", "b", "c"] * 300,
+        "x": before,
+        "y": 9 + before + rng.normal(size=900),
+    }
+    options = {"metric": "y", "append_to": path}
+    found = credo.stress(table, covariate="x", treatment="c", study="one", **options)
+    study = credo.pool(path, scale="difference").studies[1]
+    assert (study.estimate, study.se) == approx((found.evidence.estimate, found.evidence.se))
+    with pytest.raises(credo.CredoError, match="the same data"):
+        credo.analyze(table, study="other", **options)
+
+
+def test_arms_with_other_labels_or_roles_are_the_same_experiment(path):
+    add(path, "e1", THREE)
+    relabelled = dict(zip(["control", "x", "y"], THREE.values(), strict=True))
+    for study, options in [("e1", {"counts": relabelled}), ("e2", {"control": "treatment"})]:
+        with pytest.raises(credo.CredoError, match="the same data"):
+            add(path, study, **options)
+    add(other := path.with_name("other.csv"), "copy", {"control": (101, 999), "b": (90, 998)})
+    add(path, "e3", {"control": (101, 999), "b": (90, 998)})
+    with pytest.raises(credo.CredoError, match="very same data"):
+        credo.pool(path, other)
+
+
+@pytest.mark.parametrize("name", ["2.0", "-5% price", "A: b"])
+def test_a_name_that_a_table_would_change_is_still_recognised(name, path):
+    add(path, name)
+    add(path, "next", COUNTS | {"control": (90, 1000)})
+    assert "unchanged" in add(path, name).history
+    assert [each.study for each in credo.pool(path, exclude=name).studies] == ["next"]
+    with pytest.raises(credo.CredoError, match="count twice"):
+        add(path, name, prior=credo.pool(path))
+
+
+def test_a_bare_difference_does_not_turn_lifts_back_into_differences(path):
+    add(path)
+    options = {"estimate": 0.004, "se": 0.002, "append_to": path, "study": "vendor"}
+    with pytest.raises(credo.CredoError, match="baseline="):
+        credo.stress(**options)
+    credo.stress(baseline=0.1, **options)
+    assert credo.pool(path).studies[1].estimate == approx(np.log(1.04))
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ("ci_low,ci_high", "-0.1,0.1"),
+        ("variance,control_n", "high,10k"),
+        ("control_mean,treatment_mean,control_n,treatment_n", "10%,11%,500,500"),
+    ],
+)
+def test_the_users_own_columns_do_not_stand_in_the_way(names, values, path):
+    path.write_text(f"study,estimate,se,scale,{names}\nold,0.01,0.02,log_ratio,{values}\n")
+    add(path)
+    assert [each.estimate for each in credo.pool(path).studies] == approx([0.01, np.log(1.25)])

@@ -100,3 +100,11 @@ def test_a_study_with_no_events_says_nothing_about_a_ratio():
     more = {key: np.append(values, blank[key]) for key, values in table.items()}
     before, after = (credo.pool(each, scale="log_ratio").next for each in (table, more))
     assert (after.lower, after.upper) == approx((before.lower, before.upper), abs=0.003)
+
+
+@pytest.mark.parametrize("size", [5, 80])
+def test_an_arm_with_no_events_at_all_still_has_its_sign(size):
+    table = count_tables(np.random.default_rng(0), size, 0.0014, 0, 10_000, 10_000)
+    found = credo.pool(table, tails="normal")
+    assert max(found.next.upper, found.studies[0].upper) < -3
+    assert "comes from mean_prior=" in found.warnings[0]

@@ -119,6 +119,20 @@ def test_dropping_small_failures_trips_the_check():
         assert found.checks["small_study"].status == status
 
 
+def test_neither_a_moderator_nor_a_study_that_says_nothing_trips_the_check():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, 40)
+    ses = 0.05 + 0.1 * x + rng.uniform(0, 0.05, 40)
+    table = {"estimate": rng.normal(x, ses), "se": ses, "x": x}
+    plain, fitted = (
+        credo.pool(table, tails="normal", moderator=name).checks["small_study"]
+        for name in (None, "x")
+    )
+    assert (plain.status, fitted.status) == ("warn", "pass")
+    more = {key: np.append(table[key], value) for key, value in (("estimate", -40), ("se", 50))}
+    assert credo.pool(more, tails="normal").checks["small_study"] == plain
+
+
 def split_traffic(seed):
     """Winners are chosen on half of each test's traffic. Returns the claim, the truth, and the
     sum of the winners' log lifts on the other half, with its standard error.

@@ -133,3 +133,14 @@ def test_order_and_units_change_nothing_else(order, unit, tails):
 def test_refusals(change, options, words):
     with pytest.raises(credo.CredoError, match=words):
         credo.pool(ESTIMATES | SHARED | change, **options)
+
+
+def test_with_a_tau_of_zero_tails_make_no_difference():
+    found = (credo.pool(ESTIMATES, tau_prior=0, tails=t, **BOTH).next for t in ("normal", "heavy"))
+    assert len(set(found)) == 1
+
+
+@pytest.mark.parametrize(("table", "tails"), [(COUNTS, "normal"), (ESTIMATES, "heavy")])
+def test_a_spike_in_the_prior_on_the_mean_is_kept(table, tails):
+    prior = "0.99*0 + 0.01*normal(0, 1)"
+    assert credo.pool(table, mean_prior=prior, tails=tails).mean.median == approx(0, abs=1e-6)

@@ -104,14 +104,45 @@ def test_estimates_beside_their_counts_give_way_to_them():
     assert (found.scale, found.next) == ("log_ratio", exact.next)
 
 
-def test_revmans_headings_and_unused_columns_are_left_out():
-    header = "Name,Events 1,Total 1,Events 2,Total 2,Mean 1,SD 1,Mean 2,SD 2,Effect Estimate,SE"
+def test_revman_5s_headings_name_the_outcomes_and_are_not_pooled():
+    header = (
+        "Comparison Number,Outcome Number,Subgroup Number,Name,Events 1,Total 1,Events 2,Total 2"
+    )
+    twin = (10, 100, 15, 100)
     rows = [
-        ("Mortality", *np.sum(COUNTS, axis=0)),
-        *zip("abc", *zip(*COUNTS, strict=True), strict=True),
+        (1, 0, 0, "Drug", 0, 0, 0, 0),
+        (1, 1, 0, "Death", 30, 300, 45, 300),
+        (1, 1, 1, "Men", 20, 200, 30, 200),
+        *((1, 1, 1, name, *twin) for name in "AB"),
+        (1, 1, 2, "Women", *twin),
+        (1, 1, 2, "C", *twin),
+        (2, 1, 0, "Nausea", *twin),
+        (2, 1, 0, "D", *twin),
     ]
-    found = credo.pool(table(header, [(*row, 0, 0, 0, 0, 0.8, 0.2) for row in rows]))
-    assert found.next == credo.pool(table("ai,n1i,ci,n2i", COUNTS)).next
+    unused = dict.fromkeys(["Mean 1", "SD 1", "Mean 2", "SD 2"], [0] * len(rows))
+    export = table(header, rows) | unused
+    assert [each.study for each in credo.pool(export, metric="Death").studies] == list("ABC")
+    with pytest.raises(credo.CredoError, match="mixes the metrics 'Death', 'Nausea'"):
+        credo.pool(export)
+    with pytest.raises(credo.CredoError, match="'Death' sums up the others"):
+        credo.pool(table(header[49:], [rows[at][3:] for at in (1, 3, 4, 6)]))
+
+
+def test_revman_web_counts_each_study_once_in_each_analysis():
+    header = "Analysis group,Analysis number,Analysis name,Applicability,Study,GIV Mean,GIV SE,"
+    header += "Experimental cases,Experimental N,Control cases,Control N"
+    rows = [
+        (1, 1, "Death", "SUBGROUP_ONLY", "A", 0, 0, 4, 50, 7, 50),
+        (1, 1, "Death", "OVERALL_ONLY", "A", 0, 0, 10, 100, 15, 100),
+        (2, 1, "Death", "", "B", 0, 0, 30, 120, 20, 110),
+    ]
+    (study,) = credo.pool(table(header, rows), metric="1.1 Death").studies
+    assert study.estimate == approx(np.log(10 / 90 / (15 / 85)))
+
+
+def test_unnamed_treatments_may_tie():
+    tied = table("ai,n1i,ci,n2i", [(42, 1000, 30, 1000)] * 2) | {"experiment": ["a", "a"]}
+    assert credo.pool(tied).experiments == 1
 
 
 def test_repeated_authors_are_told_apart():

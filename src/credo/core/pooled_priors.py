@@ -6,6 +6,7 @@ from credo.core import scales
 from credo.core.distributions import Distribution
 from credo.core.errors import CredoError, subject
 from credo.core.mentions import mention
+from credo.core.words import name_key
 
 # The most of a prior's mass that may be on impossible rates. Heavy tails always put a little of a
 # lift's there, and that is clipped.
@@ -26,11 +27,11 @@ def refuse_misplaced(
         f"normal({belief.quantile(0.5):.2g}, {belief.spread:.2g}) on the {scale} scale."
     )
     if belief.origin.baselines and belief.origin.is_far_from(baseline):
-        least, typical, greatest = belief.origin.baselines
+        least, typical, greatest = (f"{each:.3g}" for each in belief.origin.baselines)
+        past = least if least == greatest else f"{least} to {greatest}, typically {typical}"
         raise CredoError(
-            f"{subject(name, belief)} holds differences from baselines of {least:.3g} to "
-            f"{greatest:.3g}, typically {typical:.3g}, and this baseline is {baseline:.3g}. "
-            f"{remedy}"
+            f"{subject(name, belief)} holds differences from baselines of {past}, and this "
+            f"baseline is {baseline:.3g}. {remedy}"
         )
     if not (is_rate and 0 < baseline < 1):
         return
@@ -43,7 +44,7 @@ def refuse_misplaced(
 
 
 def refuse_own_prior(belief: Distribution, study: str) -> None:
-    if belief.origin and study.casefold() in map(str.casefold, belief.origin.experiments):
+    if belief.origin and name_key(study) in map(name_key, belief.origin.experiments):
         raise CredoError(
             f"{subject('prior', belief)} was pooled from a history that holds {study!r}, so this "
             f"experiment would count twice. Pool again with {mention('exclude', study)}."

@@ -52,6 +52,16 @@ def as_cell(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+def from_cell(text: str) -> str:
+    """The text that `as_cell` was given."""
+    return text[1:] if text.startswith("'") and as_cell(text[1:]) == text else text
+
+
+def name_key(name: str) -> str:
+    """What two spellings of a study's name share. A spreadsheet saves the name 2.0 as 2."""
+    return re.sub(r"^(\d+)\.0\b", r"\1", " ".join(name.split())).casefold()
+
+
 def is_url(text: object) -> bool:
     return isinstance(text, str) and bool(re.match(r"[a-zA-Z][\w+.-]+://", text))
 

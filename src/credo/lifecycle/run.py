@@ -16,7 +16,7 @@ from credo.core.result import stated
 from credo.core.rule import Rule
 from credo.core.scales import scale_in_use
 from credo.core.storage import check_report_name, is_json_name
-from credo.core.words import as_cell, is_url, without_password
+from credo.core.words import is_url, name_key, without_password
 from credo.core.writing import PathLike
 from credo.data.history.read import all_rows, query_from
 from credo.data.reading import column_names, fold
@@ -158,25 +158,19 @@ def _pool(file: ExperimentFile, notes: list[str]) -> Pooling:
 
 def _own_studies(file: ExperimentFile) -> list[str]:
     """Once appended to its own history, an experiment would be its own prior."""
-    names = {
-        as_cell(" ".join(t["study"].split())).casefold()
-        for t in file.tables.values()
-        if "study" in t
-    }
+    names = {name_key(table["study"]) for table in file.tables.values() if "study" in table}
     if not names:
         return []
     table = file.tables["pool"]
     with _in_table("pool"):
         rows = all_rows(several(table.get("file")), query_from(table)).rows
-    return [
-        row["study"]
+    own = (
+        row
         for row in rows
-        if names
-        & {
-            name.casefold()
-            for name in (row["study"], row["study"].rpartition(": ")[0], row["experiment"] or "")
-        }
-    ]
+        for name in (row["study"], row["experiment"] or row["study"].rpartition(": ")[0])
+        if name_key(name) in names
+    )
+    return list(dict.fromkeys(row["study"] for row in own))
 
 
 def _plan(file: ExperimentFile, pooled: Pooling | None) -> Plan:

@@ -11,7 +11,7 @@ from credo.core.hierarchy import Hierarchy, LeftOut, NormalHierarchy, Population
 from credo.core.mixed_model import MixedModel, Observed, draw
 from credo.core.numerics import Array, choose, evenly_chosen, log, normalised
 from credo.core.tabulated import Tabulated
-from credo.pooling.heavy_tails import DEGREES, Ladder, merged, stacked
+from credo.pooling.heavy_tails import DEGREES, Ladder, merged, merged_in_parts, stacked
 
 _WARM_UP = 40
 _KEPT = 160  # draws a chain
@@ -153,10 +153,7 @@ class GibbsHierarchy(Hierarchy):
         alike = np.argsort(variances).reshape(_KEPT // 5, -1)
         sds = np.sqrt(variances[alike, None] + self.ladder.sds**2)
         weights = self.ladder.weights(self.taus, self.degrees)[alike]
-        parts = merged(weights, means[alike, None], sds)
-        return NormalMixture(
-            parts.weights.ravel() / len(alike), parts.means.ravel(), parts.sds.ravel()
-        )
+        return merged_in_parts(weights, means[alike, None], sds)
 
     def _by_rung(self, means: Array, variances: Array) -> NormalMixture:
         """Each study's effect, with one normal for all the draws in which it has the same rung."""

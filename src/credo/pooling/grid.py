@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from credo.core.axes import Axis, Choices, margins, resolve, spread_axis
-from credo.core.distributions import normal_update
+from credo.core.distributions import NormalMixture, normal_update
 from credo.core.families import FLAT
 from credo.core.hierarchy import MANY_STUDIES, LeftOut, Population, Target
 from credo.core.mixed_model import Hyperpriors
 from credo.core.numerics import Array, choose, evenly_chosen, log
 from credo.pooling.effect_grid import EffectGrid
-from credo.pooling.heavy_tails import DEGREES, Ladder, merged, stacked
+from credo.pooling.heavy_tails import DEGREES, Ladder, merged, merged_in_parts, stacked
 from credo.pooling.likelihoods import Likelihoods
 
 _CELLS_AT_ONCE = 300_000
 _STUDIES_A_PRODUCT = 128  # a matrix product is slow on fewer
+_LOPSIDED = 0.5  # in skewness
 _SCORES = np.array([-6.0, -3.7, -1.9, 0.0, 1.9, 3.7, 6.0])
 
 
@@ -104,6 +105,16 @@ class GridHierarchy:
         summed = scaled.reshape(-1, self.sds.size) @ self.rungs
         return scaled, summed.reshape(*scaled.shape[:2], -1), top.ravel()
 
+    def _merged(self, weights: Array, means: Array, sds: Array) -> NormalMixture:
+        """Over the population's mean: all at once or, where that is lopsided, panel by panel."""
+        masses = self.posterior.sum(axis=1)
+        gaps = self.means - self.means @ masses
+        if abs(gaps**3 @ masses) <= _LOPSIDED * (gaps**2 @ masses) ** 1.5:
+            return merged(weights, means, sds)
+        shape = (*weights.shape[:-2], -1, min(self.axes[0].order, 6), weights.shape[-1])
+        weights, means, sds = (a.reshape(shape) for a in np.broadcast_arrays(weights, means, sds))
+        return merged_in_parts(weights, means, sds)
+
     def _summarise(self) -> None:
         posterior, found = self.posterior, []
         for part, (log_evidence, means, sds) in self.meetings.of(
@@ -113,8 +124,8 @@ class GridHierarchy:
             others = (posterior / summed).reshape(-1, posterior.shape[1]) @ self.rungs.T
             others = others.reshape(scaled.shape)
             total = others.sum(axis=(1, 2))
-            shrunk = merged(others * scaled, means, sds)
-            predicted = merged(others, self.means[:, None], self.sds)
+            shrunk = self._merged(others * scaled, means, sds)
+            predicted = self._merged(others, self.means[:, None], self.sds)
             centres = others.sum(axis=2) @ self.means / total
             found.append((part, shrunk, predicted, top - log(total), centres))
         parts, shrunks, forecasts, scores, means_without = map(list, zip(*found, strict=True))
@@ -132,7 +143,7 @@ class GridHierarchy:
         return Population(
             mean=mean.posterior(by_mean),
             tau=tau.posterior(by_tau),
-            next=merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds),
+            next=self._merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds),
             studies=self._shrunk,
             degrees=float(np.exp(np.log(degrees.edges) @ by_degrees)) if self.heavy else None,
         )

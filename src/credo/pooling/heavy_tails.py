@@ -42,6 +42,13 @@ def merged(weights: Array, means: Values, sds: Values) -> NormalMixture:
     return NormalMixture(totals / totals.sum(axis=-1, keepdims=True), centres, np.sqrt(variances))
 
 
+def merged_in_parts(weights: Array, means: Values, sds: Values) -> NormalMixture:
+    """As `merged`, for each part along the third axis from the end, and then all parts together."""
+    parts, totals = merged(weights + 1e-300, means, sds), weights.sum(axis=-2)
+    columns = totals / totals.sum(axis=(-2, -1), keepdims=True), parts.means, parts.sds
+    return NormalMixture(*(each.reshape(*each.shape[:-2], -1) for each in columns))
+
+
 def stacked(batches: list[NormalMixture]) -> NormalMixture:
     columns = zip(*(each.parameters for each in batches), strict=True)
     return NormalMixture(*map(np.concatenate, columns))

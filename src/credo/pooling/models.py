@@ -40,6 +40,7 @@ class Fitter:
     likelihoods: Likelihoods
     relations: Relations
     priors: Hyperpriors
+    is_one_sided: bool
 
     @cached_property
     def common_effect(self) -> tuple[float, float]:
@@ -53,12 +54,18 @@ class Fitter:
     def _normal(self) -> NormalHierarchy:
         return propagate(self.likelihoods, self.relations.layout, self.priors)
 
+    def _suits_grid(self, heavy: bool) -> bool:
+        prior = self.priors.mean
+        has_spike = prior.sds.size > 1 and prior.sds.min() < self.common_effect[1]
+        # Many studies pin the mean down, and expectation propagation is then as good as exact.
+        is_open = self.likelihoods.normal.ses.size <= MANY_STUDIES or self.is_one_sided
+        is_needed = heavy or (bool(self.likelihoods.exact) and is_open)
+        return is_needed and self.relations.are_none and not has_spike
+
     def with_tails(self, heavy: bool) -> Fitted:
         model: Model
         is_exact = bool(self.likelihoods.exact)
-        # Many studies pin the mean down, and expectation propagation is then as good as exact.
-        is_few = self.likelihoods.normal.ses.size <= MANY_STUDIES
-        if self.relations.are_none and (heavy or (is_exact and is_few)):
+        if self._suits_grid(heavy):
             model, methods = GridHierarchy(self._meetings, self.priors, heavy), ["quadrature"]
         else:
             model = GibbsHierarchy(self._normal) if heavy else self._normal
@@ -72,6 +79,8 @@ class Fitter:
 
     def fit(self, tails: Tails, informative: int) -> tuple[Fitted, str]:
         """The fitted model, and why it has the tails that it has."""
+        if self.priors.tau.sd == self.priors.tau.mean == 0:
+            return self.with_tails(False), "with a tau of 0, tails make no difference"
         if tails != "auto":
             return self.with_tails(tails == "heavy"), "as asked"
         normal = self.with_tails(False)
@@ -79,8 +88,6 @@ class Fitter:
             return normal, f"fewer than {_FEWEST_TO_CHOOSE} experiments are too few to tell"
         if normal.left_out is None:
             return normal, "no experiment can be spared to test another shape"
-        if self.priors.tau.sd == self.priors.tau.mean == 0:
-            return normal, "with a tau of 0 they make no difference"
         heavy = self.with_tails(True)
         assert heavy.left_out is not None
         gain = float(heavy.left_out.log_scores.sum() - normal.left_out.log_scores.sum())

@@ -1,38 +1,33 @@
 """The `pool` verb."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from credo.core import scales
 from credo.core.beliefs import Belief, logit_prior
-from credo.core.distributions import PANEL_SCORES, NormalMixture, Summary, interval_points, normals
+from credo.core.distributions import normals
 from credo.core.errors import fraction, one_of, positive
 from credo.core.heterogeneity import heterogeneity
 from credo.core.mentions import worded
-from credo.core.numerics import Array, panels, trailing
-from credo.core.origin import Origin
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
-from credo.core.small_samples import rarer_outcomes
 from credo.core.writing import PathLike
 from credo.data.history.read import query_from, read_history
-from credo.data.history.studies import History, PoolScale
+from credo.data.history.studies import PoolScale
 from credo.pooling.backtest import backtested
+from credo.pooling.cautions import cautions, without_noisy_lifts
 from credo.pooling.likelihoods import likelihoods_of
-from credo.pooling.models import Fitted, Fitter, Tails
+from credo.pooling.models import Fitter, Tails
 from credo.pooling.priors import read_priors, size_of
 from credo.pooling.programme import Programme
 from credo.pooling.relations import read_relations
-from credo.pooling.result import Estimate, Pooling, Study
+from credo.pooling.result import Estimate, Pooling
 from credo.pooling.small_study import small_study_check
-
-_NOISY = 0.15
-_FEW_EVENTS = 10
+from credo.pooling.summaries import origin_of, studies_of, summaries
 
 
 def pool(
@@ -61,6 +56,7 @@ def pool(
     direction: Direction | None = None,
     rule: Rule | None = None,
     level: float | None = None,
+    na: str | float | Sequence[str | float] | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
@@ -123,6 +119,8 @@ def pool(
         A Rule, in place of threshold, margin and direction.
     level
         The mass of intervals: twice the threshold, less one.
+    na
+        More marks for an empty cell, such as NR.
     sheet
         The workbook's sheet, where several would do.
     decimal
@@ -149,7 +147,7 @@ def pool(
     as_given = read_history(sources_in(history), query)
     # In an order of their own, so that the rows' order cannot change a seeded draw.
     order = np.lexsort((as_given.ses, as_given.estimates))
-    past, warnings = _without_noisy_lifts(as_given.reordered(order))
+    past, warnings = without_noisy_lifts(as_given.reordered(order))
     usual = Rule(direction=past.direction or "higher")
     margin_scale = scales.scale_in_use(None, query.scale, past.scale)
     settled = rule_from(rule, threshold, margin, direction, usual).settled(margin_scale)
@@ -165,7 +163,7 @@ def pool(
     }
     priors = read_priors(past, size.typical, given, bool(relations.names), group is not None)
     informative = int(size.are_informative.sum())
-    fitter = Fitter(likelihoods, relations, priors)
+    fitter = Fitter(likelihoods, relations, priors, past.is_one_sided)
     fitted, reason = fitter.fit(shape, informative)
     population, restored = fitted.population, np.argsort(order)
     baseline = None if past.scale == "smd" else past.baseline
@@ -174,7 +172,7 @@ def pool(
     usual_se = float(np.median(past.ses[size.are_informative]))
     se = usual_se if next_se is None else positive("next_se", next_se)
     upcoming, observed = (
-        _summaries(belief, mass, bool(past.one_arm), population.degrees is None)[0]
+        summaries(belief, mass, bool(past.one_arm), population.degrees is None)[0]
         for belief in (population.next, population.next.plus(normals(0.0, se)))
     )
     slopes = zip(["intercept", *relations.names], population.coefficients, strict=False)
@@ -187,7 +185,7 @@ def pool(
         next=upcoming,
         next_estimate=observed,
         next_se=se,
-        studies=_studies(past, fitted, mass, restored),
+        studies=studies_of(past, fitted, mass, restored),
         experiments=int(past.experiments.max()) + 1,
         complete_pooling=Estimate(*fitter.common_effect),
         heterogeneity=heterogeneity(past.estimates, past.ses),
@@ -195,7 +193,7 @@ def pool(
         tails_reason=reason,
         degrees_of_freedom=population.degrees,
         coefficients={k: each.summary(mass) for k, each in slopes} if relations.names else None,
-        checks={"small_study": small_study_check(past)} if programme else {},
+        checks={"small_study": small_study_check(past, fitter)} if programme else {},
         impact=programme.impact(fitted.model, mass) if programme else None,
         thresholds=programme.thresholds() if programme else [],
         backtest=backtested(past, fitted, winning, mass, restored) if backtest else None,
@@ -211,88 +209,12 @@ def pool(
         priors={name: prior for name, prior in used.items() if prior is not None},
         method=fitted.method,
         mc_error=population.mc_error,
-        warnings=[*map(worded, [*past.notes, *warnings, *_cautions(past, informative)])],
+        warnings=[*map(worded, [*past.notes, *warnings, *cautions(past, size, population)])],
         inputs=inputs,
         _population=population,
-        _origin=_origin(past),
+        _origin=origin_of(past, size.are_informative),
         _typical=size.typical,
     )
     return (
         result if save_prior is None else replace(result, saved_prior=result.save_prior(save_prior))
     )
-
-
-def _without_noisy_lifts(past: History) -> tuple[History, list[str]]:
-    """A lift's standard error grows with its estimate, which drags the pooled mean down."""
-    if past.scale != "relative" or past.estimates.min() <= -1:
-        return past, []
-    ses = past.ses / (1 + past.estimates)
-    count = size_of(np.log1p(past.estimates), ses).are_informative.sum()
-    if count < _NOISY * np.sqrt(np.sum(ses**-2)):  # the drag, in standard errors of the mean
-        return past, []
-    if all(study.evidence.arms and (study.baseline or 0) > 0 for study in past.studies):
-        return past.on("log_ratio"), [
-            "Lifts this noisy would pool too low, so their log ratios were pooled."
-        ]
-    return past, [
-        "If these lifts' standard errors come from the delta method, lifts this noisy pool too "
-        "low. Pool log(1 + lift), whose se is se / (1 + lift), on the log_ratio scale."
-    ]
-
-
-def _summaries(
-    batch: NormalMixture, level: float, as_rate: bool, has_sd: bool = True
-) -> list[Summary]:
-    quantiles = batch.quantile(interval_points(level)[:, None])
-    mean, sd, positive = batch.mean, batch.sd, batch.prob_beyond(0.0)
-    if as_rate:
-        scores, widths = panels(PANEL_SCORES, 5)
-        weights = trailing(batch.weights) * widths * np.exp(-0.5 * scores**2) / np.sqrt(2 * np.pi)
-        rates = expit(trailing(batch.means) + trailing(batch.sds) * scores)
-        mean = (weights * rates).sum((-2, -1))
-        sd = np.sqrt((weights * (rates - mean[..., None, None]) ** 2).sum((-2, -1)))
-        quantiles, positive = expit(quantiles), 1.0
-    rows = np.column_stack(np.broadcast_arrays(mean, sd, *quantiles, positive)).tolist()
-    return [Summary(row[0], row[1] if has_sd or as_rate else None, *row[2:]) for row in rows]
-
-
-def _studies(past: History, fitted: Fitted, level: float, order: Array) -> list[Study]:
-    shrunk = _summaries(fitted.population.studies, level, bool(past.one_arm))
-    without = fitted.left_out.means.tolist() if fitted.left_out else [None] * len(shrunk)
-    return [
-        Study(
-            **vars(shrunk[at]),
-            study=own.name,
-            estimate=own.evidence.estimate,
-            se=own.evidence.se,
-            mean_without=without[at],
-            rate=own.one_arm[0] / own.one_arm[1] if own.one_arm else None,
-        )
-        for at, own in ((at, past.studies[at]) for at in order)
-    ]
-
-
-def _origin(past: History) -> Origin:
-    known = past.baselines[~np.isnan(past.baselines)]
-    has_baselines = known.size and past.scale == "difference"
-    return Origin(
-        tuple(np.quantile(known, [0, 0.5, 1]).tolist()) if has_baselines else None,
-        any(study.is_rate for study in past.studies),
-        tuple(sorted({study.experiment for study in past.studies})),
-    )
-
-
-def _cautions(past: History, informative: int) -> Iterator[str]:
-    if informative <= 2:
-        yield (
-            "With so few studies tau is mostly its prior, and so is the width of the next effect. "
-            "Set `tau_prior` from what you know of such experiments."
-        )
-    counts = [study.counts for study in past.studies if study.counts]
-    if counts and past.scale == "difference":
-        events = np.median([rarer_outcomes(each[:2], each[2:]) for each in counts])
-        if events < _FEW_EVENTS:
-            yield (
-                "With so few events, a pool of differences leans on the studies with the lowest "
-                'rates, and can be well off. Ratios do not: use `scale="log_odds"`.'
-            )

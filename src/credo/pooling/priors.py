@@ -26,6 +26,11 @@ class Size:
     are_informative: Array
 
 
+def are_silent(ses: Array) -> Array:
+    """Studies so much noisier than the usual one that they would only distort a test or a chart."""
+    return np.asarray(ses > 2 * _SILENT * np.quantile(ses, 0.5, method="lower"))
+
+
 def size_of(estimates: Array, ses: Array, are_blank: Array | bool = False) -> Size:
     """The root mean square of the estimates and their noise, with next to no weight on a study
     whose standard error is far larger than the effects.
@@ -79,6 +84,8 @@ def read_priors(
         mean = on_scale("mean_prior", stated, scale, history.baseline)
     elif history.one_arm and rarer_outcomes(*history.one_arm) < FEWEST_EVENTS:
         mean = Normal(0, 3)  # with next to no events, a wider prior would run off to rates of 0
+    elif history.is_one_sided:
+        mean, unit = Normal(0, max(3, unit)), min(unit, 1.0)  # likewise, to ratios of 0 or infinity
     else:
         mean = Flat() if has_moderators else Normal(0, 10 * unit)
     slope = beliefs.effect_belief("slope_prior", given["slope_prior"])

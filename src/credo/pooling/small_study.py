@@ -1,12 +1,18 @@
 """Whether small studies show other effects than large ones, as when failures go unreported."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtr
 
+from credo.core.families import FLAT
+from credo.core.hierarchy import NormalHierarchy, Target
 from credo.core.numerics import Array
 from credo.core.result import Check
 from credo.core.words import p_value_text
 from credo.data.history.studies import History
+from credo.pooling.models import Fitter
+from credo.pooling.priors import are_silent
 
 _FALSE_ALARMS = 0.05
 _FEWEST, _AMPLE = 3, 10
@@ -49,8 +55,23 @@ def _may_be_artefact(history: History) -> bool:
     return found is None or found[1] > 2 * _FALSE_ALARMS
 
 
-def small_study_check(history: History) -> Check:
-    found = _slope_test(history.estimates, history.ses, history.ses)
+def _is_explained(history: History, kept: Array, fitter: Fitter) -> bool:
+    """Whether the trend goes once shared controls, groups and moderators are allowed for."""
+    if fitter.relations.are_none:
+        return False
+    layout, smallness = fitter.relations.layout, np.minimum(history.ses, history.ses[kept].max())
+    layout = replace(layout, moderators=np.column_stack([layout.moderators, smallness]))
+    standard = layout.design / np.abs(layout.design).max(axis=0)
+    if np.linalg.matrix_rank(standard, tol=1e-6) < standard.shape[1]:
+        return True
+    priors = replace(fitter.priors, mean=FLAT, slope=FLAT)
+    fit = NormalHierarchy(fitter.likelihoods.normal, layout, priors).population(Target())
+    return bool(_FALSE_ALARMS < fit.coefficients[-1].cdf(0.0) < 1 - _FALSE_ALARMS)
+
+
+def small_study_check(history: History, fitter: Fitter) -> Check:
+    kept = ~are_silent(history.ses)
+    found = _slope_test(history.estimates[kept], history.ses[kept], history.ses[kept])
     if found is None:
         return Check(
             "pass",
@@ -62,6 +83,10 @@ def small_study_check(history: History) -> Check:
         weak = f" With under {_AMPLE} studies it can see little." * (len(history.names) < _AMPLE)
         return Check(
             "pass", f"Small studies show no other effects than large ones: {test}.{weak}", p_value
+        )
+    if _is_explained(history, kept, fitter):
+        return Check(
+            "pass", f"{test}, but not once the studies' relations are allowed for.", p_value
         )
     if _may_be_artefact(history):
         message = f"{test}, but few events can cause that, and effects show no trend with size."

@@ -14,10 +14,11 @@ def _entries(
     result: Stress, source: Source, study: str, baseline: float | None
 ) -> dict[str, Entry]:
     """For every treatment whose evidence the source holds."""
-    if source.analysis:
-        return entries_of(source.analysis, study, source.metric)
+    analysed = entries_of(source.analysis, study, source.metric) if source.analysis else {}
+    if analysed and not source.rivals:
+        return analysed
     entries = {}
-    for label, evidence in (source.rivals | {source.treatment or "": source.evidence}).items():
+    for label, evidence in (source.rivals or {source.treatment or "": source.evidence}).items():
         cells = {
             "study": study_name(study, label, source.treatments),
             "experiment": study,
@@ -25,7 +26,10 @@ def _entries(
             "direction": result.rule.direction,
             "decision": "ship" if label == (source.treatment or "") else "not chosen",
         }
-        entries[label] = Entry(evidence, cells | _figures(evidence, baseline))
+        if plain := analysed.get(label):  # of which the evidence is a regression's adjustment
+            entries[label] = Entry(plain.evidence.adjusted_to(evidence), plain.cells | cells)
+        else:
+            entries[label] = Entry(evidence, cells | _figures(evidence, baseline))
     return entries
 
 

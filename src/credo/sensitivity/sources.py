@@ -34,7 +34,7 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     flat_threshold: float | None = None  # for other priors, where the rule's was solved for its own
     analysis: Mapping[str, Any] | None = None  # as it was stored
-    rivals: dict[str, Evidence] = field(default_factory=dict)  # every treatment given as counts
+    rivals: dict[str, Evidence] = field(default_factory=dict)  # every treatment, unless analysed
 
 
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:

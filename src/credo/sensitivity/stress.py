@@ -313,6 +313,8 @@ def stress(
     from credo.data.reading import Dialect
     from credo.sensitivity.recording import record
 
+    if source.regression:
+        source = tables.with_arms(source, request, asked)
     scale_given = scale is not None or bool(said)
     done = record(found, source, append_to, study, scale_given, at, Dialect(decimal=decimal))
     return replace(found, history=done)

@@ -40,6 +40,17 @@ def from_table(request: Request, rule: Rule, scale: Scale) -> Source:
     return _analysed(request, rule, scale)
 
 
+def with_arms(source: Source, request: Request, rule: Rule) -> Source:
+    """A regression with what a history needs: every treatment's estimate, and the arms' figures."""
+    plain = _analysed(request, rule, "difference").analysis
+    assert plain is not None
+    labels = next(iter(plain["metrics"].values()))["comparisons"]
+    rivals = {
+        label: _regressed(replace(request, treatment=label), rule).evidence for label in labels
+    }
+    return replace(source, analysis=plain, rivals=rivals)
+
+
 def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
     analysis = analyze(
         request.data,

@@ -1,7 +1,6 @@
 """Add a finished experiment to a history: whole or not at all, and never twice."""
 
 import datetime
-import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,15 +11,16 @@ from filelock import FileLock, Timeout
 from credo.core import scales
 from credo.core.errors import CredoError
 from credo.core.scales import Scale
-from credo.core.words import as_cell
 from credo.core.writing import PathLike, refuse_read_only, write_atomically
 from credo.data.history import figures
-from credo.data.history.columns import ARMS, LABELS, NUMBERS, roles_in
+from credo.data.history.columns import LABELS, NUMBERS, roles_in
 from credo.data.history.entries import Entry
 from credo.data.history.read import read_figures, stated_scale
+from credo.data.history.repeats import is_held
 from credo.data.history.tables import Rows, header_of, read_rows
 from credo.data.queries import Row
 from credo.data.reading import Column, Dialect, NoRows, Request, extended, fold
+from credo.data.reading.cells import MISSING_MARKERS
 
 _NEW_HISTORY = b"study,estimate,se,scale,experiment,date,metric,direction,decision\n"
 _LOCK_SECONDS = 60
@@ -57,8 +57,8 @@ def _held(path: Path, dialect: Dialect) -> Rows:
 
 
 def _refuse_unfit(held: Rows, entries: Sequence[Entry], path: PathLike) -> None:
-    unnamed = [r for r in held.rows if figures.recorded(r, "control") and not r.get("metric")]
-    kinds = {figures.is_rate(row) for row in unnamed}
+    unnamed = [row for row in held.rows if row.get("estimate") is None and not row["metric"]]
+    kinds = {figures.is_rate(row) for row in unnamed if figures.recorded(row, "control")}
     new = entries[0].cells
     if "events" in held.roles or "ratio" in held.roles:
         held_there = "single arms" if "events" in held.roles else "ratios"
@@ -75,7 +75,10 @@ def _refuse_unfit(held: Rows, entries: Sequence[Entry], path: PathLike) -> None:
 
 def _fixed_scale(rows: Sequence[Row], given: Scale | None, path: PathLike) -> Scale | None:
     """Estimates without their arms can go on no other scale, so new rows must join theirs."""
-    bare = [f for f in map(read_figures, rows) if f.estimate and not (f.arms and f.scale)]
+    try:
+        bare = [f for f in map(read_figures, rows) if f.estimate and not (f.arms and f.scale)]
+    except CredoError as error:
+        raise CredoError(f"Nothing was added to {path}. {error.template}") from None
     bare = [f for f in bare if not f.scale or f.row.get("control_mean") is None]
     said = [each.scale for each in bare if each.scale] or list(
         filter(None, map(stated_scale, rows))
@@ -90,59 +93,18 @@ def _fixed_scale(rows: Sequence[Row], given: Scale | None, path: PathLike) -> Sc
     return scales.scale_in_use(said[0] if said else given)
 
 
-def _same(first: Sequence[float | None], second: Sequence[float | None]) -> bool:
-    pairs = zip(first, second, strict=True)
-    return all(a is not None and math.isclose(a, b or 0, rel_tol=1e-9) for a, b in pairs)
+def _scale_for(entry: Entry, rows: Sequence[Row]) -> Scale:
+    """An estimate that is given alone joins the scale of the others, or else is refused."""
+    said = next(filter(None, map(stated_scale, rows)), None)
+    is_bare = entry.evidence.arms is None and entry.baseline is None
+    return scales.scale_in_use(said) if is_bare and said else entry.usual_scale
 
 
-def _has_same_data(held: Row, entry: Entry, new: Row) -> bool:
-    """By the arms' own figures where both have them, since an adjustment changes the estimate."""
-    theirs, ours = (sum((figures.recorded(row, arm) for arm in ARMS), ()) for row in (held, new))
-    if theirs and ours:
-        return _same(theirs, ours)
-    try:
-        plain = entry.evidence.on(
-            scales.scale_in_use(stated_scale(held) or new["scale"]), entry.baseline
-        )
-    except CredoError:  # it has no effect on that scale
-        return False
-    found = held.get("estimate"), held.get("se")
-    return _same(found, (plain.estimate, plain.se)) or _same(found, (new["estimate"], new["se"]))
-
-
-def _is_held(entry: Entry, new: Row, rows: Sequence[Row], path: PathLike) -> bool:
-    """Whether this very row is there. Anything else that would count it twice is refused."""
-    study, experiment = (as_cell(new[key]).casefold() for key in ("study", "experiment"))
-    clash = None
-    for row in rows:
-        name = row["study"].casefold()
-        family = (row["experiment"] or name.partition(": ")[0]).casefold()
-        is_sibling = (
-            family == experiment and study != experiment and name not in (study, experiment)
-        )
-        metrics = {fold(as_cell(each["metric"])) for each in (row, new) if each.get("metric")}
-        is_named = len(metrics) < 2 and (
-            name in (study, experiment) or (family == experiment and not is_sibling)
-        )
-        same = not is_sibling and _has_same_data(row, entry, new)
-        if same and name == study and _has_same_estimate(row, entry):
-            return True
-        if same or is_named:
-            clash = clash or (row["study"], "the same data" if same else "other numbers")
-    if clash:
-        raise CredoError(
-            f"{path} already holds {clash[0]!r} with {clash[1]}, and an experiment must count "
-            "once. If this is that experiment, remove its rows to replace them; if it is another, "
-            "give it another name or add its row by hand."
-        )
-    return False
-
-
-def _has_same_estimate(held: Row, entry: Entry) -> bool:
-    if held.get("estimate") is None:
-        return entry.bias.is_zero
-    new = entry.row(scales.scale_in_use(stated_scale(held) or entry.evidence.scale))
-    return _same((held["estimate"], held.get("se")), (new["estimate"], new["se"]))
+def _empty_history(path: PathLike) -> bytes:
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz"):
+        raise CredoError(f"A history is written as CSV. Name a file that ends in .csv, not {path}.")
+    return _NEW_HISTORY.replace(b",", b"\t") if suffix == ".tsv" else _NEW_HISTORY
 
 
 def append(
@@ -152,21 +114,21 @@ def append(
     dialect: Dialect,
     day: datetime.date | None = None,
 ) -> str:
-    """Adds the rows that the history lacks, and returns a sentence on what was done."""
-    target = Path(path).expanduser().resolve()
+    """Adds one experiment's rows, and returns a sentence on what was done."""
+    target, name = Path(path).expanduser().resolve(), entries[0].cells["experiment"]
+    if name.lower() in MISSING_MARKERS:
+        raise CredoError(f"In a table, {name!r} reads as an empty cell. Give another `study`.")
     refuse_read_only(path)
     with _alone_with(target):
         is_new = not target.exists() or not target.stat().st_size
         held = Rows([], {"study": "study"}) if is_new else _held(target, dialect)
         _refuse_unfit(held, entries, path)
-        fixed, new = _fixed_scale(held.rows, given_scale, path), []
-        for entry in entries:
-            row = entry.row(fixed or entry.usual_scale)
-            if not _is_held(entry, row, held.rows, path):
-                dated = row | {"date": (day or datetime.date.today()).isoformat()}
-                new.append({role: cell for role, cell in dated.items() if cell is not None})
-        if not new:
+        fixed = _fixed_scale(held.rows, given_scale, path)
+        if is_held(entries, held.rows, fixed or entries[0].usual_scale, path):
             return f"{path} already holds this experiment, and is unchanged."
+        dated = {"date": (day or datetime.date.today()).isoformat()}
+        rows = (entry.row(fixed or _scale_for(entry, held.rows)) | dated for entry in entries)
+        new = [{role: cell for role, cell in row.items() if cell is not None} for row in rows]
         layout = {
             role: Column(
                 held.roles.get(role, role),
@@ -176,7 +138,7 @@ def append(
             for role in (*LABELS, *NUMBERS)
             if role in held.roles or any(role in row for row in new)
         }
-        old = _NEW_HISTORY if is_new else target.read_bytes()
+        old = _empty_history(path) if is_new else target.read_bytes()
         content = extended(str(path), old, Request([layout], dialect), new)
         _check(content, len(held.rows) + len(new), path, dialect)
         write_atomically(path, content)
@@ -195,8 +157,5 @@ def _check(content: bytes, studies: int, path: PathLike, dialect: Dialect) -> No
             raise CredoError(
                 f"Nothing was added, as pool could not read the result. {cause}"
             ) from None
-    if len(found) != studies or not all(each.arms or each.estimate for each in found):
-        raise CredoError(
-            f"Nothing was added. Remove the notes below the table in {path}, and any row that "
-            "lacks its numbers."
-        )
+    if len(found) != studies:
+        raise CredoError(f"Nothing was added. Remove the notes below the table in {path}.")

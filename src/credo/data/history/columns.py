@@ -58,7 +58,17 @@ _ALREADY_LOGS = ["yi", "TE", "GIV Mean", *_ANY_LOG]  # where they are of ratios 
 
 
 def _end(*words: str) -> list[str]:
-    forms = ["{}", "ci {}", "{} ci", "conf {}", "{} 95", "{} 95% ci", "{} limit", "{} bound"]
+    forms = [
+        "{}",
+        "ci {}",
+        "{} ci",
+        "conf {}",
+        "{} 95",
+        "{} 95% ci",
+        "95% ci {}",
+        "{} limit",
+        "{} bound",
+    ]
     forms += [f"{{}} {ratio}" for ratio in ("HR", "RR", "OR")]
     return [form.format(word) for word in words for form in forms]
 
@@ -72,7 +82,7 @@ _NAMES = {
     "lower": [*_end("lower", "low", "lb"), "CI start", "lci", "lcl"],
     "upper": [*_end("upper", "upp", "high", "ub"), "CI end", "uci", "ucl"],
     "study": ["study", "studlab", "slab", "study or subgroup", "author", "name", "trial"],
-    "metric": ["metric", "analysis name", "outcome number"],
+    "metric": ["metric", "analysis name"],
     "year": ["year", "study year"],
 }
 _LAST_RESORT = ["effect estimate", "effect size", "effect", "mean difference", "SMD"]
@@ -106,6 +116,10 @@ def names_ratios(column: str) -> bool:
 def names_effects(column: str) -> bool:
     """Whether the name alone shows that its estimates are not plain ratios."""
     return _is_among(column, [*_ALREADY_LOGS, "mean difference", "SMD"])
+
+
+def columns_named(header: Sequence[str], names: Mapping[str, Sequence[str]]) -> Roles:
+    return {key: c for key, known in names.items() for c in header if _is_among(c, known)}
 
 
 def read_columns(given: object) -> Roles:
@@ -173,7 +187,10 @@ def roles_in(header: Sequence[str], given: Roles) -> Roles:
 
 
 def _what_is_missing(effect: Roles, arms: Roles) -> str:
-    remedy = "If the columns have other names, say which is which with `columns`, such as"
+    remedy = (
+        "Each number needs a column of its own. If the columns have other names, say which is "
+        "which with `columns`, such as"
+    )
     if "ratio" in effect:
         return (
             f"The history has ratios in {effect['ratio']!r}, but no column for each end of their "

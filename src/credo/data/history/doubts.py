@@ -36,11 +36,12 @@ def refuse_unlogged_ratios(rows: Sequence[Row], ses: Array, column: str, asked: 
         return
     are_near_one = _USUAL_RATIOS[0] < np.median(estimates) < _USUAL_RATIOS[1]
     may_be_ratios = asked not in ("difference", "smd") and not names_effects(column)
+    fewest = 2 if asked in ("log_ratio", "log_odds") else 3
     if names_ratios(column):
         sign = "that is the name of a ratio"
     elif _are_symmetric_in_logs(rows):
         sign = "their intervals are symmetric only in logarithms"
-    elif may_be_ratios and are_near_one and len(rows) > 2 and np.median(estimates / ses) > 2:
+    elif may_be_ratios and are_near_one and len(rows) >= fewest and np.median(estimates / ses) > 2:
         sign = "all are positive and near 1"
     else:
         return

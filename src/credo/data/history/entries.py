@@ -37,6 +37,10 @@ class Entry:
         return self.evidence.baseline or self.cells.get("control_mean")
 
     @property
+    def without_bias(self) -> "Entry":
+        return Entry(self.evidence, self.cells)
+
+    @property
     def usual_scale(self) -> Scale:
         """Differences do not carry from one baseline to another, so a lift takes their place."""
         evidence, baseline = self.evidence, self.baseline or 0
@@ -116,7 +120,8 @@ def rows_of_results(sources: Sequence[object], metrics: Sequence[str]) -> list[R
             chose_scale |= "scale" in stored["inputs"]
     _refuse_copies(entries)
     baselines = [abs(entry.baseline or 0) for entry in entries]
-    as_lifts = not chose_scale and max(baselines) > 1.5 * min(baselines)
+    have_lifts = all(entry.usual_scale != "difference" for entry in entries)
+    as_lifts = have_lifts and not chose_scale and max(baselines) > 1.5 * min(baselines)
     return [
         entry.row(entry.usual_scale if as_lifts else entry.evidence.scale) | {"columns": {}}
         for entry in entries

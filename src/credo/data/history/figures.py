@@ -9,7 +9,7 @@ from credo.core import scales
 from credo.core.errors import CredoError, finite, positive, whole
 from credo.core.evidence import SCORE_95, Counts, Evidence, Means, arm_counts
 from credo.core.scales import Scale
-from credo.data.history.columns import ARMS, NUMBERS
+from credo.data.history.columns import ARMS
 from credo.data.queries import Row
 
 _CLEAR_OF_ZERO = 4  # standard errors of a control's mean, for a lift on it to mean something
@@ -99,9 +99,7 @@ def evidence_in(
 ) -> Evidence:
     """An estimate that differs from the arms' own has been adjusted, and the arms follow it."""
     if arms is None:
-        if stated is None:
-            empty = next((role for role in NUMBERS if row.get(role, 0) is None), "a cell")
-            raise CredoError(f"{empty} is empty. Fill it in, or remove the row.")
+        assert stated is not None
         return stated.on(scale, row.get("control_mean"))
     own = Evidence.of(arms, stated.scale if stated else scale)
     if stated is None or _agree(own, stated, 1e-7):

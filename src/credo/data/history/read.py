@@ -1,6 +1,5 @@
 """From tables or results to a history: choose the rows, then one scale for them all."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,13 +11,14 @@ import numpy as np
 from credo.core import scales
 from credo.core.errors import CredoError, listed, one_of, several
 from credo.core.evidence import Counts, Evidence, Means, arm_counts
-from credo.core.storage import is_stored
+from credo.core.storage import is_json_name, is_stored
 from credo.data.history import doubts, figures
-from credo.data.history.columns import Roles, read_columns, scale_named
+from credo.data.history.columns import NUMBERS, Roles, read_columns, scale_named
 from credo.data.history.entries import rows_of_results
+from credo.data.history.names import refuse_repeats
 from credo.data.history.selection import Selection, read_since, was_shipped
 from credo.data.history.studies import History, PastStudy, PoolScale
-from credo.data.history.tables import Rows, read_rows, refuse_repeats
+from credo.data.history.tables import Rows, read_rows
 from credo.data.queries import Row
 from credo.data.reading import Dialect, rereadable
 
@@ -56,7 +56,12 @@ def query_from(options: Mapping[str, Any]) -> Query:
         moderators=texts("moderator"),
         group=options.get("group"),
         as_is=bool(options.get("as_is")),
-        dialect=Dialect(options.get("sheet"), options.get("decimal"), options.get("date_order")),
+        dialect=Dialect(
+            options.get("sheet"),
+            options.get("decimal"),
+            options.get("date_order"),
+            tuple(texts("na")),
+        ),
     )
 
 
@@ -94,10 +99,17 @@ def stated_scale(row: Row) -> PoolScale | None:
     return one_of("The column 'scale'", said, SCALES) if said else None
 
 
+def _empty(row: Row) -> CredoError:
+    cell = next((role for role in NUMBERS if row.get(role, 0) is None), "a cell")
+    return CredoError(f"{cell} is empty. Fill it in or remove the row. pool can also `exclude` it.")
+
+
 def read_figures(row: Row) -> Figures:
     with _in_study(row):
         estimate = figures.estimate_in(row, "difference")
-        return Figures(row, figures.arms_in(row), estimate, stated_scale(row) if estimate else None)
+        if (arms := figures.arms_in(row)) is None and estimate is None:
+            raise _empty(row)
+        return Figures(row, arms, estimate, stated_scale(row) if estimate else None)
 
 
 def _with_scales(found: list[Figures], roles: Roles, asked: PoolScale | None) -> list[Figures]:
@@ -134,8 +146,8 @@ def _common_scale(found: Sequence[Figures], asked: PoolScale | None) -> PoolScal
         if stuck := [each for each in found if not (each.arms or each.has(asked))]:
             raise CredoError(
                 f"{stuck[0].row['study']!r} is on the {stuck[0].scale} scale, and without its "
-                f"arms' figures it cannot go on {asked}. Leave out `scale`; a saved prior is "
-                "converted where it is used."
+                f"arms' figures it cannot go on {asked}. Leave out such rows with `exclude`, or "
+                "leave out `scale`: a saved prior is converted where it is used."
             )
         return asked
     if not said:
@@ -143,10 +155,16 @@ def _common_scale(found: Sequence[Figures], asked: PoolScale | None) -> PoolScal
             return None
         return "log_odds" if all(isinstance(each.arms, Counts) for each in found) else "difference"
     options: list[PoolScale] = [*said[: len(said) == 1], "log_ratio", *said, "difference"]
-    for scale in options:
-        if all(each.has(scale) for each in found):
-            return scale
-    raise CredoError(f"The history mixes the scales {listed(said)}. Put all rows on one.")
+    scale = next((each for each in options if all(f.has(each) for f in found)), None)
+    if scale is None:
+        raise CredoError(f"The history mixes the scales {listed(said)}. Put all rows on one.")
+    if scale == "difference" and set(said) & set(scales.RATIOS):
+        odd = [each.row["study"] for each in found if not each.has("log_ratio")]
+        raise CredoError(
+            f"The history holds lifts, but {listed(odd, 3)} has none: its control's value is "
+            'unknown, or too near zero. Leave it out with `exclude`, or add `scale="difference"`.'
+        )
+    return scale
 
 
 def _study(found: Figures, scale: PoolScale | None) -> PastStudy:
@@ -178,8 +196,8 @@ def _study(found: Figures, scale: PoolScale | None) -> PastStudy:
 
 def _one_arm(row: Row) -> PastStudy:
     with _in_study(row):
-        if empty := [role for role in ("events", "n") if row[role] is None]:
-            raise CredoError(f"{empty[0]} is empty. Fill it in, or remove the row.")
+        if None in (row["events"], row["n"]):
+            raise _empty(row)
         events, n = arm_counts("the arm", (row["events"], row["n"]))
     added = 0.5 * (events in (0, n))
     yes, no = events + added, n - events + added
@@ -188,30 +206,16 @@ def _one_arm(row: Row) -> PastStudy:
     return PastStudy(name, evidence, name, one_arm=(events, n), columns=row["columns"])
 
 
-def name_experiments(rows: Sequence[Row]) -> None:
-    """Rows that credo once named "experiment: treatment" have no other sign of their experiment.
-
-    They also have one control: the same figures or, for estimates, much the same standard error.
-    """
-    families = defaultdict(list)
-    for row in rows:
-        prefix = row["study"].partition(": ")[0]
-        if not row["experiment"] and prefix != row["study"]:
-            families[prefix, figures.recorded(row, "control")].append(row)
-    for (prefix, control), family in families.items():
-        ses = [row["se"] for row in family if row.get("scale") and row.get("se")]
-        if control or (len(ses) == len(family) and max(ses) < 1.5 * min(ses)):
-            for row in family if len(family) > 1 else ():
-                row["experiment"] = prefix
-
-
 def all_rows(sources: Sequence[object], query: Query) -> Rows:
     if not any(map(is_stored, sources)):
         tables = list(map(rereadable, sources))
         extras = query.moderators, query.group, query.since is not None
-        found = read_rows(tables, query.columns, query.dialect, *extras)
-        name_experiments(found.rows)
-        return found
+        return read_rows(tables, query.columns, query.dialect, *extras)
+    if any(not is_stored(each) and not is_json_name(str(each)) for each in sources):
+        raise CredoError(
+            "Give tables or results of analyze, but not both. To add a result to a table, analyse "
+            "with `append_to`."
+        )
     if query.moderators or query.group or query.columns:
         raise CredoError("`moderator`, `group` and `columns` need a history table, not results.")
     return Rows(rows_of_results(sources, query.metrics))

@@ -8,13 +8,17 @@ from dataclasses import dataclass, field
 from credo.core.errors import CredoError, listed, one_of
 from credo.core.mentions import mention
 from credo.core.rule import Direction
-from credo.core.words import as_cell, plural
+from credo.core.words import from_cell, name_key, plural
 from credo.data.queries import Row
 from credo.data.reading import fold
 
 _DIRECTIONS: dict[str, Direction] = {
-    **dict.fromkeys(["higher", "higherisbetter", "up", "increase"], "higher"),
-    **dict.fromkeys(["lower", "lowerisbetter", "down", "decrease"], "lower"),
+    **dict.fromkeys(
+        ["higher", "higherisbetter", "up", "increase", "more", "larger", "max"], "higher"
+    ),
+    **dict.fromkeys(
+        ["lower", "lowerisbetter", "down", "decrease", "less", "smaller", "min"], "lower"
+    ),
 }
 _SHIPPED = re.compile(r"ship(ped)?|launch(ed)?|roll(ed)?out|yes|true|1|win(ner)?|won")
 _NOT_SHIPPED = re.compile(
@@ -56,8 +60,12 @@ class Selection:
 
     def exclude(self, names: Sequence[str]) -> None:
         """By a study's name or by its experiment's."""
-        known = [row[key] for key in ("study", "experiment") for row in self.rows if row[key]]
-        gone = {one_of("exclude", n if n in known else as_cell(n), known) for n in names}
+        known = dict.fromkeys(
+            r[key] for key in ("study", "experiment") for r in self.rows if r[key]
+        )
+        spellings = {name_key(name): name for name in known}
+        spelt = (n if n in known else spellings.get(name_key(from_cell(n)), n) for n in names)
+        gone = {one_of("exclude", name, list(known)) for name in spelt}
         self._keep(lambda row: not gone & {row["study"], row["experiment"]}, "exclude")
 
     def since(self, start: datetime.date | None) -> None:
@@ -82,9 +90,7 @@ class Selection:
         if asked and not named:
             raise CredoError("`metric` needs a history with a column named metric.")
         spellings = {fold(name): name for name in named}
-        chosen = [
-            one_of("metric", spellings.get(fold(as_cell(m)), m), named) for m in asked
-        ] or named
+        chosen = [one_of("metric", spellings.get(fold(m), m), named) for m in asked] or named
         if len(chosen) > 1 and not asked:
             raise CredoError(
                 f"The history mixes the metrics {listed(named)}, which cannot be pooled as one. "
@@ -96,10 +102,10 @@ class Selection:
             set(chosen) == set(named),
         )
         if unnamed and named:
-            fate = f"taken to be of {chosen[0]!r}" if is_whole else "left out"
+            fate = f"assumed that it is {chosen[0]!r}" if is_whole else "left that data out"
             self.notes.append(
-                f"The history names no metric for {plural(unnamed, 'row')}, which had to be "
-                f"{fate}. Fill in its column 'metric' to settle that."
+                f"The history names no metric in {plural(unnamed, 'row')}, so credo {fate}. Fill "
+                "in the column 'metric' to settle that."
             )
         self._keep(lambda row: row["metric"] in chosen if row.get("metric") else is_whole, "metric")
         return " and ".join(chosen) or None
@@ -107,6 +113,12 @@ class Selection:
     def direction(self) -> Direction | None:
         said = {_DIRECTIONS.get(fold(row.get("direction") or "")): row for row in self.rows}
         said.pop(None, None)
+        words = {row["direction"] for row in self.rows if row.get("direction")}
+        if unknown := sorted(word for word in words if fold(word) not in _DIRECTIONS):
+            self.notes.append(
+                f"The directions {listed(unknown)} are unknown to credo, and were ignored. Write "
+                "higher or lower, for what is better."
+            )
         if len(said) > 1:
             raise CredoError(
                 f"The history mixes directions: higher is better in {said['higher']['study']!r}, "

@@ -104,6 +104,15 @@ class History:
         known = self.baselines[~np.isnan(self.baselines)]
         return float(np.median(known)) if known.size else None
 
+    @cached_property
+    def is_one_sided(self) -> bool:
+        """Whether an arm lacks an outcome in every study, so that a ratio has one bound only."""
+        counts = [study.counts for study in self.studies]
+        if self.scale == "difference" or not all(counts):
+            return False
+        events, units = np.sum(np.array(counts, float), axis=0).reshape(2, 2).T
+        return bool((events == 0).any() or (self.scale == "log_odds" and (events == units).any()))
+
     def column(self, name: str) -> list[Any]:
         return [study.columns[name] for study in self.studies]
 

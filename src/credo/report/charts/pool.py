@@ -1,6 +1,7 @@
 """Charts of a pooled history."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from credo.core.numerics import Values
 from credo.core.result import Check
 from credo.core.words import p_value_text
 from credo.pooling.backtest import Backtest
-from credo.pooling.result import Pooling
+from credo.pooling.priors import are_silent
+from credo.pooling.result import Pooling, Study
 from credo.report import figures as style
 from credo.report.charts.programme import impact_chart, threshold_chart
 from credo.report.figures import Chart
@@ -27,13 +29,19 @@ def _shown(result: Pooling, values: Values) -> Values:
     return expit(values) if result.one_arm else values
 
 
+def _telling(result: Pooling) -> list[Study]:
+    """Without any study so noisy that it would squeeze the others into a line."""
+    silent = are_silent(np.array([study.se for study in result.studies]))
+    return list(compress(result.studies, ~silent))
+
+
 def _effect_axis(axes: Axes, result: Pooling) -> None:
     style.tick_units(axes.xaxis, effect_scale(result))
     axes.set_xlabel("Rate" if result.one_arm else f"Effect ({SCALE_NAMES[effect_scale(result)]})")
 
 
 def _forest(result: Pooling) -> Chart:
-    ordered = sorted(result.studies, key=lambda study: -study.estimate)
+    ordered = sorted(_telling(result), key=lambda study: -study.estimate)
     ranks = np.unique(np.linspace(0, len(ordered) - 1, _MOST_ROWS).round().astype(int))
     studies = [ordered[rank] for rank in ranks]
     score = ndtri((1 + result.level) / 2)
@@ -73,7 +81,7 @@ def _forest(result: Pooling) -> Chart:
 
 def prior_chart(result: Pooling, mark: tuple[str, float] | None = None) -> Chart:
     """The next effect over the history, with an optional named value marked."""
-    raw = _shown(result, np.array([study.estimate for study in result.studies]))
+    raw = _shown(result, np.array([study.estimate for study in _telling(result)]))
     exact = result._population.next
 
     def draw(axes: Axes) -> None:
@@ -121,8 +129,8 @@ def prior_chart(result: Pooling, mark: tuple[str, float] | None = None) -> Chart
 
 
 def _shrinkage(result: Pooling) -> Chart:
-    raw = _shown(result, np.array([study.estimate for study in result.studies]))
-    shrunk = np.array([study.mean for study in result.studies])
+    raw = _shown(result, np.array([study.estimate for study in _telling(result)]))
+    shrunk = np.array([study.mean for study in _telling(result)])
 
     def draw(axes: Axes) -> None:
         places = style.row_axis(axes, ["as measured", "shrunk"])
@@ -238,11 +246,7 @@ def _funnel(result: Pooling, check: Check) -> Chart:
         style.legend(axes)
 
     is_lopsided = check.status != "pass"
-    title = (
-        "Small studies differ from large ones"
-        if is_lopsided
-        else "No sign that small studies differ from large ones"
-    )
+    title = "Small studies differ" if is_lopsided else "No sign of small-study effects"
     title += "" if check.p_value is None else f" (Egger's test, {p_value_text(check.p_value)})"
     alt = "A funnel plot of each estimate against its standard error."
     return Chart("funnel", title, alt, draw, 3.6, is_lopsided)

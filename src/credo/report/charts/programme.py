@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from credo.core.numerics import Array
 from credo.core.words import threshold_text
 from credo.pooling.programme import Impact
 from credo.pooling.result import Pooling
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.phrases import SCALE_NAMES, amount
-from credo.report.text.programme import gain_scale, is_programme, threshold_finding
+from credo.report.text.programme import example_cost, gain_scale, is_programme, threshold_finding
 
 
 def impact_chart(result: Pooling, impact: Impact) -> Chart:
@@ -36,13 +37,26 @@ def impact_chart(result: Pooling, impact: Impact) -> Chart:
     return Chart("impact", title, alt, draw, 1.9 + 0.35 * len(impact.largest), False)
 
 
+def _after_costs(result: Pooling, cost: float) -> Array:
+    gains, ships = np.array([(each.gain, each.ships) for each in result.thresholds]).T
+    if not (result.impact and result.impact.lift):
+        return np.asarray(gains - cost * ships)
+    sign = result.rule.sign  # costs compound as lifts do
+    return np.asarray(sign * np.expm1(np.log1p(sign * gains) - ships * np.log1p(sign * cost)))
+
+
 def threshold_chart(result: Pooling) -> Chart:
     rows, scale = result.thresholds, gain_scale(result)
     places, gains = np.arange(len(rows)), [each.gain for each in rows]
 
     def draw(axes: Axes) -> None:
         is_own = [each.threshold == result.rule.threshold for each in rows]
-        axes.plot(places, gains, "o-", color=style.BLUE)
+        axes.plot(places, gains, "o-", color=style.BLUE, label="if launches are free")
+        if cost := example_cost(result):
+            label = f"if each costs {amount(cost, scale, sign=False)}"
+            axes.plot(
+                places, _after_costs(result, cost), "s--", color=style.GREEN, ms=4, label=label
+            )
         axes.plot(
             places[is_own],
             np.array(gains)[is_own],
@@ -57,7 +71,9 @@ def threshold_chart(result: Pooling) -> Chart:
         ]
         axes.set_xticks(places, labels, fontsize=9)
         axes.set_xlabel("Threshold; then how many would ship; then how many would do harm")
-        axes.set_ylabel(f"Expected gain ({SCALE_NAMES[scale]})")
+        axes.set_ylabel(
+            f"Expected {'gain' if result.rule.sign > 0 else 'fall'} ({SCALE_NAMES[scale]})"
+        )
         axes.axhline(0, color=style.INK, lw=1)
         axes.grid(axis="y")
         style.tick_units(axes.yaxis, scale)

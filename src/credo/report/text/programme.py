@@ -1,7 +1,7 @@
 """What a programme's winners delivered, and where to set its threshold, in words."""
 
 from credo.core.words import number, plural, threshold_text
-from credo.pooling.programme import Impact
+from credo.pooling.programme import Impact, Threshold
 from credo.pooling.result import Pooling
 from credo.report.document import Table
 from credo.report.phrases import SCALE_NAMES, amount, interval_name, span
@@ -43,37 +43,49 @@ def impact_lines(result: Pooling, impact: Impact) -> list[str]:
     width = true.upper - true.lower
     unit = "" if scale in ("relative", "points") else f" ({SCALE_NAMES[scale]})"
     what = "a compounded true lift" if impact.lift else f"a total true effect{unit}"
-    most = ", ".join(f"{each.study} ({amount(each.true, scale)})" for each in impact.largest[:3])
+    helpful = [each for each in impact.largest[:3] if result.rule.sign * each.true > 0]
+    most = ", ".join(f"{each.study} ({amount(each.true, scale)})" for each in helpful)
     return [
         f"{_who(impact)} gave {what} of {amount(true.median, scale, width)} "
         f"({interval_name(result.level)} {span(true.lower, true.upper, scale)}), against "
         f"{amount(naive, scale, width)} as measured. That is for the test period, and effects "
         "often "
-        "fade afterwards." + f" Most came from {most}." * (impact.experiments > 1)
+        "fade afterwards." + f" Most came from {most}." * bool(most and impact.experiments > 1)
     ]
+
+
+def _gain(result: Pooling, row: Threshold) -> str:
+    """As a change in the metric, so that it has the sign of the effects."""
+    return amount(result.rule.sign * row.gain + 0.0, gain_scale(result))
+
+
+def _best(result: Pooling) -> list[tuple[float, Threshold]]:
+    """Each threshold that gains most at some cost of a launch, with the least such cost."""
+    return [(each.best_for_costs[0], each) for each in result.thresholds if each.best_for_costs]
+
+
+def example_cost(result: Pooling) -> float:
+    """A cost at which another threshold takes over, or 0 if there is none."""
+    best = _best(result)
+    return best[len(best) // 2][0] if best else 0.0
 
 
 def threshold_finding(result: Pooling) -> list[str]:
     """The threshold that gains most, and then how a cost changes that."""
-    best = sorted(
-        ((each.best_for_costs, each) for each in result.thresholds if each.best_for_costs),
-        key=lambda pair: pair[0],
-    )
-    if not best:
+    if not (best := _best(result)):
         return ["No threshold would have gained anything"]
-    scale, (costs, free) = gain_scale(result), best[0]
+    scale, free = gain_scale(result), best[0][1]
     or_less = " or less" * (sum(each.ships == free.ships for each in result.thresholds) > 1)
     first = (
         f"A threshold of {threshold_text(free.threshold)}{or_less} would have gained most: "
-        f"{amount(free.gain, scale)} from {plural(free.ships, 'launch', 'launches')}"
+        f"{_gain(result, free)} from {plural(free.ships, 'launch', 'launches')}"
     )
-    if len(best) == 1:
-        return [first, f"That holds until a launch costs {amount(costs[1], scale, sign=False)}"]
-    costs, strict = best[min(len(best) - 1, (len(best) + 1) // 2)]
+    if not (cost := example_cost(result)):
+        return [first, "No cost for each launch would make a stricter one better"]
     return [
         first,
-        f"A cost for each launch raises it, to {threshold_text(strict.threshold)} once that cost "
-        f"is worth {amount(costs[0], scale, sign=False)} of the metric",
+        f"A cost for each launch raises it, to {threshold_text(dict(best)[cost].threshold)} once "
+        f"that cost is worth a change of {amount(cost, scale, sign=False)} in the metric",
     ]
 
 
@@ -87,7 +99,7 @@ def threshold_table(result: Pooling) -> Table:
         [
             threshold_text(each.threshold),
             f"{each.ships:,}",
-            amount(each.gain, scale),
+            _gain(result, each),
             number(each.harmful, 3),
             costs(each.best_for_costs),
         ]
@@ -95,7 +107,7 @@ def threshold_table(result: Pooling) -> Table:
     ]
     columns = ["threshold", "would ship", "expected gain", "harmful", "best if a launch costs"]
     note = (
-        "Gain is the expected true improvement from all that would ship, and harmful is how many "
+        "Gain is the expected true change from all that would ship, and harmful is how many "
         "of them are expected to do harm. Costs are in the same units as the gain."
     )
     return Table("What other thresholds would have done", columns, rows, 1, note)
