@@ -48,3 +48,12 @@ def test_a_history_and_an_experiment_file(folder):
     result = credo.run(folder / "experiment.toml")
     assert [study.study for study in result.pool.studies] == ["spring", "summer", "autumn"]
     assert (len(result.steps), result.stress.rule.threshold) == (4, 0.9)
+
+
+def test_a_history_can_be_appended_to(folder, tmp_path):
+    then, path = (folder / "history.csv").read_text("utf-8"), tmp_path / "history.csv"
+    path.write_text(then, "utf-8")
+    credo.analyze(counts={"control": (90, 900), "b": (95, 900)}, append_to=path, study="winter")
+    now = path.read_text("utf-8").splitlines()
+    assert all(new.startswith(f"{old},") for old, new in zip(then.splitlines(), now, strict=False))
+    assert len(credo.pool(path).studies) == len(now) - 1 == 4

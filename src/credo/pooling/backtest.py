@@ -11,6 +11,7 @@ from credo.core.errors import CredoError
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, hermite, trailing
 from credo.core.rule import Rule
+from credo.core.scales import Scale
 from credo.data.history.studies import History
 from credo.pooling.models import Fitted
 
@@ -47,38 +48,45 @@ class Backtest:
     predictions: list[Prediction]
 
 
+def _winning_splits(total: Array, sizes: Array, rule: Rule, scale: Scale) -> Array:
+    """For each study, whether it wins with 0, 1, 2 and so on of its events in the treatment."""
+    total = total[:, None]
+    events = np.minimum(np.arange(total.max() + 1), total)
+    is_empty = (events == 0) | (events == total)
+    splits = Counts(total - events, sizes[:, :1], events, sizes[:, 1:]).smoothed(0.5 * is_empty)
+    return np.asarray(rule.passes(rule.chance(normals(*splits.effect(scale)))), int)
+
+
+def _chance_of_more(
+    events: Array, total: Array, sizes: Array, effects: NormalMixture, scale: Scale
+) -> Array:
+    """That the treatment has more than these events. Given their total, they are binomial."""
+    events, total, control_n, treatment_n = (a[:, None, None] for a in (events, total, *sizes.T))
+    scores, weights = hermite(3)
+    nodes = trailing(effects.means) + trailing(effects.sds) * scores
+    if scale == "difference":
+        share = treatment_n / (control_n + treatment_n) * (1 + nodes * control_n / total)
+    else:
+        share = expit(np.log(treatment_n / control_n) + unbounded(nodes, scale))
+    chances = betainc(events + 1, total - events, share.clip(0, 1))
+    return np.asarray((chances @ weights * effects.weights).sum(axis=1))
+
+
 def _with_rare_events(
     forecast: Array, history: History, effects: NormalMixture, rule: Rule
 ) -> Array:
-    """The chances of a win, with those of sparse studies summed over the splits of their events.
-
-    Given their total, rare events fall to the treatment as a binomial does.
-    """
+    """The chances of a win, with those of sparse studies summed over the splits of their events."""
     counts = np.array([s.evidence.counts or [np.nan] * 4 for s in history.studies], float)
-    totals = counts[:, 0] + counts[:, 2]
-    rows = np.flatnonzero(totals <= np.minimum(_FEW_EVENTS, _RARE * counts[:, 1::2].min(axis=1)))
+    totals, sizes, scale = counts[:, ::2].sum(axis=1), counts[:, 1::2], history.effect_scale
+    rows = np.flatnonzero(totals <= np.minimum(_FEW_EVENTS, _RARE * sizes.min(axis=1)))
     if not rows.size:
         return forecast
-    scale, total = history.effect_scale, totals[rows, None]
-    control_n, treatment_n = counts[rows, 1, None], counts[rows, 3, None]
-    events = np.minimum(np.arange(total.max() + 1), total)
-    is_empty = (events == 0) | (events == total)
-    splits = Counts(total - events, control_n, events, treatment_n).smoothed(0.5 * is_empty)
-    wins = rule.passes(rule.chance(normals(*splits.effect(scale)))).astype(int)
-    at, least = np.nonzero(changes := np.diff(wins, axis=1))  # a run of wins starts or ends
-    scores, weights = hermite(3)
-    own, odds = effects.take(rows[at]), (treatment_n / control_n)[at, None]
-    nodes = trailing(own.means) + trailing(own.sds) * scores
-    if scale == "difference":
-        share = odds / (1 + odds) * np.maximum(1 + nodes * (control_n[at] / total[at])[:, None], 0)
-    else:
-        share = expit(np.log(odds) + unbounded(nodes, scale))
-    beyond = betainc(
-        least[:, None, None] + 1, total[at, None] - least[:, None, None], share.clip(0, 1)
-    )
-    chances = (beyond @ weights * own.weights).sum(axis=1)
+    wins = _winning_splits(totals[rows], sizes[rows], rule, scale)
+    changes = np.diff(wins, axis=1)  # 1 where a run of wins starts, and -1 where it ends
+    at, events = np.nonzero(changes)
+    more = _chance_of_more(events, totals[rows[at]], sizes[rows[at]], effects.take(rows[at]), scale)
     exact = forecast.copy()
-    exact[rows] = wins[:, 0] + np.bincount(at, changes[at, least] * chances, rows.size)
+    exact[rows] = wins[:, 0] + np.bincount(at, changes[at, events] * more, rows.size)
     return np.asarray(exact.clip(0, 1))
 
 

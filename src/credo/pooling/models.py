@@ -1,16 +1,22 @@
 """Choose the method that a history needs, and the shape of its true effects."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from credo.core.beliefs import logit_prior
+from credo.core.distributions import Distribution, NormalMixture
 from credo.core.hierarchy import MANY_STUDIES, LeftOut, NormalHierarchy, Population
 from credo.core.mixed_model import Hyperpriors
+from credo.data.history.read import Query
+from credo.data.history.studies import History
 from credo.pooling.gibbs import GibbsHierarchy
 from credo.pooling.grid import GridHierarchy, Meetings
-from credo.pooling.likelihoods import Likelihoods
+from credo.pooling.likelihoods import Likelihoods, likelihoods_of
+from credo.pooling.priors import Size, read_priors, size_of
 from credo.pooling.propagation import complete_pooling, propagate
-from credo.pooling.relations import Relations
+from credo.pooling.relations import Relations, read_relations
 
 Tails = Literal["auto", "normal", "heavy"]
 Model = NormalHierarchy | GridHierarchy | GibbsHierarchy
@@ -35,12 +41,34 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Fitter:
-    """It keeps the work that normal and heavy tails share."""
+    """A history with its model, before the tails are chosen. It keeps the work that both share."""
 
+    history: History
     likelihoods: Likelihoods
     relations: Relations
+    size: Size
     priors: Hyperpriors
-    is_one_sided: bool
+    control_logit: NormalMixture | None
+
+    @classmethod
+    def of(cls, history: History, query: Query, options: Mapping[str, object]) -> "Fitter":
+        """From the options of `pool`, by name."""
+        control_logit = logit_prior(options["control_logit_prior"])
+        likelihoods = likelihoods_of(history, control_logit)
+        relations = read_relations(
+            history, likelihoods.experiments, query.moderators, query.group, options["at"]
+        )
+        size = size_of(history.estimates, history.ses, likelihoods.are_blank)
+        priors = read_priors(
+            history, size.typical, options, bool(relations.names), bool(query.group)
+        )
+        return cls(history, likelihoods, relations, size, priors, control_logit)
+
+    @property
+    def named_priors(self) -> dict[str, Distribution]:
+        """Those in use, under their options' names."""
+        found = vars(self.priors) | {"control_logit": self.control_logit}
+        return {f"{name}_prior": prior for name, prior in found.items() if prior is not None}
 
     @cached_property
     def common_effect(self) -> tuple[float, float]:
@@ -58,7 +86,7 @@ class Fitter:
         prior = self.priors.mean
         has_spike = prior.sds.size > 1 and prior.sds.min() < self.common_effect[1]
         # Many studies pin the mean down, and expectation propagation is then as good as exact.
-        is_open = self.likelihoods.normal.ses.size <= MANY_STUDIES or self.is_one_sided
+        is_open = self.likelihoods.normal.ses.size <= MANY_STUDIES or self.history.is_one_sided
         is_needed = heavy or (bool(self.likelihoods.exact) and is_open)
         return is_needed and self.relations.are_none and not has_spike
 
@@ -77,14 +105,14 @@ class Fitter:
         )
         return Fitted(model, self.relations, method)
 
-    def fit(self, tails: Tails, informative: int) -> tuple[Fitted, str]:
+    def fit(self, tails: Tails) -> tuple[Fitted, str]:
         """The fitted model, and why it has the tails that it has."""
         if self.priors.tau.sd == self.priors.tau.mean == 0:
             return self.with_tails(False), "with a tau of 0, tails make no difference"
         if tails != "auto":
             return self.with_tails(tails == "heavy"), "as asked"
         normal = self.with_tails(False)
-        if informative < _FEWEST_TO_CHOOSE:
+        if self.size.are_informative.sum() < _FEWEST_TO_CHOOSE:
             return normal, f"fewer than {_FEWEST_TO_CHOOSE} experiments are too few to tell"
         if normal.left_out is None:
             return normal, "no experiment can be spared to test another shape"

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from credo.core import scales
-from credo.core.beliefs import Belief, logit_prior
+from credo.core.beliefs import Belief
 from credo.core.distributions import normals
 from credo.core.errors import fraction, one_of, positive
 from credo.core.heterogeneity import heterogeneity
@@ -20,11 +20,8 @@ from credo.data.history.read import query_from, read_history
 from credo.data.history.studies import PoolScale
 from credo.pooling.backtest import backtested
 from credo.pooling.cautions import cautions, without_noisy_lifts
-from credo.pooling.likelihoods import likelihoods_of
 from credo.pooling.models import Fitter, Tails
-from credo.pooling.priors import read_priors, size_of
 from credo.pooling.programme import Programme
-from credo.pooling.relations import read_relations
 from credo.pooling.result import Estimate, Pooling
 from credo.pooling.small_study import small_study_check
 from credo.pooling.summaries import origin_of, studies_of, summaries
@@ -151,20 +148,9 @@ def pool(
     usual = Rule(direction=past.direction or "higher")
     margin_scale = scales.scale_in_use(None, query.scale, past.scale)
     settled = rule_from(rule, threshold, margin, direction, usual).settled(margin_scale)
-    mass, control_logit = settled.level(level), logit_prior(control_logit_prior)
-    likelihoods = likelihoods_of(past, control_logit)
-    relations = read_relations(past, likelihoods.experiments, query.moderators, group, at)
-    size = size_of(past.estimates, past.ses, likelihoods.are_blank)
-    given = {
-        "mean_prior": mean_prior,
-        "tau_prior": tau_prior,
-        "slope_prior": slope_prior,
-        "group_tau_prior": group_tau_prior,
-    }
-    priors = read_priors(past, size.typical, given, bool(relations.names), group is not None)
-    informative = int(size.are_informative.sum())
-    fitter = Fitter(likelihoods, relations, priors, past.is_one_sided)
-    fitted, reason = fitter.fit(shape, informative)
+    mass, fitter = settled.level(level), Fitter.of(past, query, options)
+    fitted, reason = fitter.fit(shape)
+    relations, size = fitter.relations, fitter.size
     population, restored = fitted.population, np.argsort(order)
     baseline = None if past.scale == "smd" else past.baseline
     winning = None if past.one_arm else settled.on(past.effect_scale, baseline)
@@ -176,8 +162,6 @@ def pool(
         for belief in (population.next, population.next.plus(normals(0.0, se)))
     )
     slopes = zip(["intercept", *relations.names], population.coefficients, strict=False)
-    used = dict(zip(given, (priors.mean, priors.tau, priors.slope, priors.group_tau), strict=True))
-    used["control_logit_prior"] = control_logit
     result = Pooling(
         mean=population.mean.summary(mass),
         tau=population.tau.summary(mass),
@@ -193,7 +177,7 @@ def pool(
         tails_reason=reason,
         degrees_of_freedom=population.degrees,
         coefficients={k: each.summary(mass) for k, each in slopes} if relations.names else None,
-        checks={"small_study": small_study_check(past, fitter)} if programme else {},
+        checks={"small_study": small_study_check(fitter)} if programme else {},
         impact=programme.impact(fitted.model, mass) if programme else None,
         thresholds=programme.thresholds() if programme else [],
         backtest=backtested(past, fitted, winning, mass, restored) if backtest else None,
@@ -206,7 +190,7 @@ def pool(
         scale=past.scale,
         rule=settled,
         level=mass,
-        priors={name: prior for name, prior in used.items() if prior is not None},
+        priors=fitter.named_priors,
         method=fitted.method,
         mc_error=population.mc_error,
         warnings=[*map(worded, [*past.notes, *warnings, *cautions(past, size, population)])],

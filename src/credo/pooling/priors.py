@@ -77,7 +77,7 @@ def read_priors(
     has_moderators: bool,
     has_groups: bool,
 ) -> Hyperpriors:
-    """`given` holds the options that end in _prior."""
+    """`given` holds the options of `pool`, by name."""
     scale = history.effect_scale
     if given["mean_prior"] is not None:
         stated = pinned(beliefs.effect_belief("mean_prior", given["mean_prior"]), scale)

@@ -69,7 +69,8 @@ def _is_explained(history: History, kept: Array, fitter: Fitter) -> bool:
     return bool(_FALSE_ALARMS < fit.coefficients[-1].cdf(0.0) < 1 - _FALSE_ALARMS)
 
 
-def small_study_check(history: History, fitter: Fitter) -> Check:
+def small_study_check(fitter: Fitter) -> Check:
+    history = fitter.history
     kept = ~are_silent(history.ses)
     found = _slope_test(history.estimates[kept], history.ses[kept], history.ses[kept])
     if found is None:

@@ -102,7 +102,7 @@ def evidence_in(
         assert stated is not None
         return stated.on(scale, row.get("control_mean"))
     own = Evidence.of(arms, stated.scale if stated else scale)
-    if stated is None or _agree(own, stated, 1e-7):
+    if stated is None or _agree(own, stated, 1e-3):
         return own.on(scale)
     return own.adjusted_to(stated).on(scale)
 
