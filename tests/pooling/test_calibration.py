@@ -15,7 +15,7 @@ def places(tails, rng):
     ses = rng.uniform(0.2, 1, 12)
     table = {"study": range(12), "estimate": rng.normal(effects, ses), "se": ses}
     priors = {"mean_prior": "normal(0, 1)", "tau_prior": "halfnormal(1)"}
-    fit = credo.pool(table, tails=tails, **priors)._population
+    fit = credo.pool(table, scale="difference", tails=tails, **priors)._population
     return fit.mean.cdf(mean), fit.tau.cdf(tau), fit.next.cdf(upcoming), fit.studies.cdf(effects)[0]
 
 
