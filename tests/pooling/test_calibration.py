@@ -16,7 +16,9 @@ def places(tails, rng):
     table = {"study": range(12), "estimate": rng.normal(effects, ses), "se": ses}
     priors = {"mean_prior": "normal(0, 1)", "tau_prior": "halfnormal(1)"}
     fit = credo.pool(table, scale="difference", tails=tails, **priors)._population
-    return fit.mean.cdf(mean), fit.tau.cdf(tau), fit.next.cdf(upcoming), fit.studies.cdf(effects)[0]
+    in_row_order = fit.studies.take(stats.rankdata(table["estimate"]).astype(int) - 1)
+    first = in_row_order.cdf(effects)[0]  # the fit holds the studies in order of their estimates
+    return fit.mean.cdf(mean), fit.tau.cdf(tau), fit.next.cdf(upcoming), first
 
 
 @pytest.mark.slow
