@@ -61,6 +61,12 @@ class LeftOut:
     means: Array  # the population's mean without the study's experiment
 
 
+def over_nodes(weights: Array, means: Array, variances: Array) -> list[NormalMixture]:
+    """The posterior of each column's quantity, from its moments at each node."""
+    columns = zip(means.T, np.sqrt(variances.T), strict=True)
+    return [NormalMixture(weights, *column) for column in columns]
+
+
 class Hierarchy(ABC):
     """A posterior that is a weighted set of mixed models, each with its own variances."""
 
@@ -170,10 +176,7 @@ class NormalHierarchy(Hierarchy):
         nodes = self._live()
         weights = self.weights[nodes] / self.weights[nodes].sum()
         means, variances, shrunk, doubts = self.fitted(nodes, target)
-        *coefficients, mean = (
-            NormalMixture(weights, centre, np.sqrt(variance))
-            for centre, variance in zip(means.T, variances.T, strict=True)
-        )
+        *coefficients, mean = over_nodes(weights, means, variances)
         spread = variances[:, -1] + self.between_groups(nodes, target) + self.taus[nodes] ** 2
         return Population(
             mean=mean,

@@ -23,7 +23,7 @@ class Observed(NamedTuple):
     estimates: Array
     variances: Array  # without the control's error, where that is shared
     shared: Array  # the sd of the control's error, or 0
-    log_factors: Values = 0.0
+    log_factors: Array
 
     @property
     def total_variances(self) -> Array:
@@ -51,7 +51,8 @@ class NormalReadings:
     def given(self, sds: Array) -> Observed:
         shape, shared = (sds.size, self.ses.size), self.shared + 0 * self.ses
         own = self.ses**2 - shared**2
-        return Observed(np.broadcast_to(self.estimates, shape), np.broadcast_to(own, shape), shared)
+        estimates, own, factors = (np.broadcast_to(a, shape) for a in (self.estimates, own, 0.0))
+        return Observed(estimates, own, shared, factors)
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ class MixedModel:
         misfit += ((pinned @ self.fitted - target) ** 2).sum((1, 2))
         volume = np.log(weights).sum(1) - np.linalg.slogdet(self.information)[1]
         volume -= np.log(self.control_precision).sum(1) + np.log(group_precision).sum(1)
-        factors = np.sum(np.atleast_2d(observed.log_factors), axis=1)
+        factors = observed.log_factors.sum(axis=1)
         self.log_evidence = (volume - misfit) / 2 - np.log(prior_sds).sum(1) + factors
 
     @cached_property

@@ -25,7 +25,7 @@ _VAGUE = 0.7  # a prior this wide on the log odds says less than two events woul
 _BATCH = 512  # bounds memory
 
 
-def rarer_outcomes(*arms: Sequence[Values]) -> Values:
+def rarer_outcomes(*arms: Sequence[Values] | Array) -> Values:
     """From each arm's events and units: the events in all, or non-events where those are fewer."""
     events, units = map(sum, zip(*arms, strict=True))
     return np.minimum(events, units - events)

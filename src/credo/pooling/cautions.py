@@ -45,9 +45,8 @@ def cautions(past: History, size: Size, population: Population) -> Iterator[str]
             "With so few studies tau is mostly its prior, and so is the width of the next effect. "
             "Set `tau_prior` from what you know of such experiments."
         )
-    counts = [study.counts for study in past.studies if study.counts]
-    if counts and past.scale == "difference":
-        events = np.median([rarer_outcomes(each[:2], each[2:]) for each in counts])
+    if past.scale == "difference" and not np.isnan(past.counts).all():
+        events = np.nanmedian(rarer_outcomes(*np.split(past.counts, 2)))
         if events < _FEW_EVENTS:
             yield (
                 "With so few events, a pool of differences leans on the studies with the lowest "

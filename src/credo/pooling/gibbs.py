@@ -7,7 +7,7 @@ rungs, and all else is worked out exactly for each draw.
 import numpy as np
 
 from credo.core.distributions import Distribution, NormalMixture, normal_update
-from credo.core.hierarchy import Hierarchy, LeftOut, NormalHierarchy, Population, Target
+from credo.core.hierarchy import Hierarchy, LeftOut, NormalHierarchy, Population, Target, over_nodes
 from credo.core.mixed_model import MixedModel, Observed, draw
 from credo.core.numerics import Array, choose, evenly_chosen, log, normalised
 from credo.core.tabulated import Tabulated
@@ -49,9 +49,9 @@ class GibbsHierarchy(Hierarchy):
 
     def _given_rungs(self, rungs: Array, group_taus: Array, components: Array) -> MixedModel:
         table = self.by_rung
-        factors = np.broadcast_to(table.log_factors, table.estimates.shape)
         estimates, variances, log_factors = (
-            each[rungs, self.everyone] for each in (table.estimates, table.variances, factors)
+            each[rungs, self.everyone]
+            for each in (table.estimates, table.variances, table.log_factors)
         )
         observed = Observed(estimates, variances, table.shared, log_factors)
         return self.given(observed, self.ladder.sds[rungs], group_taus, components)
@@ -65,7 +65,7 @@ class GibbsHierarchy(Hierarchy):
         components, log_taus = start.components[nodes], log(start.taus[nodes])
         shape = np.column_stack([log_taus, np.full(self.chains, _LOG_DEGREES.mean())])
         variances = (self.by_rung.variances + self.ladder.sds[:, None] ** 2).T
-        heights = np.transpose(self.by_rung.log_factors) - np.log(variances) / 2
+        heights = self.by_rung.log_factors.T - np.log(variances) / 2
         # Contiguous by rung, as the inner loop is.
         estimates, heights, decays = map(
             np.ascontiguousarray, (self.by_rung.estimates.T, heights, -0.5 / variances)
@@ -132,10 +132,7 @@ class GibbsHierarchy(Hierarchy):
     def population(self, target: Target) -> Population:
         nodes = np.arange(self.weights.size)
         means, variances, shrunk, doubts = self.fitted(nodes, target)
-        *coefficients, mean = (
-            NormalMixture(self.weights, centre, np.sqrt(variance))
-            for centre, variance in zip(means.T, variances.T, strict=True)
-        )
+        *coefficients, mean = over_nodes(self.weights, means, variances)
         by_chain = means[:, -1].reshape(-1, self.chains).mean(axis=0)
         return Population(
             mean=mean,
@@ -173,8 +170,7 @@ class GibbsHierarchy(Hierarchy):
         nodes = np.linspace(0, self.weights.size - 1, max(count, 50)).astype(int)
         cavity, table = self.cavities(nodes), self.by_rung
         priors = self.ladder.weights(self.taus[nodes], self.degrees[nodes])
-        factors = np.broadcast_to(table.log_factors, table.estimates.shape)
-        columns = table.estimates, np.sqrt(table.total_variances), factors
+        columns = table.estimates, np.sqrt(table.total_variances), table.log_factors
         effects, scores, centres = [], [], []
         for part in np.array_split(self.everyone, 1 + self.everyone.size * priors.size // 200_000):
             means = cavity.means.T[part, :, None]

@@ -88,9 +88,9 @@ class GridHierarchy:
         """It also keeps the nodes: the `means`, the normals' `sds` and their weights, `rungs`."""
         self.means, self.sds, self.rungs = means, taus, np.eye(taus.size)
         if self.heavy:
-            rough = self.meetings.normal
-            widest = 100 * (np.ptp(rough.estimates) + np.median(rough.ses) + np.median(taus))
-            ladder = Ladder(max(taus.min(), rough.ses.min() / 100), max(widest, 3 * taus.max()))
+            normal = self.meetings.normal
+            widest = 100 * (np.ptp(normal.estimates) + np.median(normal.ses) + np.median(taus))
+            ladder = Ladder(max(taus.min(), normal.ses.min() / 100), max(widest, 3 * taus.max()))
             self.sds = ladder.sds
             self.rungs = ladder.weights(taus[:, None], degrees).reshape(-1, self.sds.size).T
         total = np.zeros((means.size, self.rungs.shape[1]))

@@ -43,12 +43,11 @@ class Likelihoods:
 
 def likelihoods_of(history: History, control_logit: NormalMixture | None) -> Likelihoods:
     experiments = Blocks(history.controls)
-    counts = np.array([study.counts or [np.nan] * 4 for study in history.studies], float).T
-    has_counts = not np.isnan(counts[0]).all()
+    has_counts = not np.isnan(history.counts).all()
     if control_logit is not None and not (history.scale == "log_odds" and has_counts):
         raise CredoError("`control_logit_prior` is for two arms' counts on the log_odds scale.")
     if has_counts:
-        return _of_two_arms(history, counts, control_logit)
+        return _of_two_arms(history, control_logit)
     normal = _normal(history, experiments)
     if not history.one_arm:
         return Likelihoods(normal, experiments)
@@ -60,10 +59,9 @@ def likelihoods_of(history: History, control_logit: NormalMixture | None) -> Lik
     return Likelihoods(normal, experiments, exact, is_sparse=bool(np.median(fewest) < _SPARSE_CELL))
 
 
-def _of_two_arms(
-    history: History, counts: Array, control_logit: NormalMixture | None
-) -> Likelihoods:
+def _of_two_arms(history: History, control_logit: NormalMixture | None) -> Likelihoods:
     scale, experiments = history.effect_scale, Blocks(history.controls)
+    counts = history.counts.copy(order="K")
     fewest = np.minimum(counts[::2], counts[1::2] - counts[::2]).min(axis=0)
     is_exact = _total((fewest < _AMPLE_CELL) | (control_logit is not None), experiments) > 0
     is_exact &= _total(np.isnan(fewest), experiments) == 0

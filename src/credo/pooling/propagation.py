@@ -91,7 +91,7 @@ class MatchedReadings:
     def given(self, sds: Array) -> Observed:
         distinct, places = np.unique(np.minimum(sds, self.widest), return_inverse=True)
         normal = self.likelihoods.normal.given(distinct)
-        found = np.array([normal.estimates, normal.variances, 0 * normal.variances])
+        found = np.array([normal.estimates, normal.variances, normal.log_factors])
         for (studies, curves), spline in zip(self.likelihoods.exact, self.splines, strict=True):
             variances = _doubt(curves, self.beliefs.variances[studies]) + distinct[:, None] ** 2
             matched = spline(np.arcsinh(distinct / self.unit)).swapaxes(0, 1)

@@ -40,10 +40,9 @@ def _may_be_artefact(history: History) -> bool:
 
     So counts must also show the trend against their number of units (after Peters and others 2006).
     """
-    counts = [study.counts for study in history.studies]
-    if not all(counts):
+    if np.isnan(history.counts).any():
         return False
-    control, control_n, treatment, treatment_n = np.array(counts, float).T
+    control, control_n, treatment, treatment_n = history.counts
     events, units = control + treatment, control_n + treatment_n
     if np.median(np.minimum(events, units - events)) > _MANY_EVENTS:
         return False

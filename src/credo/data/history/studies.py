@@ -105,12 +105,16 @@ class History:
         return float(np.median(known)) if known.size else None
 
     @cached_property
+    def counts(self) -> Array:
+        """A row for each field of `Counts`, with NaN for the studies that have none."""
+        return np.array([study.counts or [np.nan] * 4 for study in self.studies], float).T
+
+    @cached_property
     def is_one_sided(self) -> bool:
         """Whether an arm lacks an outcome in every study, so that a ratio has one bound only."""
-        counts = [study.counts for study in self.studies]
-        if self.scale == "difference" or not all(counts):
+        if self.scale == "difference" or np.isnan(self.counts).any():
             return False
-        events, units = np.sum(np.array(counts, float), axis=0).reshape(2, 2).T
+        events, units = self.counts.sum(axis=1).reshape(2, 2).T
         return bool((events == 0).any() or (self.scale == "log_odds" and (events == units).any()))
 
     def column(self, name: str) -> list[Any]:
