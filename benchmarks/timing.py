@@ -59,8 +59,8 @@ def in_own_process(job: Callable[[int], float], size: int) -> tuple[float, float
         return pool.apply(_with_peak, (job, size))
 
 
-def memory_note(peak: float) -> str:
-    return f"peak {peak:.1f} GB; goal under 2" + ("" if peak < 2 else ": **missed**")
+def memory_note(peak: float, goal: int = 2) -> str:
+    return f"peak {peak:.1f} GB; goal under {goal}" + ("" if peak < goal else ": **missed**")
 
 
 def agree(what: str, ours: float, theirs: float, within: float) -> None:

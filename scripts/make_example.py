@@ -1,4 +1,8 @@
-"""Simulate the bundled example: a shop's one-page checkout, tested before in eight markets."""
+"""Simulate the bundled examples.
+
+One is a shop's one-page checkout, tested before in eight markets. The other is a test of two kinds
+of recommendation, as the assignments and the event log that the shop would export.
+"""
 
 from pathlib import Path
 
@@ -8,6 +12,12 @@ import polars as pl
 FOLDER = Path(__file__).parent.parent / "src" / "credo" / "example"
 MARKETS = ["Austria", "Belgium", "Denmark", "France", "Italy", "Poland", "Spain", "Sweden"]
 MEAN_LOG_LIFT, TAU, BASELINE, SHOPPERS = 0.05, 0.035, 0.4, 6000
+USERS, DAYS_BEFORE, DAYS = 1800, 14, 21
+ARMS = {  # the factors on a visit's chance of a purchase, its clicks and its loading time
+    "control": (1.0, 1.0, 1.0),
+    "carousel": (1.35, 1.25, 1.0),
+    "popup": (1.05, 0.75, 1.25),
+}
 
 
 def history(rng: np.random.Generator) -> pl.DataFrame:
@@ -44,7 +54,57 @@ def checkout(rng: np.random.Generator) -> pl.DataFrame:
     )
 
 
+def _times(days: np.ndarray) -> pl.Series:
+    moments = np.datetime64("2026-04-06") + (days * 86_400).astype("timedelta64[s]")
+    return pl.Series(moments.astype("datetime64[ms]")).dt.strftime("%Y-%m-%d %H:%M:%S")
+
+
+def assignments_and_events(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame]:
+    arm, entered = rng.integers(0, len(ARMS), USERS), DAYS * rng.random(USERS) ** 1.5
+    users = pl.DataFrame(
+        {
+            "user_id": 10_000 + np.arange(USERS),
+            "arm": np.array(list(ARMS))[arm],
+            "exposed_at": _times(entered),
+            "country": rng.choice(["DE", "FR", "UK"], USERS, p=[0.45, 0.3, 0.25]),
+            "device": rng.choice(["phone", "desktop"], USERS, p=[0.6, 0.4]),
+        }
+    )
+    again = users[:120].with_columns(exposed_at=_times(np.minimum(entered[:120] + 2, DAYS)))
+    crossed = again[:5].with_columns(
+        arm=pl.col("arm").replace_strict({"control": "popup"}, default="control")
+    )
+
+    keenness = rng.gamma(0.6, 1 / 0.6, USERS)
+    later = np.repeat(np.arange(USERS), rng.poisson(4.5 * keenness))
+    user = np.append(np.arange(USERS), later)  # a unit's exposure is a visit too
+    day = np.append(entered + 1e-4, rng.uniform(-DAYS_BEFORE, DAYS, later.size))
+    factors = np.where((day >= entered[user])[:, None], np.array([*ARMS.values()])[arm[user]], 1)
+    seconds = rng.lognormal(rng.normal(0.2, 0.3, USERS)[user], 0.4) * factors[:, 2]
+    amounts = rng.lognormal(rng.normal(3.4, 0.5, USERS)[user], 0.3)
+    appetite = rng.beta(0.5, 1.8, USERS)[user]
+    visits = pl.DataFrame({"user_id": 10_000 + user, "day": day})
+    kinds = [
+        visits.with_columns(event=pl.lit("view"), seconds=seconds.round(2)),
+        visits.with_columns(pl.col("day") + 3e-4, event=pl.lit("click")).filter(
+            rng.random(day.size) < 0.3 * factors[:, 1]
+        ),
+        visits.with_columns(
+            pl.col("day") + 2e-3, event=pl.lit("purchase"), amount=amounts.round(2)
+        ).filter(rng.random(day.size) < appetite * factors[:, 0]),
+    ]
+    events = pl.concat(kinds, how="diagonal").filter(pl.col("day") < DAYS).sort("day")
+    events = events.with_columns(at=_times(events["day"].to_numpy()))
+    return (
+        pl.concat([users, again, crossed]).sort("exposed_at", "user_id", "arm"),
+        events.select("user_id", "at", "event", "amount", "seconds"),
+    )
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(2026)
     history(generator).write_csv(FOLDER / "markets.csv")
     checkout(generator).write_csv(FOLDER / "checkout.csv")
+    assignments, events = assignments_and_events(generator)
+    assignments.write_csv(FOLDER / "assignments.csv")
+    events.write_csv(FOLDER / "events.csv")

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from credo.core.families import StudentT as StudentT
     from credo.core.rule import Rule as Rule
     from credo.core.storage import load_prior as load_prior
+    from credo.lifecycle.demo import demo as demo
     from credo.lifecycle.result import Run as Run
     from credo.lifecycle.run import run as run
-    from credo.lifecycle.starter import demo as demo
     from credo.lifecycle.starter import init as init
     from credo.planning.plan import plan as plan
     from credo.planning.result import Plan as Plan
@@ -43,7 +43,8 @@ _HOMES = {
     "core.rule": ["Rule"],
     "core.storage": ["load_prior"],
     "lifecycle.result": ["Run"],
-    "lifecycle.starter": ["demo", "init"],
+    "lifecycle.demo": ["demo"],
+    "lifecycle.starter": ["init"],
     "lifecycle.run": ["run"],
     "planning.result": ["Plan"],
     "planning.plan": ["plan"],

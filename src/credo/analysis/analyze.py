@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from credo.analysis import arguments, notes, verdict
 from credo.analysis import checks as checking
 from credo.analysis.contrasts import Settings
+from credo.analysis.findings import with_findings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
 from credo.analysis.outlook import outlook
+from credo.analysis.pairs import between_treatments
 from credo.analysis.planned import SavedPlan
 from credo.analysis.result import Analysis, MetricResult, Verdict
 from credo.analysis.saved_plan import read_plan
-from credo.analysis.segments import pool_segments
+from credo.analysis.savings import with_days_saved
+from credo.analysis.segments import segments_by
 from credo.core import beliefs
 from credo.core.beliefs import Belief
 from credo.core.decision import DecisionRule
@@ -24,7 +28,8 @@ from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.writing import PathLike
-from credo.data.export import Export, texts
+from credo.data.export import Defined, Tables, export_from, row_options
+from credo.data.query_log import saved_to
 
 _MOST_DRAWS = 2_000_000
 
@@ -42,13 +47,25 @@ def analyze(
     frequency: str | None = None,
     na: str | float | Sequence[str | float] | None = None,
     as_is: bool = False,
+    arm_from_name: bool = False,
+    where: str | Sequence[str] | None = None,
     strata: str | Sequence[str] | None = None,
     split: Sequence[float | str] | Mapping[str, float] | None = None,
     missing: Literal["drop", "zero"] | None = None,
     cap: float | None = None,
-    covariate: str | None = None,
-    by: str | None = None,
+    covariate: str | Sequence[str] | None = None,
+    category: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
     date: str | None = None,
+    event_log: Tables | None = None,
+    event_table: str | None = None,
+    event_date: str | None = None,
+    event_unit: str | None = None,
+    window: str | None = None,
+    as_of: str | None = None,
+    time_zone: str | None = None,
+    before: str | None = None,
+    definitions: Defined | None = None,
     guardrail: str | Sequence[str] | Mapping[str, Rule] | None = None,
     received: str | None = None,
     plan: object = None,
@@ -65,6 +82,7 @@ def analyze(
     more: int | Sequence[int] | None = None,
     append_to: PathLike | None = None,
     study: str | None = None,
+    save_sql: PathLike | None = None,
     draws: int = 10_000,
     seed: int = 0,
     sheet: str | None = None,
@@ -101,6 +119,10 @@ def analyze(
         More marks for a missing value, such as 999.
     as_is
         Take rows and values as they stand, although they look like repeats, totals or codes.
+    arm_from_name
+        Each file, or each sheet of a workbook, is one arm and is named after it.
+    where
+        Keep only the units that meet these conditions, such as country=DE or "age>=18".
     strata
         Compare the arms within each combination of these columns, such as each date, and then
         combine. The split may differ between strata.
@@ -112,11 +134,35 @@ def analyze(
         Cap values at this quantile of the non-zero ones, such as 0.99: one cap for all arms.
         Guardrails are spared.
     covariate
-        A column measured before the experiment, which removes variance (CUPED).
+        Numeric columns measured before exposure, which remove variance (CUPED).
+    category
+        Such columns that hold labels, such as a country.
     by
-        A column of segments, each of which gets its own partially pooled effect.
+        Columns of segments. Each segment gets its own partially pooled effect.
     date
-        The column with the day on which a unit entered, to check the split by date.
+        The column that says when a unit entered, to check the split by date.
+    event_log
+        What the units did, with a row for each event: files, a database URL or a table. The main
+        table then says who was assigned to what, and its date says when.
+    event_table
+        The events' table in a database, or their sheet in a workbook.
+    event_date
+        The log's column that says when each event happened, if its name is not the main table's.
+    event_unit
+        The log's column of ids, if it is not named like the main table's.
+    window
+        Count each unit's events from its first exposure until this much later: 36h, 7d or 2w.
+        Without it, all that follow exposure count.
+    as_of
+        The moment up to which the data are complete: the log's last event. Units whose window is
+        still open then are left out.
+    time_zone
+        The zone of the times that state none, such as Europe/Berlin, where others do state one.
+    before
+        Adjust each metric for its own value over this period before exposure, such as 14d.
+    definitions
+        TOML files that give metrics a name, and each its own formula, label, direction, cap,
+        window and covariates. In Python, also a dict of those keys by name.
     guardrail
         Metrics that must not suffer, each with its direction and any margin: latency:lower:5%.
     received
@@ -149,6 +195,8 @@ def analyze(
         Add the evidence, with no prior in it, to this history CSV for pool.
     study
         This experiment's name in a history.
+    save_sql
+        Write the queries that run in a database to this .sql file.
     draws
         Posterior draws for metrics that are not rates; a close call gets 200,000.
     seed
@@ -173,7 +221,7 @@ def analyze(
     >>> credo.analyze("checkout.csv", metric="revenue", covariate="past_spend").best_treatment
     'one_page'
     """
-    inputs = stated(locals())
+    inputs, options = stated(locals()), row_options(locals())
     study = study_to_append(append_to, study)
     saved = _saved_plan(plan, look, (rule, threshold, margin, direction), counts)
     protocol = saved.protocol if saved else None
@@ -182,27 +230,12 @@ def analyze(
     refuse_own_prior(priors.on_effect.effect, study)
     sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
-    guardrails = read_guardrails(guardrail)
-    export = Export(
-        arm,
-        control,
-        arguments.metric_names(metric, guardrails),
-        unit=unit,
-        totals=totals,
-        cumulative=cumulative,
-        frequency=frequency,
-        as_is=as_is,
-        strata=texts(strata),
-        by=by,
-        date=date,
-        covariates=texts(covariate or None),
-        received=received,
-        missing=missing,
-        cap=cap,
-        guardrails=tuple(guardrails),
+    guardrails = read_guardrails(guardrail, options.get("definitions", {}))
+    export = export_from(
+        options, arm, control, arguments.metric_names(metric, guardrails), guardrails
     )
-    dialect = {"sheet": sheet, "decimal": decimal, "date_order": date_order, "na": texts(na)}
-    experiment = arguments.experiment(sources_in(data), table, counts, export, dialect)
+    with saved_to(save_sql):
+        experiment = arguments.experiment(sources_in(data), counts, export, options)
     labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks = checking.design_checks(experiment, shares, missing == "drop", bool(split))
@@ -222,19 +255,18 @@ def analyze(
     judge.refuse_other_readings(experiment, metrics, checks, str(unit))
     versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
     may_go_on = _may_go_on(decided, metrics, best) and (ending != "futility" or judge.is_last_look)
-    segments = None
-    if by and experiment.segments:
-        segments = {
-            label: pool_segments(by, experiment.segments, deciding, label, in_use, settled, mass)
-            for label in labels[1:]
-        }
+    is_valid, directions = (
+        decided.decision != "invalid",
+        {k: m.rule.direction for k, m in metrics.items()},
+    )
+    metrics = with_days_saved(with_findings(metrics) if is_valid else metrics, experiment.by_date)
     result = Analysis(
         verdict=decided,
         checks=checks,
         metrics=metrics,
-        segments=segments,
+        segments_by=segments_by(experiment, in_use, settled, mass),
         outlook=outlook(versus, settings, n, extra, stage) if may_go_on else [],
-        look=stage.look(ending, decided.decision == "invalid") if stage else None,
+        look=stage.look(ending, not is_valid) if stage else None,
         control=labels[0],
         best_treatment=best,
         scale=in_use,
@@ -245,6 +277,10 @@ def analyze(
         + (stage.notes if stage else notes.about_threshold(asked, settled, labels)),
         inputs=inputs,
         allocation=notes.allocation(experiment),
+        flow=experiment.flow,
+        _pairs=partial(
+            between_treatments, experiment.metrics, directions, best, settings, mass, is_valid
+        ),
     )
     if append_to is None:
         return result

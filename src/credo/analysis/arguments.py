@@ -16,22 +16,19 @@ from credo.core.protocol import Protocol
 from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 from credo.data.arms import from_counts
-from credo.data.export import Export
+from credo.data.export import FILE_OPTIONS, Export
 from credo.data.metrics import split_direction
 from credo.data.summaries import MOST_METRICS, Experiment, MetricSummary
 
 
 def experiment(
-    sources: list[object],
-    table: str | None,
-    counts: object,
-    export: Export,
-    dialect: Mapping[str, Any],
+    sources: list[object], counts: object, export: Export, options: Mapping[str, Any]
 ) -> Experiment:
+    """`options` are those that describe the rows."""
     if counts is not None:
-        has_options = replace(export, metrics=()) != Export(export.arm, export.control, ())
         stated = [split_direction(name) for name in export.metrics]
-        if sources or table or has_options or [s[0] for s in stated] not in ([], ["conversion"]):
+        has_options = export.guardrails or set(options) - set(FILE_OPTIONS) - {"definitions"}
+        if sources or has_options or [s[0] for s in stated] not in ([], ["conversion"]):
             raise CredoError(
                 "`counts` stands in for a file and its columns. Give one or the other."
             )
@@ -40,9 +37,8 @@ def experiment(
         raise CredoError("Give a file or a table, or `counts` control=100/1000 treatment=120/1000.")
     from credo.data.experiment import read_experiment  # Polars is slow to import
     from credo.data.reading import Dialect
-    from credo.data.reading.databases import opened
 
-    return read_experiment(opened(sources, table), export, Dialect(**dialect))
+    return read_experiment(sources, export, Dialect.of(options))
 
 
 def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:

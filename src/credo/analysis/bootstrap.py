@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from credo.core.evidence import Means
 from credo.core.numerics import Array, Values
 from credo.core.small_samples import borrowed_variances
-from credo.data.summaries import ArmSummary, Bins, MetricSummary
+from credo.data.summaries import ArmSummary, Bins, MetricSummary, Ranks
 
 _SCORES = np.linspace(0.1, 5.5, 55)
 _BLOCK = 20_000  # draws at a time, which bounds memory
@@ -37,11 +37,19 @@ def binned_offsets(bins: Bins, size: int, rng: np.random.Generator) -> Array:
     return np.concatenate(blocks)
 
 
+def _drawn_ranks(ranks: Ranks, quantile: float, size: int, rng: np.random.Generator) -> Array:
+    """Where the bootstrap of a quantile lands. Rows that share a unit count for less."""
+    if ranks.effective is None:
+        return np.asarray(1 + rng.binomial(ranks.count - 1, quantile, size))
+    shares = rng.beta(ranks.effective * quantile, ranks.effective * (1 - quantile), size)
+    return np.asarray(ranks.count * shares)
+
+
 def arm_draws(metric: MetricSummary, arm: ArmSummary, size: int, rng: np.random.Generator) -> Array:
     if arm.ranks is not None and metric.quantile is not None:
-        # The bootstrap of a quantile lands on the unit of this rank.
-        ranks = 1 + rng.binomial(arm.n - 1, metric.quantile, size)
-        found = np.searchsorted(arm.ranks.cumulative, ranks)
+        found = np.searchsorted(
+            arm.ranks.cumulative, _drawn_ranks(arm.ranks, metric.quantile, size, rng)
+        )
         return np.asarray(arm.ranks.values[np.minimum(found, arm.ranks.values.size - 1)])
     if arm.bins is None:
         return arm.estimate + math.sqrt(arm.variance / arm.n) * rng.standard_t(arm.dof, size)

@@ -1,6 +1,7 @@
 """Checks on the experiment itself, made before any verdict."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import chdtrc
@@ -17,6 +18,9 @@ from credo.core.result import Check
 from credo.data.arms import find_label
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text, split_p_value
 from credo.data.summaries import ArmSummary, Crossed, Experiment, MetricSummary
+
+if TYPE_CHECKING:
+    from credo.data.moments import Moments
 
 WARN_UNDER = 0.01
 
@@ -70,6 +74,11 @@ def _sample_ratio_within(counts: Breakdown, shares: Array | None, what: str) -> 
             f" Arms that differ in their mix of {what}s cannot be compared as a whole. If the "
             f"split was meant to differ, add {mention('strata', counts.column)}."
         )
+        if not counts.is_time:
+            found += (
+                f" If {counts.column!r} was measured after exposure, the treatment has changed it, "
+                "and it cannot define segments."
+            )
     return Check("fail", found, p_value)
 
 
@@ -83,9 +92,10 @@ def _split_checks(experiment: Experiment, shares: Array, is_stated: bool) -> dic
             "against the one that was planned."
         )
         checks["sample_ratio"] = Check("warn", message, p_value)
-    for what, counts in (("date", experiment.by_date), ("segment", experiment.by_segment)):
-        if counts:
-            checks[f"sample_ratio_by_{what}"] = _sample_ratio_within(counts, planned, what)
+    if experiment.by_date:
+        checks["sample_ratio_by_date"] = _sample_ratio_within(experiment.by_date, planned, "date")
+    if found := [_sample_ratio_within(s.counts, planned, "segment") for s in experiment.segments]:
+        checks["sample_ratio_by_segment"] = min(found, key=lambda check: check.p_value or 0.0)
     return checks
 
 
@@ -127,16 +137,38 @@ def _dominant_unit(metrics: Sequence[MetricSummary]) -> Check:
     )
 
 
-def _covariate_balance(arms: Mapping[str, ArmSummary]) -> Check:
-    sizes, means, variances = np.array([(a.n, a.observed, a.variance) for a in arms.values()]).T
+def _equal_means(arms: "Mapping[str, Moments]") -> float:
+    """The p-value."""
+    sizes, means, variances = np.array([(a.n, a.mean, a.variance) for a in arms.values()]).T
     pooled = max(sizes @ variances / sizes.sum(), (1e-12 * np.abs(means).max()) ** 2, 1e-100)
-    p_value = heterogeneity(means, np.sqrt(pooled / sizes)).p_value or 0.0
+    return heterogeneity(means, np.sqrt(pooled / sizes)).p_value or 0.0
+
+
+def _covariate_balance(experiment: Experiment) -> Check:
+    p_values = {name: _equal_means(arms) for name, arms in experiment.covariates.items()}
+    p_values |= {counts.column: counts.p_value() for counts in experiment.categories}
+    name = min(p_values, key=p_values.__getitem__)
+    p_value = min(len(p_values) * p_values[name], 1.0)
     if p_value >= WARN_UNDER:
-        return Check("pass", "The covariate is balanced between the arms.", p_value)
+        return Check("pass", "The covariates are balanced between the arms.", p_value)
     return Check(
         "warn",
-        "The covariate differs between the arms by more than chance would give. Check that it was "
-        "measured before the experiment; if not, adjusting for it hides the effect.",
+        f"The covariate {name!r} differs between the arms by more than chance would give. Check "
+        "that it was measured before exposure; if not, adjusting for it hides the effect.",
+        p_value,
+    )
+
+
+def _filter_balance(counts: Breakdown) -> Check:
+    if (p_value := counts.p_value()) >= WARN_UNDER:
+        return Check("pass", "The filter keeps a like share of every arm.", p_value)
+    shares = counts.overall.get("kept", 0) / np.sum(list(counts.overall.values()), axis=0)
+    kept = ", ".join(f"{arm} {share:.1%}" for arm, share in zip(counts.arms, shares, strict=True))
+    return Check(
+        "fail" if p_value < FAIL_UNDER else "warn",
+        f"The filter {counts.column} keeps different shares of the arms ({kept}). If it was "
+        "measured after exposure, the treatment has chosen who is compared, which biases the "
+        "result. Filter only on what was known before exposure.",
         p_value,
     )
 
@@ -169,20 +201,15 @@ def design_checks(
         checks["strata_overlap"] = _strata_overlap(experiment.by_stratum)
     if experiment.crossed is not None:
         checks["units_in_two_arms"] = _units_in_two_arms(experiment.crossed)
-    quantiles = [metric.name for metric in metrics if metric.quantile and metric.is_of_sums]
-    if quantiles:
-        checks["quantile_of_sums"] = Check(
-            "warn",
-            f"{listed(quantiles)} is a quantile of each unit's total, not of single rows, so it "
-            "also rises with their number. For the mean of a row, divide by count().",
-        )
+    if experiment.by_filter:
+        checks = {"filter_balance": _filter_balance(experiment.by_filter), **checks}
     if any(arm.bins for metric in metrics for arm in metric.arms.values()):
         checks["dominant_unit"] = _dominant_unit(metrics)
-    if experiment.covariate:
-        checks["covariate_balance"] = _covariate_balance(experiment.covariate)
+    if experiment.covariates or experiment.categories:
+        checks["covariate_balance"] = _covariate_balance(experiment)
     if dropped and (gappy := [metric for metric in metrics if any(metric.empty.values())]):
         checks["missing_balance"] = _dropped_balance(gappy)
-    return checks
+    return checks | experiment.checks
 
 
 def _surprise(prior: NormalMixture | BetaMixture, estimate: float, se: float) -> float:

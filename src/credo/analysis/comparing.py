@@ -13,12 +13,13 @@ from credo.analysis.result import Arm, Comparison, MetricResult, Raw, Uplift
 from credo.core.numerics import Array
 from credo.core.posterior import Posterior
 from credo.core.result import Interval
+from credo.data.durations import DAY
 from credo.data.summaries import MetricSummary
 
 Role = Literal["deciding", "secondary", "guardrail"]
 
 
-def _uplifts(posterior: Posterior, points: Array, has_lift: bool) -> tuple[Uplift, Interval | None]:
+def uplifts(posterior: Posterior, points: Array, has_lift: bool) -> tuple[Uplift, Interval | None]:
     median, lower, upper = map(float, posterior.quantile(points, "difference"))
     absolute = Uplift(median, lower, upper, *map(float, posterior.moments()))
     if not (has_lift and posterior.has_lift):
@@ -32,11 +33,11 @@ def _comparison(
     contrast, draws = fit.contrasts[label], fit.draws
     posterior, rule, standing = contrast.posterior, settings.rule, contrast.standing
     past, has_lift = standing.prob_success, contrast.raw.has_lift
-    absolute, relative = _uplifts(posterior, points, has_lift)
+    absolute, relative = uplifts(posterior, points, has_lift)
     if_shipped, if_kept = posterior.partial_means()[:: rule.sign]
     raw = None
     if not settings.priors.are_default:
-        raw = Raw(contrast.raw.prob_win(rule.sign), *_uplifts(contrast.raw, points, has_lift))
+        raw = Raw(contrast.raw.prob_win(rule.sign), *uplifts(contrast.raw, points, has_lift))
     uptake = complier = as_treated = None
     if metric.uptake:
         control, treatment = metric.uptake[next(iter(metric.arms))], metric.uptake[label]
@@ -93,6 +94,9 @@ def metric_result(
         draws=fit.draws,
         cap=metric.cap,
         variance_removed=metric.variance_removed,
+        label=metric.options.label,
+        formula=metric.options.formula,
+        window_days=metric.options.window and metric.options.window / DAY,
         arms=arms,
         comparisons={
             label: _comparison(metric, fit, label, settings, points, role)

@@ -9,7 +9,8 @@ from credo.core.errors import CredoError, several
 from credo.core.mentions import mention
 from credo.core.notation import parse_number
 from credo.core.rule import Rule
-from credo.data.metrics import split_direction
+from credo.data.definitions import Definitions
+from credo.data.metrics import split_direction, stated_direction
 
 _WAYS = ("lower", "higher")
 
@@ -22,13 +23,14 @@ class Guardrail:
     prob_holds: float
 
 
-def _parse(text: str) -> tuple[str, Rule]:
+def _parse(text: str, definitions: Definitions) -> tuple[str, Rule]:
     name, direction, allowance = text.strip(), None, None
     for _ in range(2):  # the direction and the margin, in either order
         name, stated = split_direction(name)
         direction = direction or stated
         if found := re.fullmatch(r"(.+):\s*([+-]?[\d.,]+(?:e[+-]?\d+)?\s*%?)", name, re.I):
             name, allowance = found[1].strip(), found[2]
+    direction = direction or stated_direction(name, definitions)
     if direction is None and ":" in name and not name.endswith(")"):
         raise CredoError(
             f"Cannot read {mention('guardrail', text)}. Write the metric, which way is better and "
@@ -47,11 +49,11 @@ def _parse(text: str) -> tuple[str, Rule]:
     )
 
 
-def read_guardrails(given: object) -> dict[str, Rule]:
+def read_guardrails(given: object, definitions: Definitions) -> dict[str, Rule]:
     """Each guardrail's rule. In Python, a dict of metric names to rules also does."""
     if not isinstance(given, Mapping):
         rules: dict[str, Rule] = {}
-        for name, rule in (_parse(str(text)) for text in several(given)):
+        for name, rule in (_parse(str(text), definitions) for text in several(given)):
             if rules.setdefault(name, rule) != rule:
                 raise CredoError(
                     f"{name!r} has two guardrails, and a metric can have one. Keep one or, to "

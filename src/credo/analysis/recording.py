@@ -1,21 +1,11 @@
 """An analysis as more rows of a history, one for each treatment."""
 
-import contextlib
-from datetime import date
-
 from credo.analysis.result import Analysis
 from credo.core.writing import PathLike
 from credo.data.history.appending import append
 from credo.data.history.entries import entries_of
 from credo.data.reading import Dialect
 from credo.data.splits import Breakdown
-
-
-def _last_day(by_date: Breakdown | None) -> date | None:
-    for label in reversed(by_date.overall if by_date else {}):
-        with contextlib.suppress(ValueError):  # a period's number, or no date at all
-            return date.fromisoformat(label)
-    return None
 
 
 def record(
@@ -28,5 +18,6 @@ def record(
 ) -> str:
     if result.verdict.decision == "invalid":
         return f"Nothing was added to {path}, because a check failed."
+    last_day = max(by_date.dated, default=None) if by_date else None
     entries = list(entries_of(result.to_dict(), study).values())
-    return append(path, entries, result.scale if scale_given else None, dialect, _last_day(by_date))
+    return append(path, entries, result.scale if scale_given else None, dialect, last_day)

@@ -1,6 +1,8 @@
 """What `analyze` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from credo.analysis.compliance import Effect
@@ -14,9 +16,11 @@ from credo.core.posterior import Posterior
 from credo.core.result import Check, Interval, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
+from credo.data.flow import Flow
 from credo.data.summaries import MetricKind
 
 Decision = Literal["ship", "reject", "undecided", "invalid"]
+Finding = Literal["better", "worse"]
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,12 @@ class Comparison:
         The effect on those who got it because they were assigned to it.
     as_treated
         Those who got it against those who did not, which is open to confounding.
+    finding
+        Whether it is shown to be better or worse. The deciding metric and guardrails go by their
+        rules, and secondary metrics by `adjusted_p_value`. An invalid experiment has no findings.
+    adjusted_p_value
+        For a secondary metric, the two-sided p-value after Holm's correction for all such
+        comparisons. Under 0.05 it is a finding.
     """
 
     prob_win: float
@@ -122,6 +132,26 @@ class Comparison:
     as_treated: Effect | None
     _posterior: Posterior = field(compare=False, repr=False)
     _standing: Standing = field(compare=False, repr=False)
+    finding: Finding | None = None
+    adjusted_p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One `treatment` `against` another on one `metric`, by the data alone.
+
+    `prob_win`, `abs_uplift` and `rel_uplift` are as in a comparison with the control. `finding` and
+    `adjusted_p_value` come from Holm's correction for all pairs on all metrics.
+    """
+
+    metric: str
+    treatment: str
+    against: str
+    prob_win: float
+    abs_uplift: Uplift
+    rel_uplift: Interval | None
+    finding: Finding | None = None
+    adjusted_p_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -145,11 +175,20 @@ class MetricResult:
     cap
         The value at which it was capped.
     variance_removed
-        The share of its variance that a covariate removed.
+        The share of its variance that covariates removed, net of the cost of fitting them.
+    label
+        The name to show for it, if its definition gives one.
+    formula
+        What it stands for, if it is a defined name.
+    window_days
+        The length of its window in days, if it has one.
     arms
         Each arm's value, by label.
     comparisons
         Each treatment against the control, by label.
+    days_saved
+        How many more days of enrolment would give the same precision without the covariates. It
+        takes the dates on which units entered.
     """
 
     kind: MetricKind
@@ -160,8 +199,12 @@ class MetricResult:
     draws: int | None
     cap: float | None
     variance_removed: float | None
+    label: str | None
+    formula: str | None
+    window_days: float | None
     arms: dict[str, Arm]
     comparisons: dict[str, Comparison]
+    days_saved: float | None = None
 
 
 @dataclass(frozen=True)
@@ -192,8 +235,8 @@ class Analysis(Result):
         The checks on the experiment itself, by name. One that fails makes the verdict invalid.
     metrics
         Each metric's arms and comparisons, the deciding metric first.
-    segments
-        Each treatment's effect in each segment, if segments were asked for.
+    segments_by
+        For each column of segments, each treatment's effect in each segment.
     outlook
         If it is undecided, the chance that more units would bring success.
     look
@@ -218,6 +261,13 @@ class Analysis(Result):
         What was added to a history file, if one was named.
     allocation
         Each arm's units by date or stratum, if there are any.
+    flow
+        With an event log or a filter, what became of the units and the events.
+    segments
+        Each treatment's segments of the first such column, or None.
+    between_treatments
+        The treatments against each other, on every metric. Of over four treatments, each is
+        compared with the best one.
 
     Examples
     --------
@@ -228,11 +278,12 @@ class Analysis(Result):
     """
 
     FORMAT: ClassVar[str] = "analyze"
+    ON_DEMAND: ClassVar[tuple[str, ...]] = ("segments", "between_treatments")
 
     verdict: Verdict
     checks: dict[str, Check]
     metrics: dict[str, MetricResult]
-    segments: dict[str, Segments] | None
+    segments_by: dict[str, dict[str, Segments]]
     outlook: list[Outlook]
     look: Look | None
     control: str
@@ -245,6 +296,16 @@ class Analysis(Result):
     inputs: dict[str, Any]
     history: str | None = None
     allocation: Allocation | None = None
+    flow: Flow | None = None
+    _pairs: Callable[[], list[Pair]] = field(default=list, compare=False)
+
+    @property
+    def segments(self) -> dict[str, Segments] | None:
+        return next(iter(self.segments_by.values()), None)
+
+    @cached_property
+    def between_treatments(self) -> list[Pair]:
+        return self._pairs()
 
     @property
     def deciding(self) -> tuple[str, MetricResult]:
@@ -263,11 +324,12 @@ class Analysis(Result):
         return {name: rail for name, rail in rails.items() if rail and rail.status != "holds"}
 
     def rows(self) -> list[dict[str, Any]]:
-        records = []
+        records, arms = [], (arm for m in self.metrics.values() for arm in m.arms.values())
+        is_adjusted = any(arm.adjusted is not None for arm in arms)
         for name, metric in self.metrics.items():
             for label, arm in metric.arms.items():
                 record = {"metric": name, "arm": label, "n": arm.n, "mean": arm.mean}
-                record |= {} if arm.adjusted is None else {"adjusted": arm.adjusted}
+                record |= {"adjusted": arm.adjusted} if is_adjusted else {}
                 record |= {"lower": arm.lower, "upper": arm.upper, "prob_best": arm.prob_best}
                 versus = metric.comparisons.get(label)
                 for key in ("prob_win", "prob_success", "loss_if_shipped", "loss_if_kept"):
@@ -278,5 +340,7 @@ class Analysis(Result):
                 record["guardrail"] = (
                     versus.guardrail.status if versus and versus.guardrail else None
                 )
-                records.append(record | {"verdict": self.verdict.decision})
+                record |= {"verdict": self.verdict.decision, "role": metric.role}
+                record |= {"label": metric.label, "finding": getattr(versus, "finding", None)}
+                records.append(record)
         return records

@@ -16,7 +16,7 @@ from credo.core.mixed_model import Hyperpriors, Layout, NormalReadings
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.core.small_samples import careful_ses
-from credo.data.summaries import MetricSummary
+from credo.data.summaries import Experiment, MetricSummary
 
 _FALSE_ALARMS = 0.05
 
@@ -68,7 +68,7 @@ def _evidence(
         return None
 
 
-def pool_segments(
+def _pooled(
     column: str,
     segments: Mapping[str, MetricSummary],
     whole: MetricSummary,
@@ -76,7 +76,9 @@ def pool_segments(
     scale: Scale,
     rule: Rule,
     level: float,
+    columns: int,
 ) -> Segments:
+    """The treatments and the `columns` of segments share the chance of a false alarm."""
     labels = next(iter(whole.arms)), treatment
     sizes = {k: sum(s.arms[a].units for a in labels if a in s.arms) for k, s in segments.items()}
     effects = {name: Segment(n) for name, n in sizes.items()}
@@ -98,9 +100,23 @@ def pool_segments(
     raw, *pooled = (
         scales.convert(x, fitted, scale) for x in (estimates, shrunk.mean, lower, upper)
     )
-    columns = raw, ses * (1 + raw * on_logs), *pooled, shrunk.prob_beyond(0.0, rule.sign)
-    for name, numbers in zip(found, np.transpose(columns).tolist(), strict=True):
+    figures = raw, ses * (1 + raw * on_logs), *pooled, shrunk.prob_beyond(0.0, rule.sign)
+    for name, numbers in zip(found, np.transpose(figures).tolist(), strict=True):
         effects[name] = Segment(sizes[name], *numbers)
     p_value = classical.p_value
-    differ = p_value is not None and p_value < _FALSE_ALARMS / (len(whole.arms) - 1)
+    differ = p_value is not None and p_value < _FALSE_ALARMS / (len(whole.arms) - 1) / columns
     return Segments(column, scale, differ, p_value, float(model.tau.mean), effects)
+
+
+def segments_by(
+    experiment: Experiment, scale: Scale, rule: Rule, level: float
+) -> dict[str, dict[str, Segments]]:
+    """By column and treatment."""
+    whole, columns = next(iter(experiment.metrics.values())), len(experiment.segments)
+    return {
+        counts.column: {
+            label: _pooled(counts.column, summaries, whole, label, scale, rule, level, columns)
+            for label in list(whole.arms)[1:]
+        }
+        for counts, summaries in experiment.segments
+    }

@@ -60,6 +60,7 @@ def _with_files_first(tokens: list[str]) -> list[str]:
         return tokens
     options = options_of(getattr(credo, tokens[0]))
     lists = {f"--{o.name.replace('_', '-')}" for o in options if o.many and not o.belief}
+    takes_files = {"--event-log", "--definitions"}  # they give one up only if it is needed
     if all(option.place == "flag" for option in options):
         return tokens
     groups = [[tokens[0]]]
@@ -70,7 +71,8 @@ def _with_files_first(tokens: list[str]) -> list[str]:
     is_needed = len(groups[0]) == 1
     for group in groups[1:]:
         kept = len(group)
-        while group[0] in lists and kept > 2 and _looks_like_data(group[kept - 1], is_needed):
+        is_list = group[0] in lists and (is_needed or group[0] not in takes_files)
+        while is_list and kept > 2 and _looks_like_data(group[kept - 1], is_needed):
             kept, is_needed = kept - 1, False
         groups[0] += group[kept:]
         del group[kept:]

@@ -17,11 +17,14 @@ from credo.report.document import printable
 EXAMPLES = {
     "plan": [
         '--baseline 0.1 --effect "between(0%, 8%)" --target 0.7 --daily-units 5000',
+        'visits.csv --metric "sum(spend)" --unit user --date day --effect 5% --target 0.8',
         '--sd 4 --effect "normal(0.4, 0.5)" --n 400 1600 6400',
     ],
     "analyze": [
         "checkout.csv --arm variant --metric converted revenue",
         "--counts control=100/1000 treatment=125/1000",
+        "assignments.csv --event-log events.csv --unit user_id --date exposed_at --event-date at "
+        '--window 7d --metric "any(event=purchase)"',
     ],
     "stress": [
         'result.json --bias "normal(0, 0.005)"',
@@ -31,7 +34,7 @@ EXAMPLES = {
     ],
     "pool": ["history.csv --scale log_ratio --backtest --save-prior next.json"],
     "run": ["experiment.toml --report report.html"],
-    "init": ["checkout.csv"],
+    "init": ["checkout.csv", "assignments.csv events.csv"],
     "demo": ["my-demo"],
 }
 _OPTIONS, _OUTPUT = Group("Options", sort_key=0), Group("Output", sort_key=1)

@@ -9,7 +9,7 @@ from typing import Any
 from credo.core.errors import several
 from credo.core.storage import is_json_name
 
-_FILE_OPTIONS = ("file", "data", "history", "result", "plan")
+_FILE_OPTIONS = ("file", "data", "history", "result", "others", "plan", "event_log", "definitions")
 _LARGEST = 2 * 1024**3  # hashing more would take longer than the analysis
 
 

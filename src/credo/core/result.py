@@ -90,7 +90,7 @@ def stated(options: Mapping[str, Any]) -> dict[str, Any]:
             return plain(value)
         return f"<{type(value).__name__}>"
 
-    return {k: shown(v) for k, v in options.items() if v is not None and v is not False}
+    return {k: shown(v) for k, v in options.items() if v is not False and several(v)}
 
 
 def sources_in(arguments: Iterable[object]) -> list[object]:

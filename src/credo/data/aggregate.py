@@ -7,6 +7,7 @@ down to one residual a unit, y - value * x - slope * (covariate - its mean), whi
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -28,6 +29,7 @@ from credo.data.queries import (
     with_frequency,
 )
 from credo.data.ranks import Wanted, quantiles
+from credo.data.row_quantiles import row_quantile
 from credo.data.summaries import LARGEST, ROUNDING, ArmSummary, Bins, MetricKind, MetricSummary
 from credo.data.tallies import Group, Tally
 
@@ -55,10 +57,17 @@ class Linear:
         # PostgreSQL would take a bare 1.0 for a decimal.
         return nw.col(f"x{self.index}") if self.is_ratio else nw.col(f"y{self.index}") * 0 + 1
 
+    @property
+    def covariate(self) -> nw.Expr:
+        return nw.col(f"covariate{self.index}")
+
+    def is_adjusted(self, frame: Frame) -> bool:
+        return f"covariate{self.index}" in frame.collect_schema()
+
     def variables(self, frame: Frame) -> list[Variable]:
         """The metric, its denominator and the centred covariate, which is zero if there is none."""
         some, y = next(iter(self.tallies.values())), nw.col(f"y{self.index}")
-        covariate = nw.col("covariate") if "covariate" in frame.collect_schema() else y * 0
+        covariate = self.covariate if self.is_adjusted(frame) else y * 0
         return [Variable(y, some.moments.mean), Variable(self.size, some.size), Variable(covariate)]
 
     def weights(self, value: float) -> Array:
@@ -68,7 +77,7 @@ class Linear:
     def residual(self, frame: Frame) -> nw.Expr:
         value = by_group(frame, {label: tally.value for label, tally in self.tallies.items()})
         residual = nw.col(f"y{self.index}") - (value * self.size if self.is_ratio else value)
-        return residual - self.slope * nw.col("covariate") if self.slope else residual
+        return residual - self.slope * self.covariate if self.slope else residual
 
 
 def linear_of(index: int, metric: Metric, groups: Mapping[str, Group]) -> Linear:
@@ -164,32 +173,37 @@ def _kind(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
 
 
 def _linears(frame: Frame, plain: Mapping[int, Linear]) -> dict[int, Linear]:
-    adjust = "covariate" in frame.collect_schema()
-    blocks = {i: each.variables(frame) for i, each in plain.items() if adjust or each.is_ratio}
+    adjust = {i: each.is_adjusted(frame) for i, each in plain.items()}
+    blocks = {i: each.variables(frame) for i, each in plain.items() if adjust[i] or each.is_ratio}
     cells = moments_by(frame, ["group"], blocks) if blocks else {}
     return dict(plain) | {
-        i: _regressed(plain[i], {label: cells[(label,)][i] for label in plain[i].tallies}, adjust)
+        i: _regressed(
+            plain[i], {label: cells[(label,)][i] for label in plain[i].tallies}, adjust[i]
+        )
         for i in blocks
     }
 
 
 def summarise(
-    frame: Frame, metrics: Sequence[Metric], groups: Mapping[str, Group]
+    frame: Frame,
+    metrics: Sequence[Metric],
+    groups: Mapping[str, Group],
+    unit_rows: Mapping[int, Frame] = MappingProxyType({}),
 ) -> list[MetricSummary]:
-    """Each metric in these groups, all of which hold values for it."""
+    """Each metric in these groups, all of which hold values for it. See `Units.rows`."""
     plain = [linear_of(i, metric, groups) for i, metric in enumerate(metrics)]
     kinds = [_kind(metrics[each.index], list(each.tallies.values())) for each in plain]
-    binned = (
-        ("mean", "ratio", "rate") if "covariate" in frame.collect_schema() else ("mean", "ratio")
-    )
-    linears = _linears(frame, {i: each for i, each in enumerate(plain) if kinds[i] in binned})
+    binned = [e for e in plain if kinds[e.index] in ("mean", "ratio") or e.is_adjusted(frame)]
+    linears = _linears(frame, {each.index: each for each in binned})
     bins = fetch_each({i: _bins_query(frame, each) for i, each in linears.items()})
     wanted = {
         i: Wanted(nw.col(f"y{i}"), m.quantile, {k: t.moments for k, t in plain[i].tallies.items()})
         for i, m in enumerate(metrics)
-        if m.quantile
+        if m.quantile and i not in unit_rows
     }
     ranked, summaries = quantiles(frame, wanted), []
+    for i, each in unit_rows.items():
+        ranked[i] = row_quantile(frame, each, i, metrics[i].quantile or 0.5)
     for i, metric in enumerate(metrics):
         linear, rows, arms = linears.get(i, plain[i]), split_groups(bins.get(i, [])), {}
         for label, tally in linear.tallies.items():
@@ -209,6 +223,7 @@ def summarise(
                 empty={label: int(tally.empty) for label, tally in linear.tallies.items()},
                 slope=linear.slope,
                 direction=metric.direction,
+                options=metric.options,
             )
         )
     return summaries

@@ -1,57 +1,89 @@
 """The way from an export to its summary: read, recognise, units, summarise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
 from credo.data.arms import control_first, natural_key
+from credo.data.combining import combined
 from credo.data.export import Export
-from credo.data.queries import fetch, grouped, suited_to
+from credo.data.filters import nobody_left, rows_that_may_count
+from credo.data.logs.units import units_from_log
+from credo.data.queries import FREQUENCY, fetch, grouped, suited_to
 from credo.data.reading import Dialect
 from credo.data.recognition.units import recognise_units
 from credo.data.rows import Rows, read_rows
+from credo.data.sources import EVERYONE
+from credo.data.storing import temporary_tables
 from credo.data.summaries import MOST_ARMS, Experiment
 from credo.data.summarising import summarise_units
 from credo.data.totals.summarising import summarise_totals
-from credo.data.units import Units, one_row_a_unit
+from credo.data.units import Units, selected, with_blanks_filled, with_caps
 from credo.data.values import checked_ranges, with_metric_values
 
 
-def read_experiment(sources: Sequence[object], export: Export, dialect: Dialect) -> Experiment:
+@contextmanager
+def opened_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Iterator[Rows]:
+    """The rows, for a block within which they can be queried."""
     rows = read_rows(sources, export, dialect)
-    with suited_to(rows.frame):
-        arms = arms_of(rows)
-        if rows.are_totals:
-            experiment = summarise_totals(rows, arms)
-        else:
-            experiment = summarise_units(units_of(rows, arms), export, arms)
-    unchecked = ["No check was made of repeated ids, totals, ramps or codes."] * export.as_is
-    return replace(experiment, notes=(*rows.table.notes, *unchecked, *experiment.notes))
+    with temporary_tables(), suited_to((rows.log or rows).frame):
+        yield rows
+
+
+def read_experiment(sources: Sequence[object], export: Export, dialect: Dialect) -> Experiment:
+    with opened_rows(sources, export, dialect) as rows:
+        return experiment_of(rows)[0]
+
+
+def experiment_of(rows: Rows) -> tuple[Experiment, Units | None]:
+    """The summary and, unless the rows are totals, the units behind it."""
+    arms, units = arms_of(rows), None
+    if rows.are_totals:
+        experiment = summarise_totals(rows, arms)
+    else:
+        units = units_of(rows, arms)
+        experiment = summarise_units(units, rows.export, arms)
+    unchecked = ["No check was made of repeated ids, totals, ramps or codes."] * rows.export.as_is
+    return replace(experiment, notes=(*rows.table.notes, *unchecked, *experiment.notes)), units
 
 
 def arms_of(rows: Rows) -> list[str]:
     """The arms' labels, the control first."""
-    labels = rows.table.labels.get("group")
+    export, frame = rows.export, rows_that_may_count(rows, rows.frame)
+    labels = None if rows.where else rows.table.labels.get("group")
     if labels is None:
-        found = fetch(grouped(rows.frame, ["group"], n=nw.len()).head(MOST_ARMS + 2))
+        found = fetch(grouped(frame, ["group"], n=nw.len()).head(MOST_ARMS + 2))
         labels = [row["group"] for row in found]
+    if rows.where and not labels:
+        raise nobody_left(rows)
+    if export.arm is None:
+        return [EVERYONE]
     if None in labels and len(labels) <= MOST_ARMS:
-        checked_ranges(rows, rows.frame, metrics=False)
+        checked_ranges(rows, frame, metrics=False)
     named = sorted((label for label in labels if label is not None), key=natural_key)
-    return control_first(named, rows.export.control, f"column {rows.export.arm!r}")
+    place = "the names of the files or sheets" if export.arm_from_name else f"column {export.arm!r}"
+    return control_first(named, export.control, place + " after the filter" * bool(rows.where))
 
 
 def units_of(rows: Rows, arms: list[str]) -> Units:
     """One row a unit, unless the rows turn out to be something other than the options say."""
-    if rows.export.cumulative:
+    export = rows.export
+    if export.cumulative:
         raise CredoError(
             "`cumulative=true` is for running totals or summaries. Add `totals`, with the column "
             "that counts each row's units."
         )
     frame = with_metric_values(rows)
-    ranges = checked_ranges(rows, frame)
-    if not rows.export.as_is:
+    ranges = checked_ranges(rows, rows_that_may_count(rows, frame))
+    if not export.as_is:
         recognise_units(rows, arms, ranges)
-    return one_row_a_unit(rows, frame)
+    frame = with_blanks_filled(rows, frame)
+    if rows.log:
+        return with_caps(rows, units_from_log(rows, rows.log, frame, arms))
+    if export.frequency:
+        frame = frame.filter(nw.col(FREQUENCY) > 0)
+    units = combined(rows, frame) if export.unit else Units(frame, rows.metrics)
+    return with_caps(rows, selected(rows, units, arms))

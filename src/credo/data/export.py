@@ -1,39 +1,72 @@
 """What the user says about a table: which columns mean what, and what a row is."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
-from credo.core.errors import CredoError, fraction, one_of, several
+from credo.core.errors import CredoError, one_of, several
+from credo.core.result import sources_in
+from credo.core.writing import PathLike
+from credo.data.definitions import Definitions, MetricOptions, read_definitions, texts
+from credo.data.metrics import split_direction
+
+# The types of two options, as the verbs declare them. A table in memory is any other object.
+Tables: TypeAlias = PathLike | Sequence[PathLike] | object
+Defined: TypeAlias = PathLike | Sequence[PathLike] | Definitions
+
+_OF_ROWS = ("unit", "totals", "cumulative", "frequency", "as_is", "arm_from_name")
+_PLAIN = ("table", *_OF_ROWS, "date", "received", "missing")
+_SEVERAL = ("strata", "by", "where")
+_OF_LOG = ("event_log", "event_table", "event_date", "event_unit", "as_of", "time_zone")
+_OF_METRICS = ("cap", "window", "before", "covariate", "category")
+FILE_OPTIONS = ("sheet", "decimal", "date_order", "na")
+ROW_OPTIONS = (*_PLAIN, *_SEVERAL, *_OF_LOG, *_OF_METRICS, *FILE_OPTIONS, "definitions")
+
+
+@dataclass(frozen=True)
+class EventLog:
+    """Where the events are. With no sources, they are in the main table's file or database."""
+
+    sources: Sequence[object] = ()
+    table: str | None = None
+    date: str | None = None
+    unit: str | None = None
+    as_of: object = None
+    time_zone: str | None = None
 
 
 @dataclass(frozen=True)
 class Export:
-    """The options on a table's rows, under the names that `analyze` gives them."""
+    """The options on a table's rows, under the names that `analyze` gives them.
 
-    arm: str
+    Rows from before an experiment have no `arm`.
+    """
+
+    arm: str | None
     control: object
     metrics: Sequence[str]
+    table: str | None = None
     unit: str | None = None
     totals: str | None = None
     cumulative: bool = False
     frequency: str | None = None
     as_is: bool = False
+    arm_from_name: bool = False
     strata: Sequence[str] = ()
-    by: str | None = None
+    by: Sequence[str] = ()
+    where: Sequence[str] = ()
     date: str | None = None
-    covariates: Sequence[str] = ()
-    categories: Sequence[str] = ()
     received: str | None = None
     missing: str | None = None
-    cap: float | None = None
     guardrails: Sequence[str] = ()
+    log: EventLog | None = None
+    shared: MetricOptions = field(default_factory=MetricOptions)  # unless a metric has its own
+    definitions: Definitions = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.missing is not None:
             one_of("missing", self.missing, ("drop", "zero"))
-        if self.cap is not None and fraction("cap", self.cap) < 0.5:
-            raise CredoError(f"cap is a quantile such as 0.99; {self.cap:g} would cut most values.")
         if self.unit and self.totals:
             raise CredoError(
                 f"`totals` says that the units are counted in {self.totals!r}, and `unit` that "
@@ -45,6 +78,41 @@ class Export:
                 "`frequency` says that a row stands for several identical units, so it cannot go "
                 "with `unit` or `totals`. Keep the one that describes the rows."
             )
+        if self.events and not (self.unit and self.date):
+            raise CredoError(
+                "To count events from each unit's first exposure, credo needs `unit`, the column "
+                "of ids, and `date`, the main table's column that says when a unit was exposed. "
+                "If the events are in a table of their own, name it with `event_log`."
+            )
+
+    def options_of(self, name: str) -> MetricOptions:
+        """A guardrail takes no shared cap, since harm often lies in the extreme values."""
+        spared = {"cap": None} if name in self.guardrails else {}
+        return self.shared.with_keys(spared | dict(self.definitions.get(name, {})))
+
+    @property
+    def names(self) -> list[str]:
+        """The metrics, without their directions."""
+        return [split_direction(text)[0] for text in self.metrics]
+
+    @property
+    def _options(self) -> list[MetricOptions]:
+        return [self.options_of(name) for name in self.names] or [self.shared]
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """Those of any metric."""
+        return texts([name for each in self._options for name in each.covariate])
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return texts([name for each in self._options for name in each.category])
+
+    @property
+    def events(self) -> EventLog | None:
+        """With a window but no log, the main table's rows are the events."""
+        is_timed = any(each.window or each.before for each in self._options)
+        return self.log or (EventLog() if is_timed else None)
 
     @property
     def needs_units(self) -> list[str]:
@@ -55,14 +123,43 @@ class Export:
             "`covariate`": self.covariates,
             "`category`": self.categories,
             "`received`": self.received,
-            "`cap`": self.cap,
+            "`cap`": any(each.cap for each in self._options),
         }
         return [flag for flag, value in options.items() if value]
 
 
-def texts(given: object) -> tuple[str, ...]:
-    """An option that takes one name or several."""
-    return tuple(dict.fromkeys(map(str, several(given))))
+def row_options(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a verb's keywords that describe its rows and were given, with definitions read."""
+    given = {name: keywords.get(name) for name in ROW_OPTIONS}
+    found = {name: value for name, value in given.items() if value is not False and several(value)}
+    if "definitions" in found:
+        found["definitions"] = read_definitions(found["definitions"])
+    return found
+
+
+def export_from(
+    options: Mapping[str, Any],
+    arm: str | None,
+    control: object,
+    metrics: Sequence[str],
+    guardrails: Iterable[str] = (),
+) -> Export:
+    """From a verb's `row_options`."""
+    log = None
+    if set(_OF_LOG) & set(options):
+        log = EventLog(sources_in([options.get("event_log")]), *map(options.get, _OF_LOG[1:]))
+    own: dict[str, Any] = {name: options[name] for name in _PLAIN if name in options}
+    own |= {name: texts(options.get(name) or None) for name in _SEVERAL}
+    return Export(
+        arm,
+        control,
+        metrics,
+        guardrails=tuple(guardrails),
+        log=log,
+        shared=MetricOptions().with_keys({name: options.get(name) for name in _OF_METRICS}),
+        definitions=options.get("definitions", {}),
+        **own,
+    )
 
 
 def column_key(name: str, kind: str = "number") -> str:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from credo.core.errors import CredoError
 from credo.core.rule import Direction
+from credo.data.definitions import Definitions, MetricOptions
 
 Aggregate = Literal["sum", "mean", "any", "count"]
 IsColumn = Callable[[str], bool]
@@ -52,6 +53,7 @@ class Metric:
     denominator: Term | None = None
     quantile: float | None = None
     direction: Direction | None = None
+    options: MetricOptions = field(default_factory=MetricOptions)
 
     @property
     def terms(self) -> list[Term]:
@@ -59,13 +61,16 @@ class Metric:
 
     @property
     def leaves_aggregate_open(self) -> bool:
-        return not (self.value.aggregate or self.denominator)
+        return not (self.value.aggregate or self.denominator or self.quantile)
+
+    @property
+    def is_quantile_of_rows(self) -> bool:
+        return bool(self.quantile and not self.value.aggregate)
 
     def combined_by(self, aggregate: Aggregate) -> "Metric":
         """The metric with its aggregate spelt out, and named so."""
         value = replace(self.value, aggregate=aggregate)
-        name = f"p{100 * self.quantile:g}({value})" if self.quantile else str(value)
-        return replace(self, name=name, value=value)
+        return replace(self, name=str(value), value=value)
 
 
 def split_direction(text: str) -> tuple[str, Direction | None]:
@@ -73,6 +78,13 @@ def split_direction(text: str) -> tuple[str, Direction | None]:
     if found is None:
         return text, None
     return found[1].strip(), "lower" if found[2].lower() == "lower" else "higher"
+
+
+def stated_direction(text: str, definitions: Definitions) -> Direction | None:
+    """That of the text itself, else of its definition, else of that definition's formula."""
+    name, direction = split_direction(text)
+    keys = definitions.get(name, {})
+    return direction or keys.get("direction") or split_direction(keys.get("formula") or "")[1]
 
 
 def parse_metric(text: str, is_column: IsColumn) -> Metric:
@@ -83,6 +95,16 @@ def parse_metric(text: str, is_column: IsColumn) -> Metric:
     return replace(_expression(name, is_column), direction=direction)
 
 
+def defined_metric(name: str, options: MetricOptions, is_column: IsColumn) -> Metric:
+    """`name` may end in a direction, which wins over that of its definition."""
+    metric = parse_metric(options.formula or name, is_column)
+    if options.formula is None:
+        return replace(metric, direction=metric.direction or options.direction, options=options)
+    name, direction = split_direction(name)
+    direction = direction or options.direction or metric.direction
+    return replace(metric, name=name, direction=direction, options=options)
+
+
 def _expression(name: str, is_column: IsColumn) -> Metric:
     if is_column(name):
         return Metric(name, Term(name))
@@ -91,7 +113,10 @@ def _expression(name: str, is_column: IsColumn) -> Metric:
         percent = float(found[1] or 50)
         if not 0 < percent < 100:
             raise CredoError(f"In {name!r} the percentile must lie between 0 and 100, as in p90.")
-        readings.append(Metric(name, _term(found[2], is_column), quantile=percent / 100))
+        inside = _term(found[2], is_column, may_choose_rows=True)
+        if not (inside.column or inside.aggregate):
+            raise CredoError(f"In {name!r}, name a column first, as in p90(seconds, event=load).")
+        readings.append(Metric(name, inside, quantile=percent / 100))
     for top, bottom in _splits(name, "/"):
         readings.append(Metric(name, _term(top, is_column), _term(bottom, is_column)))
 
@@ -104,15 +129,25 @@ def _expression(name: str, is_column: IsColumn) -> Metric:
         return known and balanced, balanced, len(metric.terms) > 1 or bool(metric.quantile)
 
     best = max(readings, key=merit)
-    for condition in (each for term in best.terms for each in term.conditions):
-        if not condition.value:
-            raise CredoError(f"In {name!r}, give a value after {condition}, as in cured=1.")
+    _refuse_open_conditions(name, [each for term in best.terms for each in term.conditions])
     if any(term.aggregate == "count" and term.column for term in best.terms):
         raise CredoError(
             f"In {name!r}, count takes a condition or nothing: count(event=click) counts a unit's "
             "rows that meet the condition, and count() counts all its rows."
         )
     return best
+
+
+def _refuse_open_conditions(text: str, conditions: Iterable[Condition]) -> None:
+    for condition in conditions:
+        if not condition.value:
+            raise CredoError(f"In {text!r}, give a value after {condition}, as in cured=1.")
+
+
+def parse_conditions(text: str, is_column: IsColumn) -> tuple[Condition, ...]:
+    conditions = _conditions(text, is_column)
+    _refuse_open_conditions(text, conditions)
+    return conditions
 
 
 def columns_of(terms: Iterable[Term]) -> list[str]:
@@ -128,18 +163,23 @@ def _splits(text: str, mark: str) -> list[tuple[str, str]]:
     return [pair for pair in halves if all(pair)]
 
 
-def _term(text: str, is_column: IsColumn) -> Term:
+def _term(text: str, is_column: IsColumn, may_choose_rows: bool = False) -> Term:
     text = text.strip()
     call = None if is_column(text) else _CALL.fullmatch(text)
     if call is None:
-        return _rows(text, is_column)
+        return (_chosen_rows if may_choose_rows else _rows)(text, is_column)
     aggregate, inside = _AGGREGATES[call[1].lower()], call[2].strip()
     if not inside:
-        return Term(None, aggregate=aggregate) if aggregate == "count" else Term(text)
-    for column, rest in [] if is_column(inside) else _splits(inside, ","):
+        return Term(None, aggregate=aggregate) if aggregate in ("count", "any") else Term(text)
+    return replace(_chosen_rows(inside, is_column), aggregate=aggregate)
+
+
+def _chosen_rows(text: str, is_column: IsColumn) -> Term:
+    """A column may be followed by a comma and the conditions on its rows."""
+    for column, rest in [] if is_column(text) else _splits(text, ","):
         if (is_column(column) or not _OPERATOR.search(column)) and _OPERATOR.search(rest):
-            return Term(column, _conditions(rest, is_column), aggregate)
-    return replace(_rows(inside, is_column), aggregate=aggregate)
+            return Term(column, _conditions(rest, is_column))
+    return _rows(text, is_column)
 
 
 def _rows(text: str, is_column: IsColumn) -> Term:

@@ -11,9 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.numerics import Array
-from credo.data.queries import FREQUENCY, Frame, Row, fetch, grouped, with_frequency
-
-_AGGREGATES_A_QUERY = 1000  # PostgreSQL returns at most 1,664 columns
+from credo.data.queries import FREQUENCY, Frame, Row, fetch_grouped, with_frequency
 
 
 @dataclass(frozen=True)
@@ -103,12 +101,7 @@ def moments_by(
         masked = [first, *(nw.when(~first.is_null()).then(each) for each in others)]
         columns |= {f"m{tag}_{i}": values for i, values in enumerate(masked)}
         wanted |= _aggregates(tag, variables)
-    chosen, items = frame.select(*keys_in_query, **columns), list(wanted.items())
-    rows: dict[tuple[Any, ...], Row] = defaultdict(dict)
-    for start in range(0, len(items), _AGGREGATES_A_QUERY):
-        batch = dict(items[start : start + _AGGREGATES_A_QUERY])
-        for row in fetch(grouped(chosen, keys_in_query, **batch)):
-            rows[tuple(row[key] for key in keys_in_query)] |= row
+    rows = fetch_grouped(frame.select(*keys_in_query, **columns), keys_in_query, wanted)
     cells: Cells = defaultdict(dict)
     for cell in sorted(rows, key=str):  # so that sums come out the same on every run
         row, found = rows[cell], cells[cell[: len(keys)]]

@@ -80,6 +80,9 @@ names_plumbing = _any_word("bucket hash slot shard build server host batch")
 names_pair = _any_word(r"pairs? paar paire block match\w* twins?")
 names_spread = _any_word("sd std stdev stddev var variance stdabw standardabweichung")
 names_metric = _whole_name("metric(?:name)? kpi measure goal event(?:name)?")
+names_event_kind = _whole_name(
+    "(?:event|action|activity)(?:name|type|kind)? type kind name ereignis evento evenement"
+)
 names_average = _any_word(
     "rate ratio avg average mean per pct percent share cvr ctr arpu aov median p latency"
 )
@@ -91,6 +94,9 @@ _names_gain = _any_word(
     r"conver\w+ purchase\w* bought buy\w* orders? won wins? success\w* revenue sales spend profit",
     r"gmv paid clicks? clicked ctr cvr signup\w* subscribed retention retained activated",
     r"cured passed recovered survived respon(?:ded|der) umsatz bestellungen gekauft",
+)
+names_goal = _any_word(
+    r"conver\w+ purchase\w* bought buy orders? paid payment signup\w* subscribed? booking booked"
 )
 _names_loss = _any_word(
     r"latency ms errors? crash\w* churn\w* cancel\w* refund\w* bounce\w* unsubscribe\w* pain",

@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.core.errors import CredoError
+from credo.data.query_log import record
 
 Frame: TypeAlias = nw.LazyFrame[Any]
 Row: TypeAlias = dict[str, Any]
@@ -18,6 +19,7 @@ SOURCE, ROW = "source", "row"  # the columns that say where a row came from
 FREQUENCY = "frequency"  # the column that says how many units a row stands for
 
 _BRANCHES = 32
+_AGGREGATES_A_QUERY = 1000  # PostgreSQL returns at most 1,664 columns
 _REPEATABLE_ROWS = 1_000_000
 _polars_engine = ContextVar("polars_engine", default="in-memory")
 
@@ -41,20 +43,29 @@ def suited_to(frame: Frame) -> Iterator[None]:
         _polars_engine.reset(token)
 
 
-def fetch(query: Frame) -> list[Row]:
+def is_streaming() -> bool:
+    return _polars_engine.get() == "streaming"
+
+
+def collected(query: Frame) -> nw.DataFrame[Any]:
     options: dict[str, Any] = {}
     if query.implementation.is_polars():
         # Caching the rows that a query's parts share costs more than reading them again.
         flags = pl.QueryOptFlags(comm_subplan_elim=False)
         options = {"engine": _polars_engine.get(), "optimizations": flags}
     try:
-        return query.collect(None, **options).rows(named=True)
+        record(query)
+        return query.collect(None, **options)
     except Exception as error:  # each engine has errors of its own
         cause = str(error).strip().partition("\n")[0][:300]
         raise CredoError(
             f"The table's engine could not run a query ({cause}). Check that the table can be "
             "read, and its columns' types."
         ) from error
+
+
+def fetch(query: Frame) -> list[Row]:
+    return collected(query).rows(named=True)
 
 
 def fetch_each(queries: Mapping[int, Frame]) -> dict[int, list[Row]]:
@@ -65,14 +76,6 @@ def fetch_each(queries: Mapping[int, Frame]) -> dict[int, list[Row]]:
         for row in fetch(nw.concat(tagged)):
             found[row["tag"]].append(row)
     return found
-
-
-def kept(frame: Frame, order: Sequence[str]) -> Frame:
-    """A frame that several queries will read, computed once where it is in memory anyway."""
-    if not frame.implementation.is_polars():
-        return frame
-    engine = _polars_engine.get()
-    return (frame if engine == "streaming" else frame.sort(order)).collect(engine=engine).lazy()
 
 
 def cell_place(column: str | int, value: object, source: str | None, row: int | None) -> str:
@@ -108,6 +111,11 @@ def is_whole(values: nw.Expr) -> nw.Expr:
 
 def count_where(condition: nw.Expr) -> nw.Expr:
     return condition.cast(nw.Int32).sum()
+
+
+def indicator(condition: nw.Expr) -> nw.Expr:
+    """1 or 0. PostgreSQL casts a boolean to no float directly."""
+    return condition.cast(nw.Int32).cast(nw.Float64)
 
 
 def by_group(frame: Frame, values: Mapping[str, float], key: str = "group") -> nw.Expr:
@@ -155,6 +163,18 @@ def grouped(frame: Frame, keys: Sequence[str], **aggregates: nw.Expr) -> Frame:
     """A group-by whose aggregates all come back as floats, whatever the engine."""
     query = frame.group_by(*keys).agg(**aggregates) if keys else frame.select(**aggregates)
     return query.with_columns(nw.col(*aggregates).cast(nw.Float64))
+
+
+def fetch_grouped(
+    frame: Frame, keys: Sequence[str], aggregates: Mapping[str, nw.Expr]
+) -> dict[tuple[Any, ...], Row]:
+    """Any number of aggregates, by the keys' values."""
+    rows: dict[tuple[Any, ...], Row] = defaultdict(dict)
+    items = list(aggregates.items())
+    for start in range(0, len(items), _AGGREGATES_A_QUERY):
+        for row in fetch(grouped(frame, keys, **dict(items[start : start + _AGGREGATES_A_QUERY]))):
+            rows[tuple(row[key] for key in keys)] |= row
+    return dict(rows)
 
 
 def split_groups(rows: list[Row]) -> dict[str, list[Row]]:

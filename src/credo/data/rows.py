@@ -1,18 +1,20 @@
 """Read the columns that an export names, and settle what counts as missing in them."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError, listed
+from credo.data import names
 from credo.data.export import Export, column_key
-from credo.data.metrics import Condition, Metric, parse_metric
+from credo.data.metrics import Condition, Metric, columns_of, defined_metric, parse_conditions
 from credo.data.queries import FREQUENCY, Frame
-from credo.data.reading import Column, Dialect, Table, column_names, fold, read_table, rereadable
+from credo.data.reading import Column, Dialect, Table, fold, read_table
 from credo.data.reading.cells import HoldsWords, as_number
 from credo.data.recognition.codes import ask_which_value
+from credo.data.sources import Sources, open_sources
 
 SIZE = "size"  # the column that says how many units a row of totals or summaries is over
 _SUMMARY_COLUMNS = (("mean", "sd"), ("events",))
@@ -24,11 +26,14 @@ class Rows:
 
     export: Export
     dialect: Dialect
-    metrics: list[Metric]
+    metrics: list[Metric]  # those that this table's own columns give
     table: Table
     layout: dict[str, Column]
     frame: Frame  # the table's rows, with the user's codes for missing made empty
-    are_summaries: bool  # a row has n with mean and sd, or with events
+    are_summaries: bool = False  # a row has n with mean and sd, or with events
+    where: tuple[Condition, ...] = ()
+    log: "Rows | None" = None
+    asked: Sequence[Metric] = ()  # its own metrics and the log's, in the user's order
 
     @property
     def are_totals(self) -> bool:
@@ -40,29 +45,60 @@ class Rows:
         return {key: c.name for key, c in self.layout.items() if key.startswith("number_")}
 
 
+def compared_column(condition: Condition) -> Column:
+    """The condition's column, as the kind of thing that it is compared with."""
+    name, is_ordering = condition.column, condition.operator not in ("=", "!=")
+    if as_number(condition.value) is not None:
+        return Column(name, "number")
+    is_time = is_ordering or names.names_time(name) or names.names_moment(name)
+    if is_time and re.fullmatch(r"\d{4}-\d\d-\d\d", condition.value):
+        return Column(name, "date")
+    if is_ordering:
+        raise CredoError(
+            f"In {condition}, {condition.operator} needs a number after it, or a date such as "
+            "2024-01-31."
+        )
+    return Column(name, "label")
+
+
 def condition_key(condition: Condition) -> str:
-    is_number = as_number(condition.value) is not None
-    return column_key(condition.column, "number" if is_number else "label")
+    return column_key(condition.column, compared_column(condition).kind)
+
+
+def filter_key(condition: Condition) -> str:
+    """Apart from a metric's key for the same column, since a filter is on the unit's one value."""
+    return f"where_{condition_key(condition)}"
 
 
 def strata_keys(export: Export) -> list[str]:
     return [column_key(name, "stratum") for name in export.strata]
 
 
-def _design_columns(export: Export) -> dict[str, Column]:
+def segment_keys(export: Export) -> list[str]:
+    return [column_key(name, "segment") for name in export.by]
+
+
+def _grouping_columns(export: Export, where: Sequence[Condition]) -> dict[str, Column]:
+    """Those that units and totals alike may have."""
+    columns = {filter_key(condition): compared_column(condition) for condition in where}
+    if export.arm is not None and not export.arm_from_name:
+        columns = {"group": Column(export.arm, "label"), **columns}
+    columns |= {column_key(name, "segment"): Column(name, "label") for name in export.by}
+    columns |= {"date": Column(export.date, "date")} if export.date else {}
+    return columns | {column_key(n, "stratum"): Column(n, "stratum") for n in export.strata}
+
+
+def _unit_columns(export: Export) -> dict[str, Column]:
     named = {
-        "group": Column(export.arm, "label"),
         "unit": Column(export.unit or "", "id"),
         SIZE: Column(export.totals or "", "number"),
         FREQUENCY: Column(export.frequency or "", "number"),
-        "by": Column(export.by or "", "label"),
-        "date": Column(export.date or "", "date"),
         "received": Column(export.received or "", "number"),
+        "exposed": Column(str(export.date) if export.events else "", "time"),
     }
     columns = {key: column for key, column in named.items() if column.name}
     columns |= {column_key(name): Column(name, "number") for name in export.covariates}
-    columns |= {column_key(name, "label"): Column(name, "label") for name in export.categories}
-    return columns | {column_key(n, "stratum"): Column(n, "stratum") for n in export.strata}
+    return columns | {column_key(n, "label"): Column(n, "label") for n in export.categories}
 
 
 def _metric_columns(metrics: Sequence[Metric]) -> dict[str, Column]:
@@ -70,24 +106,15 @@ def _metric_columns(metrics: Sequence[Metric]) -> dict[str, Column]:
     for term in (term for metric in metrics for term in metric.terms):
         if term.column:
             columns[column_key(term.column)] = Column(term.column, "number")
-        for condition in term.conditions:
-            is_number = as_number(condition.value) is not None
-            if not is_number and condition.operator not in ("=", "!="):
-                raise CredoError(f"In {condition}, {condition.operator} needs a number after it.")
-            kind = Column(condition.column, "number" if is_number else "label")
-            columns[condition_key(condition)] = kind
+        columns |= {condition_key(each): compared_column(each) for each in term.conditions}
     return columns
 
 
-def _summary_layouts(export: Export) -> list[dict[str, Column]]:
-    shared = {
-        "group": Column(export.arm, "label"),
+def _summary_layouts(export: Export, grouping: dict[str, Column]) -> list[dict[str, Column]]:
+    shared = grouping | {
         "metric": Column("metric", "label", required=False),
         SIZE: Column(export.totals or "n", "number"),
     }
-    for key, column in _design_columns(export).items():
-        if key in ("by", "date", *strata_keys(export)):
-            shared[key] = column
     return [shared | {name: Column(name, "number") for name in each} for each in _SUMMARY_COLUMNS]
 
 
@@ -101,39 +128,91 @@ def without_codes(frame: Frame, layout: dict[str, Column], dialect: Dialect) -> 
     return frame
 
 
-def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Rows:
-    sources = list(map(rereadable, sources))
-
-    @cache
-    def header() -> list[str]:
-        return column_names(sources[0], dialect)
-
-    def is_column(name: str) -> bool:
-        return fold(name) in map(fold, header())
-
-    if not export.metrics and not (
-        is_column(export.totals or "n") and (is_column("sd") or is_column("events"))
-    ):
-        raise CredoError(f"Name the metric with `metric`. The columns are {listed(header(), 30)}.")
-    metrics = _distinct([parse_metric(text, is_column) for text in export.metrics])
-    layouts = [_design_columns(export) | _metric_columns(metrics)] if metrics else []
-    summed = _summary_layouts(export)
-    names_a_summary = [fold(metric.name) for metric in metrics] in (["mean"], ["events"])
-    layouts = summed + layouts if names_a_summary and not export.needs_units else layouts + summed
+def _read(
+    sources: Sources, export: Export, metrics: list[Metric], layouts: list[dict[str, Column]]
+) -> Rows:
     try:
-        table = read_table(sources, *layouts, dialect=dialect)
+        table = read_table(sources.each, *layouts, dialect=sources.dialect)
     except HoldsWords as error:
         if not any(m.value.column and fold(m.value.column) == fold(error.column) for m in metrics):
             raise
         cause = f"{error.place} is not a number: the column holds the words {listed(error.words)}."
         raise ask_which_value(error.column, error.words, cause) from None
     layout = layouts[table.layout]
-    frame = without_codes(table.located, layout, dialect)
-    return Rows(export, dialect, metrics, table, layout, frame, layout in summed)
+    frame = without_codes(table.located, layout, sources.dialect)
+    return Rows(export, sources.dialect, metrics, table, layout, frame)
 
 
-def _distinct(metrics: Sequence[Metric]) -> list[Metric]:
+def _read_log(sources: Sources, export: Export, metrics: list[Metric]) -> Rows:
+    log = export.events
+    assert log is not None
+    time = log.date or str(export.date)
+    if not (log.date or sources.has_column(time)):
+        raise CredoError(
+            "Name the column that says when each event happened with `event_date`. The log's "
+            f"columns are {listed(sources.header, 30)}."
+        )
+    if not (log.unit or sources.has_column(str(export.unit))):
+        raise CredoError(
+            f"The event log has no column {export.unit!r}. Name its column of ids with "
+            f"`event_unit`. Its columns are {listed(sources.header, 30)}."
+        )
+    layout = {"id": Column(log.unit or str(export.unit), "key"), "at": Column(time, "time")}
+    if any(term.column and not term.conditions for metric in metrics for term in metric.terms):
+        kinds = filter(names.names_event_kind, sources.header)  # they may explain its empty cells
+        layout |= {column_key(name, "label"): Column(name, "label") for name in kinds}
+    return _read(sources, export, metrics, [layout | _metric_columns(metrics)])
+
+
+def _refuse_columns_of_events(main: Sources, log: Sources, columns: Sequence[Column]) -> None:
+    for name in (column.name for column in columns):
+        if not main.has_column(name) and log.has_column(name):
+            raise CredoError(
+                f"{name!r} is a column of the event log, but filters, segments and covariates "
+                "describe units before their exposure, and so come from the main table. To count "
+                f"only some events, put a condition in the metric, as in count({name}=...)."
+            )
+
+
+def _metrics(export: Export, main: Sources, log: Sources | None) -> list[Metric]:
+    def is_column(name: str) -> bool:
+        return main.has_column(name) or bool(log and log.has_column(name))
+
     first: dict[str, Metric] = {}
-    for metric in metrics:
+    for text, name in zip(export.metrics, export.names, strict=True):
+        metric = defined_metric(text, export.options_of(name), is_column)
         first.setdefault(metric.name, metric)
+    if not first and not (
+        is_column(export.totals or "n") and (is_column("sd") or is_column("events"))
+    ):
+        defined = f" The defined metrics are {listed(export.definitions)}."
+        raise CredoError(
+            f"Name the metric with `metric`. The columns are {listed((log or main).header, 30)}."
+            + defined * bool(export.definitions)
+        )
     return list(first.values())
+
+
+def _is_logged(metric: Metric, main: Sources, log: Sources) -> bool:
+    columns = columns_of(metric.terms)
+    return all(map(log.has_column, columns)) or not all(map(main.has_column, columns))
+
+
+def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Rows:
+    main, log = open_sources(sources, export, dialect)
+    asked = _metrics(export, main, log)
+    where = tuple(c for text in export.where for c in parse_conditions(text, main.has_column))
+    grouping = _grouping_columns(export, where)
+    design = grouping | _unit_columns(export)
+    if log is not None:
+        _refuse_columns_of_events(main, log, [c for c in design.values() if c.name != export.arm])
+        logged = [metric for metric in asked if _is_logged(metric, main, log)]
+        own = [metric for metric in asked if metric not in logged]
+        rows = _read(main, export, own, [design | _metric_columns(own)])
+        return replace(rows, where=where, log=_read_log(log, export, logged), asked=asked)
+    layouts = [design | _metric_columns(asked)] if asked else []
+    summed = _summary_layouts(export, grouping)
+    names_a_summary = [fold(metric.name) for metric in asked] in (["mean"], ["events"])
+    layouts = summed + layouts if names_a_summary and not export.needs_units else layouts + summed
+    rows = _read(main, export, asked, layouts)
+    return replace(rows, are_summaries=rows.layout in summed, where=where, asked=asked)

@@ -1,8 +1,10 @@
 """Whether units were split between the arms as planned, overall and within dates or segments."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 from scipy.special import betainc, chdtrc, ndtri
@@ -44,6 +46,18 @@ class Breakdown:
         for label, counts in (item for table in self.tables for item in table.items()):
             summed[label] = summed.get(label, 0) + counts
         return summed
+
+    @property
+    def dated(self) -> dict[date, float]:
+        """The units by day, in order. Periods' numbers and empty dates are passed over."""
+        days = {k: n.sum() for k, n in self.overall.items() if re.fullmatch(r"\d{4}-\d\d-\d\d", k)}
+        return {date.fromisoformat(day): float(days[day]) for day in sorted(days)}
+
+    @property
+    def daily(self) -> Array:
+        """The units on each day from the first to the last."""
+        days = np.array([day.toordinal() for day in self.dated], int)
+        return np.bincount(days - days[:1].sum(), list(self.dated.values()))
 
     @property
     def variation(self) -> float:

@@ -1,12 +1,19 @@
 """All that the statistics see of an experiment's rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from credo.core.numerics import Array
+from credo.core.result import Check
 from credo.core.rule import Direction
+from credo.data.definitions import MetricOptions
+from credo.data.flow import Flow
 from credo.data.metrics import Metric
 from credo.data.splits import Breakdown
+
+if TYPE_CHECKING:  # it brings Polars, which counts alone do not need
+    from credo.data.moments import Moments
 
 MetricKind = Literal["rate", "mean", "ratio", "quantile"]
 MOST_ARMS = 100
@@ -31,10 +38,14 @@ class Bins:
 
 @dataclass(frozen=True)
 class Ranks:
-    """The distinct values near a quantile, each with the count of units at or under it."""
+    """Distinct values near a quantile, each with how many of all `count` lie at or under it."""
 
     values: Array
     cumulative: Array
+    count: int
+    effective: float | None = (
+        None  # where rows are ranked: the independent ones that they are worth
+    )
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,7 @@ class MetricSummary:
     slope: float = 0.0  # on the covariate
     uptake: dict[str, list[Cell]] | None = None
     direction: Direction | None = None  # where the metric states its own
-    is_of_sums: bool = False  # a unit's rows were added up, though the user did not ask for that
+    options: MetricOptions = field(default_factory=MetricOptions)
     widening: float | None = None  # the factor on its standard error, for rows that vary
 
     @property
@@ -148,6 +159,13 @@ class Crossed:
         )
 
 
+class Segmentation(NamedTuple):
+    """The segments of one column: their units, and the deciding metric in each."""
+
+    counts: Breakdown
+    summaries: dict[str, MetricSummary]
+
+
 @dataclass(frozen=True)
 class Experiment:
     """Arms come in order, the control first."""
@@ -158,10 +176,13 @@ class Experiment:
     readings: dict[str, dict[str, MetricSummary]] = field(default_factory=dict)
     crossed: Crossed | None = None
     by_date: Breakdown | None = None
-    by_segment: Breakdown | None = None
     by_stratum: Breakdown | None = None
-    segments: dict[str, MetricSummary] | None = None  # the deciding metric in each
-    covariate: dict[str, ArmSummary] | None = None
+    by_filter: Breakdown | None = None
+    segments: Sequence[Segmentation] = ()
+    covariates: "dict[str, dict[str, Moments]]" = field(default_factory=dict)  # by name and arm
+    categories: Sequence[Breakdown] = ()
+    flow: Flow | None = None
+    checks: dict[str, Check] = field(default_factory=dict)  # those on an event log
     notes: tuple[str, ...] = ()
 
 

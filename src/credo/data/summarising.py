@@ -9,21 +9,22 @@ import numpy as np
 from credo.core.errors import CredoError, listed
 from credo.core.words import plural
 from credo.data import uptake
+from credo.data.adjusting import adjustment, fitting_cost, with_cost
 from credo.data.aggregate import Linear, linear_of, summarise
 from credo.data.breakdowns import count_by
 from credo.data.export import Export, column_key
 from credo.data.metrics import Metric
-from credo.data.moments import Cells, Variable, moments_by, total
+from credo.data.moments import Cells, moments_by
 from credo.data.queries import Frame
-from credo.data.splits import Breakdown
+from credo.data.readings import other_readings
 from credo.data.strata import Strata, refuse_without_overlap, standardised
 from credo.data.summaries import (
     MOST_DATES,
     MOST_SEGMENTS,
     MOST_STRATA,
-    ArmSummary,
     Experiment,
     MetricSummary,
+    Segmentation,
 )
 from credo.data.tallies import Group, tally_groups
 from credo.data.units import Units
@@ -32,13 +33,11 @@ _JOINT = "\x1f"  # between an arm's label and a segment's
 
 
 def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment:
-    frame, metrics, notes = units.frame, units.metrics, list(units.notes)
-    groups = _usable(tally_groups(frame, metrics, arms), arms, metrics)
-    covariate = by_stratum = by_date = by_segment = segments = None
-    for name in export.covariates:
-        frame, covariate, filled = _centred(frame, groups, name)
-        notes += filled
-    summaries = summarise(frame, metrics, groups)
+    metrics = units.metrics
+    groups = _usable(tally_groups(units.frame, metrics, arms), arms, metrics)
+    adjusted = adjustment(units.frame, metrics, groups)
+    frame, by_stratum = adjusted.frame, None
+    summaries = summarise(frame, metrics, groups, units.rows)
     if export.strata:
         by_stratum = count_by(frame, "stratum", " / ".join(export.strata), arms, MOST_STRATA, False)
         linears = _linears(metrics, summaries, groups)
@@ -47,35 +46,35 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
             strata = _strata(cells, linear, arms)
             refuse_without_overlap(strata, export.strata)
             summaries[i] = _within_strata(summaries[i], linear, strata)
+    costs = [fitting_cost(each, adjusted.ranks.get(i, 0)) for i, each in enumerate(summaries)]
     for i, summary in enumerate(summaries):
         _refuse_lone_units(summary)
         cap = None if summary.kind == "rate" else units.caps.get(i)
-        summaries[i] = replace(summary, cap=cap, is_of_sums=i in units.readings)
-    notes += _unmeasured(summaries, groups)
+        summaries[i] = replace(with_cost(summary, costs[i]), cap=cap)
     if export.received:
         summaries = uptake.with_uptake(frame, summaries)
-    if export.date:
-        by_date = count_by(frame, "date", export.date, arms, MOST_DATES, True)
-    if export.by:
-        placed = frame.filter(~nw.col("by").is_null())
-        by_segment = count_by(placed, "by", export.by, arms, MOST_SEGMENTS, False)
-        segments = _segments(placed, metrics[0], by_segment)
-    others = {j for i, ways in units.readings.items() for j in ways.values() if j != i}
+    asked = summaries[: len(summaries) - len(other_readings(units.readings))]
+    adjusted_units = replace(units, frame=frame)
     return Experiment(
         units={label: group.units for label, group in groups.items()},
-        metrics={each.name: each for i, each in enumerate(summaries) if i not in others},
+        metrics={each.name: each for each in asked},
         readings={
             metrics[i].name: {text: summaries[j] for text, j in ways.items()}
             for i, ways in units.readings.items()
             if len(ways) > 1
         },
         crossed=units.crossed,
-        by_date=by_date,
-        by_segment=by_segment,
+        by_date=count_by(frame, "date", export.date, arms, MOST_DATES, True)
+        if export.date
+        else None,
         by_stratum=by_stratum,
-        segments=segments,
-        covariate=covariate,
-        notes=tuple(notes),
+        by_filter=units.by_filter,
+        segments=[_segments(adjusted_units, name, arms, costs[0]) for name in export.by],
+        covariates=adjusted.covariates,
+        categories=adjusted.categories,
+        flow=units.flow,
+        checks=units.checks,
+        notes=(*units.notes, *adjusted.notes, *_unmeasured(asked, groups, units.immature)),
     )
 
 
@@ -106,33 +105,20 @@ def _refuse_lone_units(summary: MetricSummary) -> None:
         )
 
 
-def _unmeasured(summaries: Sequence[MetricSummary], groups: Mapping[str, Group]) -> list[str]:
+def _unmeasured(
+    summaries: Sequence[MetricSummary], groups: Mapping[str, Group], immature: Mapping[int, int]
+) -> list[str]:
     """A mean over the rows that meet a condition does not exist for a unit with no such row."""
     notes = []
     for i, summary in enumerate(summaries):
         absent = sum(group.units - group.metrics[i].n for group in groups.values())
+        absent -= immature.get(i, 0)
         if absent > sum(summary.empty.values()):
             notes.append(
                 f"{summary.name!r} leaves out {plural(absent, 'unit')} with no value. If the "
                 "treatment changes who has one, the comparison is biased."
             )
     return notes
-
-
-def _centred(
-    frame: Frame, groups: Mapping[str, Group], name: str
-) -> tuple[Frame, dict[str, ArmSummary], list[str]]:
-    """Centre the covariate. An empty cell takes the overall mean, which cannot favour an arm."""
-    values = nw.col(column_key(name))
-    cells = moments_by(frame, ["group"], {0: [Variable(values)]})
-    found = {label: cells[(label,)][0] for label in groups if cells[(label,)]}
-    if len(found) < len(groups):
-        raise CredoError(f"The covariate {name!r} needs values in every arm. Mend it.")
-    whole = total(found.values())
-    arms = {k: ArmSummary(round(m.n), m.mean, m.mean, m.variance, m.n) for k, m in found.items()}
-    empty = sum(group.units for group in groups.values()) - whole.n
-    notes = [f"{empty:,.0f} units with no {name!r} were given its mean."] if empty else []
-    return frame.with_columns(covariate=(values - whole.mean).fill_null(0.0)), arms, notes
 
 
 def _linears(
@@ -179,13 +165,16 @@ def _within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> Me
     return replace(summary, arms=standardised(arms, replace(strata, cells=cells)))
 
 
-def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, MetricSummary]:
+def _segments(units: Units, column: str, labels: Sequence[str], cost: float) -> Segmentation:
     """The deciding metric within each segment, for the arms that have values there."""
-    frame = frame.with_columns(group=nw.concat_str("group", "by", separator=_JOINT))
+    by, metric = column_key(column, "segment"), units.metrics[0]
+    frame = units.frame.filter(~nw.col(by).is_null())
+    counts = count_by(frame, by, column, labels, MOST_SEGMENTS, False)
+    frame = frame.with_columns(group=nw.concat_str("group", by, separator=_JOINT))
     tallied = tally_groups(frame, [metric])
     # In order, so that the pooled slope is summed alike on every run.
     groups = {key: tallied[key] for key in sorted(tallied) if tallied[key].metrics[0].denominator}
-    (whole,) = summarise(frame, [metric], groups)
+    (whole,) = summarise(frame, [metric], groups, {0: units.rows[0]} if 0 in units.rows else {})
     linears = _linears([metric], [whole], groups) if "stratum" in frame.collect_schema() else []
     cells, segments = _stratum_moments(frame, linears) if linears else {}, {}
     for name in counts.overall:
@@ -199,8 +188,8 @@ def _segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, Metr
                 _within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
             )
         arms = {keys[k]: replace(a, estimate=a.estimate + shift) for k, a in summary.arms.items()}
-        segments[name] = replace(summary, arms=arms)
-    return segments
+        segments[name] = with_cost(replace(summary, arms=arms), cost)
+    return Segmentation(counts, segments)
 
 
 def _covariate_shift(segment: MetricSummary) -> float:

@@ -39,7 +39,9 @@ def with_uptake(frame: Frame, metrics: Sequence[MetricSummary]) -> list[MetricSu
     for i, metric in enumerate(metrics):
         y = nw.col(f"y{i}")
         if metric.kind in ("mean", "rate"):
-            blocks[i] = [Variable(y - metric.slope * nw.col("covariate") if metric.slope else y)]
+            blocks[i] = [
+                Variable(y - metric.slope * nw.col(f"covariate{i}") if metric.slope else y)
+            ]
     if "stratum" not in frame.collect_schema():
         frame = frame.with_columns(stratum=nw.lit(""))
     found = moments_by(frame, ["stratum", "group", "received"], blocks) if blocks else {}

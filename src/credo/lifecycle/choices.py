@@ -10,6 +10,8 @@ QUESTIONS = {
     "metric": "Which metric decides?",
     "direction": "Is a higher or a lower value of the deciding metric better?",
     "split": "The arms differ in size. Which split was planned?",
+    "date": "Which column says when a unit was first exposed?",
+    "event_date": "Which column of the log says when each event happened?",
     "totals": "Which column counts the units in each row?",
 }
 

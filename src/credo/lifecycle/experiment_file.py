@@ -1,10 +1,9 @@
 """Read an experiment file, and report all that is wrong with it at once."""
 
 import json
-import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,9 +16,11 @@ from credo.core.rule import Rule
 from credo.core.storage import is_json_name
 from credo.core.words import is_url
 from credo.core.writing import PathLike
-from credo.data.metrics import split_direction
-from credo.data.reading.files import STDIN, decoded
+from credo.data.definitions import TABLE, read_definitions
+from credo.data.metrics import split_direction, stated_direction
+from credo.data.reading.files import STDIN
 from credo.data.reading.folders import exists
+from credo.data.reading.toml_files import read_toml
 from credo.planning.plan import plan
 from credo.pooling.pool import pool
 from credo.sensitivity.stress import stress
@@ -35,13 +36,12 @@ RULE_KEYS = ("threshold", "margin", "direction")
 SHARED_KEYS = (*RULE_KEYS, *beliefs.ANALYSIS_PRIORS, "scale", "level")
 POOLED = "pool"  # as a belief: what [pool] learns
 CHOOSE = "choose"  # as in control = { choose = ["a", "b"] }: a choice that is still open
-_PATH_KEYS = ("file", "save_prior", "append_to", "plan")
-_MOST_BYTES = 1_000_000
+_PATH_KEYS = ("file", "save_prior", "append_to", "plan", "event_log", "definitions", "save_sql")
 _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int, float), "a whole number, without quotes"),
     float: ((int, float), "a number, without quotes"),
-    str: ((str, int, float, date), "text in quotes"),
+    str: ((str, int, float, date, datetime), "text in quotes"),
 }
 
 
@@ -58,7 +58,10 @@ class ExperimentFile:
 
 
 def _options(verb: str) -> dict[str, Option]:
-    return {o.name if o.place == "flag" else "file": o for o in options_of(VERBS[verb])}
+    options = options_of(VERBS[verb])
+    files = [option for option in options if option.place != "flag"]
+    flags = {option.name: option for option in options if option.place == "flag"}
+    return {"file": replace(files[0], many=files[-1].many), **flags}
 
 
 def toml(value: object) -> str:
@@ -74,28 +77,6 @@ def as_key(verb: str) -> Spelling:
         return f"{table}{name}" + ("" if value is None else f" = {toml(value)}")
 
     return spell
-
-
-def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise CredoError(
-            f"Cannot read {path}: {error.strerror}. `credo init` writes a starter file."
-        ) from None
-    if len(data) > _MOST_BYTES:
-        raise CredoError(
-            f"{path} is too large to be an experiment file. For data, use `credo init {path}`."
-        )
-    text = decoded(str(path), data)[0].decode()
-    try:
-        return text, tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CredoError(
-            f"{path} is not valid TOML: {error}. Text, priors and percentages go in straight "
-            'quotes, as in margin = "2%"; decimals take a point; paths take / between folders.'
-        ) from None
 
 
 class _Checker:
@@ -193,11 +174,46 @@ def _share(found: ExperimentFile, problems: list[str]) -> None:
 def _share_direction(found: ExperimentFile) -> None:
     """The deciding metric's own direction is the plan's too, and no other metric's."""
     table = found.tables.get("analyze", {})
-    metrics = [split_direction(text) for text in several(table.get("metric"))]
+    defined = read_definitions(table.get("definitions") if "metric" in table else None)
+    metrics = [
+        (split_direction(text)[0], stated_direction(text, defined))
+        for text in several(table.get("metric"))
+    ]
     if metrics and (own := metrics[0][1]):
         usual, found.shared["direction"] = found.shared.get("direction", "higher"), own
         table["metric"] = [f"{name}:{direction or usual}" for name, direction in metrics]
         found.choices.pop("direction", None)
+
+
+def _reads_rows(table: Mapping[str, Any], found: ExperimentFile) -> bool:
+    """Without a file, the metric of [stress] is one of the analysis's, by name."""
+    has_rows = any(not is_json_name(name) for name in several(table.get("file")))
+    return has_rows or table is found.tables.get("analyze")
+
+
+def _share_definitions(found: ExperimentFile, own: object, problems: list[str]) -> None:
+    """The file's own [metrics] change those of any shared file, for each step that reads rows."""
+    tables = [found.tables[verb] for verb in ("plan", "analyze", "stress") if verb in found.tables]
+    shared = several(found.tables.get("analyze", {}).get("definitions"))
+    used = [text for t in tables for key in ("metric", "guardrail") for text in several(t.get(key))]
+    try:
+        if own and not isinstance(own, dict):
+            raise CredoError(
+                f"{TABLE} holds tables such as [{TABLE}.revenue]. Did you mean metric?"
+            )
+        for table in (table for table in tables if "metric" in table and _reads_rows(table, found)):
+            if given := [*several(table.get("definitions", shared)), *several(own or None)]:
+                read_definitions(given)
+                table["definitions"] = given
+    except CredoError as error:
+        raise CredoError.of_many(f"{found.path} cannot be run:", [*problems, str(error)]) from None
+    for name in own if isinstance(own, dict) and "metric" not in found.choices else []:
+        if not any(f"{text}:".startswith(f"{name}:") for text in used):
+            problems.append(
+                f"[{TABLE}.{name}]: No metric or guardrail has this "
+                f"name.{suggestion(name, map(str, used))} List it under [analyze], or delete the "
+                "table."
+            )
 
 
 def _gaps(found: ExperimentFile, written: Mapping[str, Any]) -> list[str]:
@@ -220,13 +236,14 @@ def _gaps(found: ExperimentFile, written: Mapping[str, Any]) -> list[str]:
 
 def read_experiment_file(source: PathLike) -> ExperimentFile:
     path = Path(source).expanduser()
-    text, written = _parsed(path)
+    text, written = read_toml(path, "`credo init` writes a starter file.")
     if (version := written.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise CredoError(
             f"{path} has format version {version!r}, and this credo reads {FORMAT_VERSION}. "
             "Upgrade credo."
         )
     found = ExperimentFile(path, text, str(written.pop("title", path.stem)))
+    own_metrics = written.pop(TABLE, None)
     checker = _Checker(path.parent, "pool" in written)
     tables = {
         verb: table for verb, table in written.items() if verb in VERBS and isinstance(table, dict)
@@ -237,8 +254,8 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
         del top[name]
         hint = "" if name in VERBS else suggestion(name, VERBS)
         checker.problems.append(
-            f"[{name}]:{hint} The tables are [pool], [plan], [analyze] and [stress], each once; "
-            "the rule and priors go above them."
+            f"[{name}]:{hint} The tables are [pool], [plan], [analyze], [stress] and "
+            "[metrics.NAME], each once; the rule and priors go above them."
         )
     with spelled(lambda name, _: name):  # each problem already starts with its table
         found.shared = checker.table(
@@ -248,6 +265,7 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
             found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
     found.choices = checker.choices
     _share(found, checker.problems)
+    _share_definitions(found, own_metrics, checker.problems)
     _share_direction(found)
     if problems := checker.problems + _gaps(found, tables):
         raise CredoError.of_many(f"{path} cannot be run:", problems)

@@ -1,66 +1,21 @@
-"""`init` and `demo`: files to start from."""
+"""The `init` verb."""
 
 import os
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from importlib import resources
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from credo.core.errors import CredoError
-from credo.core.mentions import spelled, worded
 from credo.core.writing import PathLike, write_atomically
-from credo.data.export import Export, texts
-from credo.data.guessing.options import Guess, Level, guess_from
-from credo.data.metrics import split_direction
-from credo.data.names import direction_of
+from credo.data.export import Export, export_from, row_options
+from credo.data.guessing.logs import guess_from_log, in_order
+from credo.data.guessing.options import Guess, guess_from
 from credo.data.reading import Dialect
-from credo.lifecycle.choices import QUESTIONS, question
-from credo.lifecycle.experiment_file import CHOOSE, FORMAT_VERSION, as_key, toml
-from credo.lifecycle.result import Run
-from credo.lifecycle.run import run
+from credo.lifecycle.starter_file import guesses_in, starter_text, with_directions
 
-_EXAMPLE_FILES = ("experiment.toml", "markets.csv", "checkout.csv")
-_ABOUT_ROWS = {
-    "unit": "each of its values was randomised",
-    "totals": "each row holds totals over that many units",
-    "cumulative": "each date includes the dates before it",
-    "frequency": "each row stands for that many identical units",
-    "strata": "the split between the arms changes with it",
-    "as_is": "rows and values are taken as they stand",
-}
 _NO_DATA = Export("arm", "control", ["converted"])
-_TEMPLATE = """\
-# Run with: credo run {name} --report report.html
-# Each table takes its command's options: see credo plan --help, and so on.
-format_version = {version}
-title = {title}
-
-# The rule and the prior, stated once for every step.
-{direction}
-# threshold = 0.95  # the certainty needed to ship
-# margin = "1%"  # the lift that it must pass
-# prior = "pool"  # analyse with what [pool] learns; else flat
-
-# Past experiments, a row each. With them, [plan] needs no effect.
-# [pool]
-# file = "history.csv"
-# scale = "log_ratio"
-
-{plan}
-# target = 0.5  # solve for the size that gives this chance of success
-# daily_units = 5000  # to tell sizes in days
-
-# Until the data exist, the run gives the plan alone.
-[analyze]
-{analyze}
-# guardrail = "latency:lower:5%"  # must not suffer by more than this
-# cap = 0.99  # tames extreme values
-
-[stress]
-# bias = "normal(0%, 1%)"  # how far off a hidden flaw could put the estimate
-"""
 
 
 @dataclass(frozen=True)
@@ -81,128 +36,9 @@ class Starter:
         )
 
 
-def _line(key: str, value: object, remark: str = "", active: bool = True) -> str:
-    return f"{'' if active else '# '}{key} = {toml(value)}{'  # ' + remark if remark else ''}"
-
-
-def _open_line(key: str, candidates: Sequence[object]) -> str:
-    return f"{key} = {{ {CHOOSE} = {toml(candidates)} }}  # {QUESTIONS.get(key, 'Choose one.')}"
-
-
-def _with_direction(metric: object, is_open: bool) -> str:
-    """Higher goes without saying, unless the file leaves the direction open."""
-    direction = None if "=" in str(metric) else direction_of(str(metric))
-    return (
-        f"{metric}:{direction}" if direction == "lower" or (direction and is_open) else str(metric)
-    )
-
-
-def _with_directions(found: Guess) -> Guess:
-    deciding = found.choices.get("metric") or found.export.metrics[:1] or [""]
-    is_open = not all(
-        ":" in _with_direction(metric, True)[len(str(metric)) :] for metric in deciding
-    )
-    choices = dict(found.choices)
-    if "metric" in choices:
-        choices["metric"] = [_with_direction(each, is_open) for each in choices["metric"]]
-    if is_open:
-        choices["direction"] = ["higher", "lower"]
-    metrics = [_with_direction(each, is_open) for each in found.export.metrics]
-    return replace(found, export=replace(found.export, metrics=metrics), choices=choices)
-
-
-def _can_plan(found: Guess) -> bool:
-    """A plan for the wrong metric, control or baseline would only mislead."""
-    is_open = {"arm", "control", "metric", "totals"} & set(found.choices)
-    return not found.arms or bool(found.level and not is_open)
-
-
-def _plan_lines(found: Guess) -> list[str]:
-    level = found.level
-    if level is None or level.sd == 0 or (level.sd is None and not 0 < level.mean < 1):
-        level, source = Level(0.1, None), "a placeholder"
-    else:
-        source = "from these data"
-    is_lower = "".join(found.export.metrics[:1]).endswith(":lower")
-    hope = "between(-6%, 2%)" if is_lower else "between(-2%, 6%)"
-    effect = hope if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
-    what = "rate" if level.sd is None else "mean"
-    lines = [
-        "[plan]",
-        _line("effect", effect, "a placeholder: the range that you were 90% sure of beforehand"),
-        _line(
-            "baseline",
-            float(f"{level.mean:.6g}"),
-            f"the control's {what} of the first metric; {source}",
-        ),
-        _line(
-            "sd",
-            float(f"{level.sd or 4:.3g}"),
-            "only where that metric is not yes/no",
-            level.sd is not None,
-        ),
-    ]
-    lines += [_line("treatments", len(found.arms) - 1)] * (len(found.arms) > 2)
-    return lines if _can_plan(found) else [f"# {line.removeprefix('# ')}" for line in lines]
-
-
-def _analyze_lines(found: Guess, file: str) -> list[str]:
-    export = found.export
-    arms = f"of {toml(found.arms[:12])}" if found.arms else ""
-    lines = {
-        "file": _line("file", file),
-        "arm": _line("arm", export.arm, "the column that names each unit's arm"),
-        "control": _line("control", export.control, arms),
-    }
-    if export.metrics:
-        lines["metric"] = _line("metric", export.metrics, "the first decides")
-    for key, remark in _ABOUT_ROWS.items():
-        if value := getattr(export, key):
-            lines[key] = _line(key, value, remark)
-    lines |= {k: _open_line(k, each) for k, each in found.choices.items() if k != "direction"}
-    hints = {
-        "missing": ("drop", 'empty cells: "drop" (not measured) or "zero"'),
-        "unit": ("user_id", "where a unit has several rows"),
-        "date": (next(iter(found.dates), "day"), "the day that a unit entered"),
-        "by": (next(iter(found.segments), "country"), "an effect for each segment"),
-    }
-    return list(
-        (lines | {k: _line(k, *v, False) for k, v in hints.items() if k not in lines}).values()
-    )
-
-
-def _guesses(found: Guess) -> list[str]:
-    placeholder, export = "[plan] effect is a placeholder for what you believe.", found.export
-    if not found.arms:
-        return ["[analyze] names no real columns yet.", placeholder]
-    guesses = [question(*item) for item in found.choices.items()]
-    if not {"arm", "control"} & set(found.choices):
-        guesses.append(f"The arm is {toml(export.arm)}, and the control is {toml(export.control)}.")
-    if export.unit or (export.metrics and not (export.totals or export.frequency)):
-        unit = toml(export.unit) if export.unit else "row"
-        guesses.append(f"Each {unit} was randomised on its own. If not, set [analyze] unit.")
-    for key in ("totals", "cumulative", "frequency", "strata"):
-        if (value := getattr(export, key)) and key not in found.choices:
-            guesses.append(f"{key} = {toml(value)}, because {_ABOUT_ROWS[key]}.")
-    if export.strata:
-        guesses.append("If the split was not changed on purpose, an arm lost units: find out why.")
-    if export.metrics and not {"metric", "direction"} & set(found.choices):
-        name, direction = split_direction(export.metrics[0])
-        guesses.append(
-            f"{toml(name)} decides, and {direction or 'higher'} is better. If you change it, "
-            "change [plan] baseline too."
-        )
-    if _can_plan(found):
-        guesses.append(placeholder)
-    if found.has_empty_cells:
-        guesses.append("Some cells are empty: say what they mean with [analyze] missing.")
-    with spelled(as_key("analyze")):
-        return guesses + [worded(note) for note in found.notes]
-
-
 def init(
     data: PathLike | None = None,
-    *,
+    *others: PathLike,
     output: PathLike = "experiment.toml",
     unit: str | None = None,
     totals: str | None = None,
@@ -210,7 +46,18 @@ def init(
     frequency: str | None = None,
     na: str | float | Sequence[str | float] | None = None,
     as_is: bool = False,
+    arm_from_name: bool = False,
+    where: str | Sequence[str] | None = None,
     strata: str | Sequence[str] | None = None,
+    covariate: str | Sequence[str] | None = None,
+    category: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
+    date: str | None = None,
+    event_log: PathLike | Sequence[PathLike] | None = None,
+    event_date: str | None = None,
+    window: str | None = None,
+    time_zone: str | None = None,
+    before: str | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
@@ -221,6 +68,8 @@ def init(
     ----------
     data
         A data file, whose columns then fill it in.
+    others
+        More files: an event log for those assignments, more of their rows, or one for each arm.
     output
         Where to write it. An existing file is never replaced.
     unit
@@ -235,8 +84,30 @@ def init(
         More marks for a missing value, such as 999.
     as_is
         Take rows and values as they stand.
+    arm_from_name
+        Each file, or each sheet of a workbook, is one arm and is named after it.
+    where
+        Keep only the units that meet these conditions, such as country=DE or "age>=18".
     strata
         The columns within which to compare the arms.
+    covariate
+        Numeric columns from before exposure, to adjust for.
+    category
+        Such columns that hold labels.
+    by
+        Columns of segments.
+    date
+        The column that says when a unit entered.
+    event_log
+        The files of events. Of two files with different columns, credo works out which is the log.
+    event_date
+        The log's column that says when each event happened.
+    window
+        How long after its first exposure a unit's events count, such as 7d.
+    time_zone
+        The zone of the times that state none, where others do state one.
+    before
+        Adjust each metric for its own value over this period before exposure, such as 14d.
     sheet
         The workbook's sheet, where several would do.
     decimal
@@ -257,65 +128,34 @@ def init(
     ...
     Then: credo run mine.toml --report report.html
     """
+    options = row_options(locals())
     path = Path(output).expanduser()
     if path.exists():
         raise CredoError(f"{path} exists. Name another file with `output`, or delete it.")
-    dialect, found, file = (
-        Dialect(sheet, decimal, date_order, texts(na)),
-        Guess(_NO_DATA),
-        "data.csv",
-    )
+    found, title, lines = Guess(_NO_DATA), "My experiment", options | {"file": "data.csv"}
     if data is not None:
-        given = Export("", "", (), unit, totals, cumulative, frequency, as_is, texts(strata))
-        found = _with_directions(guess_from(data, given, dialect))
-        file = Path(os.path.relpath(Path(data).resolve(), path.resolve().parent)).as_posix()
-    direction = _line("direction", "higher", "only for metrics that do not end in :lower")
-    if "direction" in found.choices:
-        direction = _open_line("direction", found.choices["direction"])
-    reading = [_line(key, value) for key, value in vars(dialect).items() if value]
-    text = _TEMPLATE.format(
-        name=toml(path.name)[1:-1],
-        version=FORMAT_VERSION,
-        title=toml("My experiment" if data is None else Path(data).stem),
-        direction=direction,
-        plan="\n".join(_plan_lines(found)),
-        analyze="\n".join(_analyze_lines(found, file) + reading),
-    )
-    write_atomically(path, text)
-    return Starter(path, _guesses(found))
+        found, files = _guessed([data, *others], options)
+        title, lines = Path(files[0]).stem, options | {"file": _from_folder(files, path)}
+        if found.export.log:
+            lines["event_log"] = _from_folder(found.export.log.sources, path)
+    write_atomically(path, starter_text(found, path.name, title, lines))
+    return Starter(path, guesses_in(found))
 
 
-def demo(folder: PathLike = "credo-demo") -> Run:
-    """Write a simulated example to a folder, run it, and leave its report there.
+def _from_folder(files: Sequence[Any], experiment: Path) -> str | list[str]:
+    folder = experiment.resolve().parent
+    names = [Path(os.path.relpath(Path(file).resolve(), folder)).as_posix() for file in files]
+    return names if names[1:] else names[0]
 
-    Parameters
-    ----------
-    folder
-        Where to write it. Files that you have changed there are kept.
 
-    Returns
-    -------
-    Run
-        The result of each step of the example. Its report is report.html in the folder.
-
-    Examples
-    --------
-    >>> print(credo.demo("my-demo").analyze)
-    Ship one_page.
-    ...
-    """
-    home = Path(folder).expanduser()
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise CredoError(
-            f"Cannot make the folder {home}: {error.strerror}. Name another."
-        ) from None
-    if any(home.iterdir()) and not all((home / name).exists() for name in _EXAMPLE_FILES[1:]):
-        raise CredoError(f"{home} holds other files. Name a new folder.")
-    for name in _EXAMPLE_FILES:
-        if not (home / name).exists():
-            write_atomically(
-                home / name, (resources.files("credo") / "example" / name).read_bytes()
-            )
-    return run(home / _EXAMPLE_FILES[0], report=home / "report.html")
+def _guessed(files: list[Any], options: Mapping[str, Any]) -> tuple[Guess, list[Any]]:
+    """And the files of the main table, which is not all of them if one is an event log."""
+    dialect, given = Dialect.of(options), dict(options)
+    may_be_pair = len(files) == 2 and not {"event_log", "arm_from_name"} & set(given)
+    if may_be_pair and (pair := in_order(files[0], files[1], dialect)):
+        files, given["event_log"] = [pair[0]], pair[1]
+    if "event_log" not in given:
+        return with_directions(
+            guess_from(Guess(export_from(given, "", "", ())), files, dialect)
+        ), files
+    return with_directions(guess_from_log(given, files, dialect)), files

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from credo.core.accrual import Accrual
 from credo.core.numerics import Array, Values
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
@@ -24,6 +25,17 @@ class Logistics:
 
     daily_units: float | None
     dropout: float
+    accrual: Accrual | None = None  # of distinct units, where they do not come at a steady pace
+    window_days: float = 0.0
+
+    def days(self, units: float) -> Array:
+        """The forecast, the fewest and the most, each NaN if unknown and infinite if too long."""
+        enrolment = [np.nan] * 3
+        if self.daily_units is not None:
+            enrolment[0] = units / self.daily_units
+        elif self.accrual is not None:
+            enrolment = list(self.accrual.days_for(units))
+        return np.asarray(np.ceil(np.array(enrolment) + self.window_days))
 
 
 def _monte_carlo_error(chance: float, method: Method) -> float | None:
@@ -36,6 +48,10 @@ class Forecast:
     design: Design
     logistics: Logistics
     stakes: Stakes | None = None
+
+    def at(self, n: float) -> "Forecast":
+        """The forecast whose design holds at this size."""
+        return self
 
     def z(self, n: Array) -> Array:
         """The last look's threshold at each size, as a normal score."""
@@ -77,37 +93,44 @@ class Forecast:
         return np.asarray(ClassicalTest(self.design, n, self.z(n)).power(effects))
 
     @property
-    def _units_per_n(self) -> float:
+    def units_per_n(self) -> float:
         protocol = self.design.protocol
         return (protocol.treatments + protocol.control_ratio) / (1 - self.logistics.dropout)
 
     def _net_values(self, n: Array, chances: Chances) -> Values:
         assert self.stakes is not None
-        units = n * chances.share_used * self._units_per_n
+        units = n * chances.share_used * self.units_per_n
         return self.stakes.net(self.design.rule.sign * chances.gain, units)
 
-    def value(self) -> Value | None:
-        def net(n: Array) -> Array:
-            chances = trials(self.design, n, self.z(n)).chances(self.design.effect)
-            return np.asarray(self._net_values(n, chances))
+    def net_values(self, n: Array) -> Array:
+        chances = trials(self.design, n, self.z(n)).chances(self.design.effect)
+        return np.asarray(self._net_values(n, chances))
 
-        least_share = self._units_per_n / self.fewest
-        return best_size(net, self.stakes, self.fewest, least_share) if self.stakes else None
+    def value(self) -> Value | None:
+        least_share = self.units_per_n / self.fewest
+        return (
+            best_size(self.net_values, self.stakes, self.fewest, least_share)
+            if self.stakes
+            else None
+        )
 
     def points(self, n: Array) -> list[CurvePoint]:
-        design, z, daily = self.design, self.z(n), self.logistics.daily_units
+        design, z = self.design, self.z(n)
         solved, schedule = trials(design, n, z), design.protocol.looks
         chances, methods = solved.chances(design.effect), solved.methods
         false_positives = solved.assurance(design.null)
         classical = ClassicalTest(design, n, z)
         power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
-        assurance, totals = chances.assurance, np.ceil(np.round(n * self._units_per_n, 6))
+        assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
         real, expected = np.clip(chances.real, 0, assurance), n * chances.share_used
         thresholds = schedule.thresholds(ndtr(z))
         sizes = np.floor(n[:, None] * schedule.fractions + 0.5).astype(int)
         stops = np.maximum([chances.success, chances.futility, chances.harm], 0)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
+        days = [
+            [int(d) if np.isfinite(d) else None for d in self.logistics.days(t)] for t in totals
+        ]
         return [
             CurvePoint(
                 n=int(size),
@@ -120,7 +143,9 @@ class Forecast:
                 method=methods[i].name,
                 detectable_difference=None if np.isnan(detectable[i]) else float(detectable[i]),
                 total_units=int(totals[i]),
-                days=None if daily is None else int(np.ceil(totals[i] / daily)),
+                days=days[i][0],
+                fewest_days=days[i][1],
+                most_days=days[i][2],
                 net_value=values[i],
                 mc_error=_monte_carlo_error(assurance[i], methods[i]),
                 per_treatment=float(assurance[i]) / design.protocol.treatments,

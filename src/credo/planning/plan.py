@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,23 +14,26 @@ from credo.core.outcomes import outcome_from
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
 from credo.core.protocol import MOST_TREATMENTS, Boundary, Looks, Protocol
-from credo.core.result import stated
+from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
+from credo.data.export import Defined, Tables, row_options
 from credo.forecasting.design import Design
 from credo.forecasting.thresholds import rule_over_looks
 from credo.planning import arguments
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast, Logistics
 from credo.planning.effective_sample_size import effective_sample_size, measured, under_conflict
-from credo.planning.result import Plan
+from credo.planning.growing import growing
+from credo.planning.measured import cautions, measurements, read_past
+from credo.planning.result import Plan, featured_point
 from credo.planning.sample_size import read_sizes
 from credo.planning.value import read_stakes
 from credo.planning.warnings import warnings_about
 
 
 def plan(
-    *,
+    *data: object,
     effect: Belief | None = None,
     sd: float | None = None,
     known_sd: bool = False,
@@ -66,11 +69,44 @@ def plan(
     direction: Direction | None = None,
     rule: Rule | None = None,
     level: float | None = None,
+    metric: str | None = None,
+    source_table: str | None = None,
+    arm: str | None = None,
+    control: str = "control",
+    unit: str | None = None,
+    date: str | None = None,
+    totals: str | None = None,
+    cumulative: bool = False,
+    frequency: str | None = None,
+    na: str | float | Sequence[str | float] | None = None,
+    as_is: bool = False,
+    arm_from_name: bool = False,
+    where: str | Sequence[str] | None = None,
+    strata: str | Sequence[str] | None = None,
+    missing: Literal["drop", "zero"] | None = None,
+    cap: float | None = None,
+    covariate: str | Sequence[str] | None = None,
+    category: str | Sequence[str] | None = None,
+    event_log: Tables | None = None,
+    event_table: str | None = None,
+    event_date: str | None = None,
+    event_unit: str | None = None,
+    window: str | None = None,
+    as_of: str | None = None,
+    time_zone: str | None = None,
+    before: str | None = None,
+    definitions: Defined | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> Plan:
     """Forecast the real chance that an experiment succeeds, and the size that it needs.
 
     Parameters
     ----------
+    data
+        Past rows, as files, a database URL or tables. They give the baseline, the sd, the variance
+        that covariates remove and the pace of new units, wherever you do not state those.
     effect
         The design prior: what you believe the effect to be, such as "between(0%, 2%)".
     sd
@@ -141,6 +177,70 @@ def plan(
         A Rule, in place of threshold, margin and direction.
     level
         The mass of the intervals in the table: twice the threshold, less one.
+    metric
+        The metric to measure in the past rows, as analyze takes it.
+    source_table
+        With a database URL, the table or view of past rows.
+    arm
+        If the rows are from an experiment, the column of its arms. The control is then measured.
+    control
+        That control's label.
+    unit
+        The column of ids, where a unit may have several rows.
+    date
+        The column of dates, from which the pace of new units is measured.
+    totals
+        The column that counts the units in a row of totals, such as a day's visitors.
+    cumulative
+        The totals or summaries are running ones, so each date includes the dates before it.
+    frequency
+        The column that says how many identical units a row stands for.
+    na
+        More marks for a missing value, such as 999.
+    as_is
+        Take rows and values as they stand, although they look like repeats, totals or codes.
+    arm_from_name
+        Each file, or each sheet of a workbook, is one arm and is named after it.
+    where
+        Keep only the units that meet these conditions, such as country=DE or "age>=18".
+    strata
+        The columns within which the arms will be compared. They remove variance as categories do.
+    missing
+        What an empty metric cell means.
+    cap
+        Cap values at this quantile of the non-zero ones, as the analysis will.
+    covariate
+        Numeric columns that the analysis will adjust for.
+    category
+        Such columns that hold labels, such as a country.
+    event_log
+        What the units did, with a row for each event: files, a database URL or a table. The main
+        table then says who was assigned to what, and its date says when.
+    event_table
+        The events' table in a database, or their sheet in a workbook.
+    event_date
+        The log's column that says when each event happened, if its name is not the main table's.
+    event_unit
+        The log's column of ids, if it is not named like the main table's.
+    window
+        Count each unit's events from its first exposure until this much later: 36h, 7d or 2w.
+        Without it, all that follow exposure count.
+    as_of
+        The moment up to which the data are complete: the log's last event. Units whose window is
+        still open then are left out.
+    time_zone
+        The zone of the times that state none, such as Europe/Berlin, where others do state one.
+    before
+        Adjust each metric for its own value over this period before exposure, such as 14d.
+    definitions
+        TOML files that give metrics a name, and each its own formula, label, direction, cap,
+        window and covariates. In Python, also a dict of those keys by name.
+    sheet
+        The workbook's sheet, where several would do.
+    decimal
+        The decimal mark, where a file leaves it in doubt.
+    date_order
+        Whether the day or the month comes first, where a file leaves it in doubt.
 
     Returns
     -------
@@ -154,8 +254,21 @@ def plan(
     65%
     >>> credo.plan(sd=1, effect=1.5, threshold=0.975, target=0.8).sample_size
     9
+    >>> found = credo.plan("checkout.csv", metric="revenue", effect="10%", n=5000)
+    >>> print(f"{found.measured.baseline:.1f} with an sd of {found.measured.sd:.1f}")
+    17.4 with an sd of 29.4
     """
-    inputs = stated(locals())
+    inputs, options = stated(locals()), row_options(locals() | {"table": source_table})
+    past = read_past(sources_in(data), metric, arm, control, options)
+    seen = measurements(past) if past else None
+    if past and seen:
+        seen = replace(seen, grows=seen.grows and baseline is None and sd is None)
+        baseline, sd = (
+            seen.baseline if baseline is None else baseline,
+            seen.sd if sd is None else sd,
+        )
+        variance_removed = variance_removed or seen.variance_removed
+        direction = direction if rule else past.metric.direction or direction
     believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale, sd)
     outcome = outcome_from(baseline, sd, known_sd, variance_removed)
     others = named_beliefs("scenario", scenario, in_use)
@@ -177,17 +290,24 @@ def plan(
     logistics = Logistics(
         None if daily_units is None else positive("daily_units", daily_units),
         fraction("dropout", dropout, allow_zero=True),
+        seen.accrual if seen else None,
+        seen.window_days if seen else 0.0,
     )
     forecast = Forecast(design, logistics, read_stakes(design, value, population, unit_cost))
+    if past and seen and seen.grows:
+        forecast = growing(forecast, past, seen, believed)
     result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
     result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
+    result = replace(
+        result, measured=seen, warnings=result.warnings + (cautions(past) if past else [])
+    )
     return _with_table(result, forecast, level, others) if table or others else result
 
 
 def _planned(
     forecast: Forecast, sizes: Array | None, target: float | None, inputs: dict[str, Any]
 ) -> Plan:
-    design, limit, sample_size = forecast.design, forecast.limit(), None
+    limit, sample_size = forecast.limit(), None
     if target is not None and fraction("target", target) <= limit:
         sample_size = forecast.sample_size(target)
     best = forecast.value()
@@ -196,6 +316,8 @@ def _planned(
         sizes = np.union1d(sizes, [best.best_n]) if best and best.best_n else sizes
     curve = forecast.points(sizes)
     solved = [] if sample_size is None else forecast.points(np.array([sample_size]))
+    featured = featured_point(curve, solved[0] if solved else None, best, "n" in inputs)
+    design = forecast.at(featured.n).design
     priors = _stated_priors(design, inputs)
     beliefs = {name: each for name, each in measured(design).items() if name in priors}
     worths = {name: effective_sample_size(*each) for name, each in beliefs.items()}
@@ -230,7 +352,9 @@ def _planned(
 def _with_table(
     result: Plan, forecast: Forecast, level: float | None, others: Mapping[str, NormalMixture]
 ) -> Plan:
-    design, n = forecast.design, result.featured.n
+    n = result.featured.n
+    forecast = forecast.at(n)
+    design = forecast.design
     sizes_seen = {"control_prior": max(round(n * design.protocol.control_ratio), 1)}
     conflict = {
         name: under_conflict(belief, variance, sizes_seen.get(name, n))

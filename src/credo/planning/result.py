@@ -14,11 +14,14 @@ from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.planning.characteristics import Characteristics
 from credo.planning.effective_sample_size import ConflictPoint, EffectiveSampleSize, Measured
+from credo.planning.measured import Measurements
 from credo.planning.sample_size import MOST_N
 from credo.planning.value import Value
 
 if TYPE_CHECKING:
     from credo.planning.curve import Forecast
+
+_FROM_ROWS = ("fewest_days", "most_days", "baseline", "sd")
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,8 @@ class CurvePoint:
     total_units
         The units to recruit in all arms, with those that will drop out.
     days
-        How long that takes, if the daily units were given.
+        How long that takes, with any window, if the daily units were given or measured. A measured
+        pace gives None beyond ten years, here and in the ends of its range.
     mc_error
         The standard error of `assurance`, if it was simulated.
     net_value
@@ -82,6 +86,14 @@ class CurvePoint:
         The chance that a given treatment is the one that ships.
     looks
         The threshold and the chances of stopping at each look.
+    fewest_days
+        The lower end of the 90% range of `days`, if the pace was measured.
+    most_days
+        The upper end of that range.
+    baseline
+        The control's value in a test of that length, if it changes with the length.
+    sd
+        Its standard deviation then, unless it is a rate.
     """
 
     n: int
@@ -99,6 +111,18 @@ class CurvePoint:
     net_value: float | None = None
     per_treatment: float | None = None
     looks: list[Look] = field(default_factory=list)
+    fewest_days: int | None = None
+    most_days: int | None = None
+    baseline: float | None = None
+    sd: float | None = None
+
+
+def featured_point(
+    curve: list[CurvePoint], solved: CurvePoint | None, value: Value | None, are_asked: bool
+) -> CurvePoint:
+    """The solved or the best size, else the last that was asked for or the middle one."""
+    best = [point for point in curve if value and point.n == value.best_n]
+    return solved or next(iter(best), curve[-1 if are_asked else len(curve) // 2])
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,6 +175,8 @@ class Plan(Result):
     protocol
         The whole design as one value: outcome, priors, decision rule, looks and allocation. It is
         what `analyze` applies.
+    measured
+        What past rows show, if the plan was given any.
 
     Examples
     --------
@@ -185,15 +211,14 @@ class Plan(Result):
     characteristics: Characteristics | None = None
     conflict: dict[str, list[ConflictPoint]] | None = None
     protocol: Protocol | None = None
+    measured: Measurements | None = None
     _measured: dict[str, Measured] = field(default_factory=dict, compare=False)
     _forecast: "Forecast | None" = field(default=None, compare=False)
 
     @property
     def featured(self) -> CurvePoint:
-        """The size to quote: the solved or the best one, else the last asked for or the middle."""
-        best = [point for point in self.curve if self.value and point.n == self.value.best_n]
-        usual = self.curve[-1 if "n" in self.inputs else len(self.curve) // 2]
-        return self.at_sample_size or next(iter(best), usual)
+        """The forecast at the size to quote."""
+        return featured_point(self.curve, self.at_sample_size, self.value, "n" in self.inputs)
 
     @cached_property
     def fine_curve(self) -> list[CurvePoint]:
@@ -216,4 +241,5 @@ class Plan(Result):
         return None if self._forecast is None else self._forecast.power_band(n)
 
     def rows(self) -> list[dict[str, Any]]:
-        return [{k: v for k, v in vars(point).items() if k != "looks"} for point in self.curve]
+        skipped = ["looks"] if self.measured else ["looks", *_FROM_ROWS]
+        return [{k: v for k, v in vars(p).items() if k not in skipped} for p in self.curve]

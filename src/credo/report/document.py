@@ -1,7 +1,8 @@
 """What a result says, before it is laid out for a terminal, a page or a ticket."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Tone = Literal["good", "bad", "unsure", "plain"]
@@ -20,13 +21,19 @@ class Table:
     rows: list[list[str]]
     labels: int = 1  # leading columns that hold text and not numbers
     note: str = ""
+    tones: Sequence[Tone] = ()  # of each row, where some are good or bad news
 
     def compact(self) -> "Table":
         """Without the columns that are empty in every row."""
         used = [i for i in range(len(self.columns)) if any(row[i] for row in self.rows)]
         rows = [[row[i] for i in used] for row in self.rows]
         labels = sum(i < self.labels for i in used)
-        return Table(self.title, [self.columns[i] for i in used], rows, labels, self.note)
+        return replace(self, columns=[self.columns[i] for i in used], rows=rows, labels=labels)
+
+    @property
+    def toned_rows(self) -> list[tuple[list[str], Tone]]:
+        plain: list[Tone] = ["plain"] * len(self.rows)
+        return list(zip(self.rows, self.tones or plain, strict=True))
 
 
 @dataclass(frozen=True)

@@ -129,12 +129,12 @@ def label(text: str, width: int = 28) -> str:
     return f" {short}" if short.startswith("_") else short
 
 
-def tick_units(axis: Axis, scale: str | None) -> None:
+def tick_units(axis: Axis, scale: str | None, most: int = 7) -> None:
     """Plain ticks in the user's units: percentages for lifts, rates and points."""
     factor = 100 if scale in ("relative", "rate", "points") else 1
     mark = "%" if scale in ("relative", "rate") else ""
     axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x * factor + 0:,.10g}{mark}"))
-    axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
 
 
 def _count(value: float, _: object = None) -> str:
@@ -168,10 +168,10 @@ def density_axis(axes: Axes) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def row_axis(axes: Axes, names: list[str]) -> Array:
+def row_axis(axes: Axes, names: list[str], width: int = 22) -> Array:
     """Names down the side; returns their places."""
     places = np.arange(len(names))
-    axes.set_yticks(places, [label(name, 22) for name in names])
+    axes.set_yticks(places, [label(name, width) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0, labelcolor=INK)
     axes.spines["left"].set_visible(False)

@@ -7,7 +7,11 @@ import re
 from typing import Any
 
 from credo.core.words import as_cell
-from credo.report.document import Document, Table, printable
+from credo.report.document import Document, Table, Tone, printable
+
+# A wash of colour, so that the text stays legible on a light page and in a dark notebook.
+_WASHES = {"good": "#009e7330", "bad": "#d55e0030", "unsure": "#e69f0030"}
+_ROW_STYLES = {"plain": ""} | {k: f' style="background:{wash}"' for k, wash in _WASHES.items()}
 
 
 def _html(text: str) -> str:
@@ -17,15 +21,15 @@ def _html(text: str) -> str:
 def table_html(table: Table) -> str:
     table = table.compact()
 
-    def row(cells: list[str], tag: str) -> str:
+    def row(cells: list[str], tag: str, tone: Tone = "plain") -> str:
         sides = ("left" if at < table.labels else "right" for at in range(len(cells)))
         parts = (
             f'<{tag} style="text-align:{s}">{_html(c)}</{tag}>'
             for c, s in zip(cells, sides, strict=True)
         )
-        return f"<tr>{''.join(parts)}</tr>"
+        return f"<tr{_ROW_STYLES[tone]}>{''.join(parts)}</tr>"
 
-    body = "".join(row(cells, "td") for cells in table.rows)
+    body = "".join(row(cells, "td", tone) for cells, tone in table.toned_rows)
     return (
         f"<table><caption>{_html(table.title)}</caption>"
         f"<thead>{row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"

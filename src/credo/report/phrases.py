@@ -1,10 +1,15 @@
 """Effects, intervals and priors in the user's units."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from credo.core.distributions import Distribution
+from credo.core.result import Interval
 from credo.core.rule import Rule
 from credo.core.words import number, threshold_text
+
+if TYPE_CHECKING:
+    from credo.analysis.result import MetricResult
 
 SCALE_NAMES = {
     "difference": "difference",
@@ -50,6 +55,16 @@ def estimate(value: float, lower: float, upper: float, scale: str | None, sign: 
     """A value, then its interval in brackets."""
     inside = span(lower, upper, scale, sign).removesuffix(" pp")
     return f"{amount(value, scale, upper - lower, sign)} ({inside})"
+
+
+def interval_text(interval: Interval | None, scale: str | None) -> str:
+    if interval is None:
+        return "-"
+    return estimate(interval.median, interval.lower, interval.upper, scale)
+
+
+def difference_scale(metric: "MetricResult") -> str | None:
+    return "points" if metric.kind == "rate" else None
 
 
 def interval_name(level: float) -> str:

@@ -11,25 +11,30 @@ from credo.report.document import Document, Table, printable
 _WIDTH = 100
 _LABEL_WIDTH = 32
 _COLOURS = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow", "plain": "bold"}
+_ROW_COLOURS = {"good": "green", "bad": "red", "unsure": "yellow", "plain": ""}
 
 
-def _table_lines(table: Table) -> list[str]:
+def _table_lines(table: Table) -> list[Text]:
     """Numbers are never cut or wrapped; a long label runs on to further lines."""
     rows: list[tuple[str, ...]] = []
-    for row in (table.columns, *table.rows):
+    styles: list[str] = []
+    toned = [(row, _ROW_COLOURS[tone]) for row, tone in table.toned_rows]
+    for row, style in ((table.columns, "dim"), *toned):
         cells = [
             chop_cells(printable(cell), _LABEL_WIDTH) if at < table.labels else [printable(cell)]
             for at, cell in enumerate(row)
         ]
         depth = max(map(len, cells))
         rows += zip(*(cell + [""] * (depth - len(cell)) for cell in cells), strict=True)
+        styles += [style] * depth
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, at: int) -> str:
         gap = " " * (widths[at] - cell_len(cell))
         return cell + gap if at < table.labels else gap + cell
 
-    return [("  " + "  ".join(padded(c, at) for at, c in enumerate(row))).rstrip() for row in rows]
+    lines = [("  " + "  ".join(padded(c, at) for at, c in enumerate(row))).rstrip() for row in rows]
+    return list(map(Text, lines, styles))
 
 
 def show(document: Document, console: Console) -> None:
@@ -51,8 +56,8 @@ def show(document: Document, console: Console) -> None:
     for table in (table.compact() for table in document.tables):
         console.print()
         say(table.title, "bold")
-        for at, line in enumerate(_table_lines(table)):
-            console.print(Text(line, "" if at else "dim"), soft_wrap=True)
+        for line in _table_lines(table):
+            console.print(line, soft_wrap=True)
         if table.note:
             say(table.note, "dim", "  ")
     if document.assumptions:

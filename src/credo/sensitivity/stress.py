@@ -13,12 +13,13 @@ from credo.core.families import NO_BIAS
 from credo.core.mentions import mention
 from credo.core.pooled_priors import refuse_misplaced, refuse_own_prior
 from credo.core.priors import Priors
-from credo.core.result import stated
+from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.storage import is_stored
 from credo.core.writing import PathLike
-from credo.data.export import Export, texts
+from credo.data.definitions import texts
+from credo.data.export import Defined, Tables, export_from, row_options
 from credo.sensitivity import as_analysed, robustness_measures, sources, tables
 from credo.sensitivity.e_values import Measure
 from credo.sensitivity.likelihoods import Likelihoods
@@ -29,7 +30,7 @@ from credo.sensitivity.sources import Source
 
 def stress(
     result: object = None,
-    *,
+    *others: object,
     estimate: float | None = None,
     se: float | None = None,
     counts: Mapping[str, tuple[int, int]] | Sequence[str] | None = None,
@@ -54,10 +55,21 @@ def stress(
     frequency: str | None = None,
     na: str | float | Sequence[str | float] | None = None,
     as_is: bool = False,
+    arm_from_name: bool = False,
+    where: str | Sequence[str] | None = None,
     strata: str | Sequence[str] | None = None,
     split: Sequence[float | str] | Mapping[str, float] | None = None,
     date: str | None = None,
     missing: Literal["drop", "zero"] | None = None,
+    event_log: Tables | None = None,
+    event_table: str | None = None,
+    event_date: str | None = None,
+    event_unit: str | None = None,
+    window: str | None = None,
+    as_of: str | None = None,
+    time_zone: str | None = None,
+    before: str | None = None,
+    definitions: Defined | None = None,
     bias: Belief | None = None,
     position: str | Sequence[str] | Mapping[str, Belief] | None = None,
     prior: Belief | None = None,
@@ -84,6 +96,8 @@ def stress(
     result
         What analyze gave: its JSON file or, in Python, its result or an Evidence. Or a table,
         with a metric, as analyze takes it.
+    others
+        More files of that table.
     estimate
         An estimate of the effect, in place of a result.
     se
@@ -132,15 +146,41 @@ def stress(
         More marks for a missing value, such as 999.
     as_is
         Take rows and values as they stand, although they look like repeats, totals or codes.
+    arm_from_name
+        Each file, or each sheet of a workbook, is one arm and is named after it.
+    where
+        Keep only the units that meet these conditions, such as country=DE or "age>=18".
     strata
         Compare the arms within each combination of these columns, such as each date, and then
         combine. The split may differ between strata.
     split
         For rows without covariates, the planned shares, as in analyze.
     date
-        For rows without covariates, the column with the day on which a unit entered.
+        For an event log, or rows without covariates, the column that says when a unit entered.
     missing
         What an empty metric cell means.
+    event_log
+        What the units did, with a row for each event: files, a database URL or a table. The main
+        table then says who was assigned to what, and its date says when.
+    event_table
+        The events' table in a database, or their sheet in a workbook.
+    event_date
+        The log's column that says when each event happened, if its name is not the main table's.
+    event_unit
+        The log's column of ids, if it is not named like the main table's.
+    window
+        Count each unit's events from its first exposure until this much later: 36h, 7d or 2w.
+        Without it, all that follow exposure count.
+    as_of
+        The moment up to which the data are complete: the log's last event. Units whose window is
+        still open then are left out.
+    time_zone
+        The zone of the times that state none, such as Europe/Berlin, where others do state one.
+    before
+        Adjust each metric for its own value over this period before exposure, such as 14d.
+    definitions
+        TOML files that give metrics a name, and each its own formula, label, direction, cap,
+        window and covariates. In Python, also a dict of those keys by name.
     bias
         The prior on the bias, such as "normal(0, 0.3)" or one saved by pool: the result's, else 0.
     position
@@ -189,7 +229,7 @@ def stress(
     >>> print(found.passes, f"until the bias's sd is {found.tipping.bias_sd[0]:.2f}")
     True until the bias's sd is 0.44
     """
-    inputs = stated(locals())
+    inputs, options = stated(locals()), row_options(locals())
     shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
     belief = beliefs.analysis_prior(prior)
     said = beliefs.saved_scales(belief, shift)
@@ -203,22 +243,7 @@ def stress(
             "Give one piece of evidence: analyze's JSON file, `estimate` with `se`, `counts`, "
             "`ratio` with `interval`, or a table with `metric`."
         )
-    export = Export(
-        arm,
-        control,
-        texts(metric),
-        unit=unit,
-        totals=totals,
-        cumulative=cumulative,
-        frequency=frequency,
-        as_is=as_is,
-        strata=texts(strata),
-        date=date,
-        covariates=texts(covariate),
-        categories=texts(category),
-        missing=missing,
-    )
-    describes_rows = export != Export(arm, control, export.metrics) or table or na or split
+    describes_rows = bool(set(options) - {"sheet", "decimal", "date_order"} or split or others)
     is_table = result is not None and not (isinstance(result, Evidence) or is_stored(result))
     if describes_rows and not is_table:
         raise CredoError(
@@ -226,9 +251,9 @@ def stress(
             "of analyze has allowed for its rows already."
         )
     if is_table and (metric or describes_rows):
-        dialect = {"sheet": sheet, "decimal": decimal, "date_order": date_order, "na": texts(na)}
+        export = export_from(options, arm, control, texts(metric))
         asked = rule_from(rule, threshold, margin, direction)
-        request = tables.Request(result, table, export, dialect, split, treatment)
+        request = tables.Request(sources_in([result, *others]), export, options, split, treatment)
         source = tables.from_table(request, asked, scales.scale_in_use(scale, *said))
     elif ratio is not None or interval is not None:
         source = sources.from_ratio(ratio, interval, measure or "risk")

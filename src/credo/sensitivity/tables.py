@@ -9,7 +9,6 @@ from scipy.special import stdtrit
 from credo.analysis.analyze import analyze
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence
-from credo.core.result import sources_in
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.data.arms import chosen_treatment
@@ -18,24 +17,20 @@ from credo.data.metrics import unclear_aggregate
 from credo.data.summaries import Regression
 from credo.sensitivity.sources import Source, from_analysis
 
-_AS_IN_ANALYZE = (
-    *("arm", "control", "unit", "totals", "cumulative", "frequency"),
-    *("as_is", "strata", "date", "missing"),
-)
+_REGRESSORS = ("covariate", "category")
 
 
 @dataclass(frozen=True)
 class Request:
-    data: object
-    table: str | None
+    sources: list[object]
     export: Export
-    dialect: Mapping[str, Any]
+    options: Mapping[str, Any]  # those that describe the rows, as analyze takes them
     split: Any
     treatment: str | None
 
 
 def from_table(request: Request, rule: Rule, scale: Scale) -> Source:
-    if request.export.covariates or request.export.categories:
+    if set(_REGRESSORS) & set(request.options):
         return _regressed(request, rule)
     return _analysed(request, rule, scale)
 
@@ -53,16 +48,16 @@ def with_arms(source: Source, request: Request, rule: Rule) -> Source:
 
 def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
     analysis = analyze(
-        request.data,
-        table=request.table,
+        *request.sources,
+        arm=str(request.export.arm),
+        control=str(request.export.control),
         metric=request.export.metrics,
         split=request.split,
         scale=scale,
         threshold=None if rule.adjustable else rule.threshold,
         margin=f"{100 * rule.margin!r}%" if rule.scale == "relative" else rule.margin,
         direction=rule.direction,
-        **{name: getattr(request.export, name) for name in _AS_IN_ANALYZE},
-        **request.dialect,
+        **{name: value for name, value in request.options.items() if name not in _REGRESSORS},
     )
     comparisons = analysis.deciding[1].comparisons
     label = request.treatment and chosen_treatment(request.treatment, list(comparisons))
@@ -87,19 +82,17 @@ def _outcome(fit: Regression, export: Export, rule: Rule) -> str:
 
 def _regressed(request: Request, rule: Rule) -> Source:
     from credo.data.reading import Dialect  # Polars is slow to import
-    from credo.data.reading.databases import opened
     from credo.data.regression import regress
 
     export = request.export
     if not export.metrics:
         raise CredoError("Covariates need a file with a row for each unit, and `metric`.")
-    if request.split or export.date:
+    if request.split or (export.date and not export.events):
         raise CredoError(
             "A regression on covariates does not check the split. Leave out `split` and `date`; "
             "to compare within dates, give `strata`."
         )
-    sources = opened(sources_in([request.data]), request.table)
-    fit = regress(sources, export, Dialect(**request.dialect), request.treatment)
+    fit = regress(request.sources, export, Dialect.of(request.options), request.treatment)
     assert fit.metric is not None
     rule = replace(rule, direction=fit.metric.direction or rule.direction)
     outcomes = {text: _outcome(each, export, rule) for text, each in fit.readings.items()}

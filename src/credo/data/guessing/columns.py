@@ -18,7 +18,7 @@ _ARM = re.compile(
     r"arm|variant|variation|group|grup|version|branch|treat|tratam|trait|bucket|condition|cell"
 )
 _CONTROL = re.compile(r"control|ctrl|kontroll|baseline|placebo|holdout|original|^old$")
-_MOST_WORDS = 6
+_MOST_WORDS, _MOST_SEGMENTS = 6, 30
 _MANY = 20  # values, beyond which a run of whole numbers is no rating scale
 
 
@@ -67,12 +67,12 @@ class Seen:
 
 
 def columns_in(
-    source: object, header: Sequence[str], dialect: Dialect
+    sources: Sequence[object], header: Sequence[str], dialect: Dialect
 ) -> tuple[list[Seen], list[str]]:
     """The table's columns, and the reader's notes."""
     once = [name for name in header if list(map(fold, header)).count(fold(name)) == 1]
     layout = {f"column{at}": Column(name, "unread") for at, name in enumerate(once[:MOST_FIELDS])}
-    table = read_table([source], layout, dialect=dialect)
+    table = read_table(sources, layout, dialect=dialect)
     sample = sample_of(table, dialect)
     rows = sample.frame.collect().to_polars()
     seen = [
@@ -94,10 +94,24 @@ def arm_columns(columns: Sequence[Seen]) -> list[Seen]:
     return sorted((each for each in few if likeness(each) == best), key=lambda c: len(c.labels))
 
 
-def arms_in(source: object, column: str, dialect: Dialect) -> tuple[list[str], bool]:
-    """Their labels with the likeliest control first, and whether that is beyond doubt."""
-    table = read_table([source], {"group": Column(column, "label")}, dialect=dialect)
-    labels = sorted(filter(None, table.labels["group"] or []), key=natural_key)
+def is_surely_the_arm(column: Seen) -> bool:
+    has_control = any(_CONTROL.search(fold(label)) for label in column.labels)
+    return has_control or bool(_ARM.search(fold(column.name)))
+
+
+def arms_in(sources: Sequence[object], column: str, dialect: Dialect) -> list[str]:
+    table = read_table(sources, {"group": Column(column, "label")}, dialect=dialect)
+    return list(filter(None, table.labels["group"] or []))
+
+
+def segment_columns(columns: Sequence[Seen]) -> list[str]:
+    labels = [each for each in columns if each.numbers is None and not each.is_date]
+    return [each.name for each in labels if 2 <= len(each.labels) <= _MOST_SEGMENTS]
+
+
+def likely_control_first(arms: Sequence[str], column: str) -> tuple[list[str], bool]:
+    """And whether the control is beyond doubt."""
+    labels = sorted(set(arms), key=natural_key)
     firsts = {"a"} if all(len(label) == 1 for label in labels) else set()
     if _ARM.search(fold(column)) and not _CONTROL.search(fold(column)):  # in is_control, 1 is it
         firsts |= {"0", "false", "no", "off"}

@@ -14,12 +14,14 @@ from credo.data.experiment import read_experiment
 from credo.data.export import Export
 from credo.data.guessing import columns as candidates
 from credo.data.guessing.columns import Seen
+from credo.data.metrics import split_direction
 from credo.data.reading import Column, Dialect, column_names, fold, holds_number, read_table
+from credo.data.reading.named import named_sources
 from credo.data.recognition.findings import Misread
 from credo.data.splits import FAIL_UNDER, split_p_value
 from credo.data.summaries import MOST_ARMS, Experiment
 
-_MOST_SEGMENTS, _MOST_METRICS, _MOST_TRIES = 30, 12, 8
+MOST_METRICS, _MOST_TRIES = 12, 8
 
 
 @dataclass(frozen=True)
@@ -44,53 +46,74 @@ class Guess:
     notes: list[str] = field(default_factory=list)  # what else the user should know
 
 
-def guess_from(source: object, given: Export, dialect: Dialect) -> Guess:
-    """`given` holds what the user has said of the rows."""
-    header = column_names(source, dialect)
-    columns, notes = candidates.columns_in(source, header, dialect)
-    guess = Guess(given, notes=[*notes])
-    _settle_arms(source, guess, columns, dialect)
+def guess_from(guess: Guess, sources: Sequence[object], dialect: Dialect) -> Guess:
+    """The guess's export holds what the user has said of the rows."""
+    given = guess.export
+    tables = named_sources(sources) if given.arm_from_name else sources
+    header = column_names(tables[0], dialect)
+    columns, notes = candidates.columns_in(tables, header, dialect)
+    guess.notes += [] if given.arm_from_name else notes
+    settle_arms(sources, guess, columns, dialect)
     taken = {guess.export.arm, given.unit, given.totals, given.frequency, *given.strata}
+    taken |= {*given.by, *given.covariates, *given.categories}
     others, keys = [each for each in columns if each.name not in taken], set(map(fold, header))
     if fold(given.totals or "n") in keys and {"sd", "events"} & keys:
-        experiment = _tried(source, guess, dialect)
+        experiment = _tried(sources, guess, dialect)
         if experiment and len(experiment.metrics) > 1:
             guess.choices["metric"] = list(experiment.metrics)
     else:
-        experiment = _settle_rows(source, guess, others, dialect)
+        experiment = _settle_rows(sources, guess, others, dialect)
+    _settle_from(experiment, guess)
+    guess.dates = [each.name for each in others if each.is_date]
+    guess.segments = candidates.segment_columns(others)
+    _note_gaps(tables, guess, header, others, dialect)
+    return guess
+
+
+def _settle_from(experiment: Experiment | None, guess: Guess) -> None:
     if experiment:
         guess.level = _level(experiment, guess.export)
         splits = [] if guess.export.strata else _round_splits(list(experiment.units.values()))
         guess.choices |= {"split": splits} if splits else {}
-    guess.dates = [each.name for each in others if each.is_date]
-    labels = [each for each in others if each.numbers is None and not each.is_date]
-    guess.segments = [each.name for each in labels if 2 <= len(each.labels) <= _MOST_SEGMENTS]
-    _note_gaps(source, guess, header, others, dialect)
+
+
+def with_trial(sources: Sequence[object], guess: Guess, dialect: Dialect) -> Guess:
+    """With what an analysis of the first metric shows."""
+    _settle_from(_tried(sources, guess, dialect), guess)
     return guess
 
 
-def _settle_arms(source: object, guess: Guess, columns: Sequence[Seen], dialect: Dialect) -> None:
+def _settle_control(guess: Guess, labels: Sequence[str], column: str) -> None:
+    guess.arms, knows_control = candidates.likely_control_first(labels, column)
+    guess.export = replace(guess.export, arm=column, control=guess.arms[0])
+    guess.choices |= {} if knows_control else {"control": [*guess.arms]}
+
+
+def settle_arms(
+    sources: Sequence[object], guess: Guess, columns: Sequence[Seen], dialect: Dialect
+) -> None:
     header, likely = [each.name for each in columns], candidates.arm_columns(columns)
+    has_no_arms = len(sources) > 1 and not any(map(candidates.is_surely_the_arm, likely))
+    if guess.export.arm_from_name or has_no_arms:
+        guess.export = replace(guess.export, arm_from_name=True)
+        return _settle_control(guess, [each.label for each in named_sources(sources)], "arm")
     if not likely:
         raise CredoError(
-            f"No column of {source} could name the arms: none has from 2 to {MOST_ARMS} different "
-            f"values. Its columns are {listed(header)}."
+            f"No column of {sources[0]} could name the arms: none has from 2 to {MOST_ARMS} "
+            f"different values. Its columns are {listed(header)}."
         )
     if likely[0].name in likely[0].labels and holds_number(header):
         raise CredoError(
             f"The first row ({listed(header)}) looks like data. Add a row of column names."
         )
-    guess.arms, knows_control = candidates.arms_in(source, likely[0].name, dialect)
-    guess.export = replace(guess.export, arm=likely[0].name, control=guess.arms[0])
+    _settle_control(guess, candidates.arms_in(sources, likely[0].name, dialect), likely[0].name)
     if len(likely) > 1:
         guess.choices["arm"] = [each.name for each in likely]
         guess.choices["control"] = list(dict.fromkeys(k for c in likely for k in c.labels[:6]))
-    elif not knows_control:
-        guess.choices["control"] = list(guess.arms)
 
 
 def _settle_rows(
-    source: object, guess: Guess, columns: Sequence[Seen], dialect: Dialect
+    sources: Sequence[object], guess: Guess, columns: Sequence[Seen], dialect: Dialect
 ) -> Experiment | None:
     """Settles the metrics and what a row is, for a table that is not of summaries."""
     given, unread = guess.export, candidates.unread_outcomes(columns)
@@ -98,29 +121,29 @@ def _settle_rows(
     metrics = [each.name for each in candidates.measurements(columns)] or rivals[:1]
     if not metrics:
         raise CredoError(
-            f"No column of {source} holds an outcome. Beside the arm it has "
+            f"No column of {sources[0]} holds an outcome. Beside the arm it has "
             f"{listed(each.name for each in columns) or 'nothing'}."
         )
     is_described = given.unit or given.totals or given.frequency
     unit = given.unit if is_described else candidates.person_column(columns)
     guess.export = replace(given, metrics=metrics, unit=unit)
-    experiment = _tried(source, guess, dialect)
+    experiment = _tried(sources, guess, dialect)
     if guess.export.totals and (sds := [name for name in metrics if names.names_spread(name)]):
         raise CredoError(
-            f"{source} seems to hold summaries, with a spread in {sds[0]!r}. Give it a row for "
+            f"{sources[0]} seems to hold summaries, with a spread in {sds[0]!r}. Give it a row for "
             "each arm, and name its columns n, mean and sd."
         )
     _settle_metric(guess, columns, rivals)
     return experiment
 
 
-def _tried(source: object, guess: Guess, dialect: Dialect) -> Experiment | None:
+def _tried(sources: Sequence[object], guess: Guess, dialect: Dialect) -> Experiment | None:
     """Analyses the first metric, and adds to the options whatever the recogniser asks for."""
     for _ in range(_MOST_TRIES):
         export = guess.export
         try:
             trial = replace(export, metrics=export.metrics[:1], missing="drop")
-            return read_experiment([source], trial, dialect)
+            return read_experiment(sources, trial, dialect)
         except Misread as found:
             option, (first, *others) = found.option, found.choices
             if option == "na":  # only the user can say whether a value is real
@@ -157,18 +180,19 @@ def _settle_metric(guess: Guess, columns: Sequence[Seen], rivals: Sequence[str])
     else:
         likely = list(dict.fromkeys([*coded, *outcomes, *rivals]))
     if len(likely) != 1:
-        guess.choices["metric"] = (likely or [*export.metrics])[:_MOST_METRICS]
+        guess.choices["metric"] = (likely or [*export.metrics])[:MOST_METRICS]
         return
     metrics = list(dict.fromkeys([str(likely[0]), *export.metrics]))
-    guess.export = replace(export, metrics=metrics[:_MOST_METRICS])
+    guess.export = replace(export, metrics=metrics[:MOST_METRICS])
 
 
 def _level(experiment: Experiment, export: Export) -> Level | None:
     name, metric = next(iter(experiment.metrics.items()))
-    if export.metrics and export.metrics[0] != name:
+    if export.metrics and split_direction(export.metrics[0])[0] != name:
         return None
     control = next(iter(metric.arms.values()))
-    return Level(control.observed, None if metric.kind == "rate" else control.variance**0.5)
+    variance = control.variance / (1 - min(metric.variance_removed or 0.0, 0.99))
+    return Level(control.observed, None if metric.kind == "rate" else variance**0.5)
 
 
 def _round_splits(units: Sequence[int]) -> list[object]:
@@ -185,7 +209,11 @@ def _round_splits(units: Sequence[int]) -> list[object]:
 
 
 def _note_gaps(
-    source: object, guess: Guess, header: Sequence[str], columns: Sequence[Seen], dialect: Dialect
+    sources: Sequence[object],
+    guess: Guess,
+    header: Sequence[str],
+    columns: Sequence[Seen],
+    dialect: Dialect,
 ) -> None:
     """No column is passed over, or kept with a bad cell, without a word."""
     export = guess.export
@@ -194,10 +222,11 @@ def _note_gaps(
         has_gaps = column.numbers is not None and column.numbers.has_nulls()
         if has_gaps and column.name != export.metrics[0]:  # the first was tried already
             try:
-                read_table([source], {"values": Column(column.name, "number")}, dialect=dialect)
+                read_table(sources, {"values": Column(column.name, "number")}, dialect=dialect)
             except CredoError as error:
                 guess.notes.append(error.template)
     used = {export.arm, export.unit, export.totals, export.frequency, *export.strata}
+    used |= {*export.by, *export.covariates, *export.categories}
     offered = [*export.metrics, *(str(one) for each in guess.choices.values() for one in each)]
     used |= {*guess.dates, *guess.segments, *offered, *(o.partition("=")[0] for o in offered)}
     if export.metrics and (unused := [name for name in header if name not in used]):

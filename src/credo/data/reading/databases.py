@@ -1,11 +1,12 @@
 """A table behind a database URL, through Ibis. No message holds the password."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from credo.core.errors import CredoError, listed, suggestion
 from credo.core.words import is_url
@@ -16,10 +17,21 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "postgresql": _POSTGRES,
     "duckdb": {"read_only": True},  # or a mistyped path would make a new database
 }
-_INSTALL = (
-    'In credo\'s folder, run pip install ".[postgres]", ".[duckdb]" or ".[sqlite]", or add '
-    "the database's Ibis backend."
-)
+_EXTRAS = ("postgres", "duckdb", "sqlite", "bigquery", "snowflake", "databricks", "clickhouse")
+
+
+def _how_to_install(scheme: str) -> str:
+    extra = scheme.replace("postgresql", "postgres")
+    if extra not in _EXTRAS:
+        return f"Add the database's Ibis backend, or use one of {listed(_EXTRAS)}."
+    return f'In credo\'s folder, run pip install ".[{extra}]".'
+
+
+def _databricks_options(url: str) -> dict[str, Any]:
+    """Ibis reads no URL for it, so this is the form that Databricks's SQLAlchemy driver takes."""
+    parts = urlsplit(url)
+    token = {"access_token": unquote(parts.password)} if parts.password else {}
+    return {"server_hostname": parts.hostname, **token, **dict(parse_qsl(parts.query))}
 
 
 def _connect(url: str) -> Any:
@@ -32,7 +44,7 @@ def _connect(url: str) -> Any:
             "The URL's password holds one of / ? # [ ]. Write those as %2F, %3F, %23, %5B and %5D."
         )
     if find_spec("ibis") is None:
-        raise CredoError(f"A database URL needs Ibis. {_INSTALL}")
+        raise CredoError(f"A database URL needs Ibis. {_how_to_install(scheme)}")
     import ibis
 
     if scheme == "sqlite" and not Path(path := unquote(rest.partition("?")[0])).is_file():
@@ -41,35 +53,47 @@ def _connect(url: str) -> Any:
             "or sqlite:///data/shop.db for a full path."
         )
     try:
+        if scheme == "databricks":
+            return ibis.databricks.connect(**_databricks_options(url))
         options = {
             k: v for k, v in _OPTIONS.get(scheme, {}).items() if k not in urlsplit(url).query
         }
         return ibis.sqlite.connect(path) if scheme == "sqlite" else ibis.connect(url, **options)
     except ImportError:
-        raise CredoError(f"The driver for {scheme} is not installed. {_INSTALL}") from None
+        raise CredoError(
+            f"The driver for {scheme} is not installed. {_how_to_install(scheme)}"
+        ) from None
     except Exception as error:  # each driver has errors of its own
         cause = " ".join(str(error).split())
-        for secret in filter(None, (password, unquote(password), quote(password))):
-            cause = cause.replace(secret, "***")
+        keys = re.findall(r"(?i)[?&]\w*(?:password|token|secret|key)\w*=([^&]+)", url)
+        for secret in filter(None, (password, *keys)):
+            for spelling in (secret, unquote(secret), quote(secret)):
+                cause = cause.replace(spelling, "***")
     raise CredoError(
         f"Cannot connect to {url}: {cause[:300]} Check the URL, and that the server is up."
     )
 
 
-def opened(sources: list[object], table: str | None) -> list[object]:
-    """The sources, with a database's URL turned into its table."""
+def opened(
+    sources: Sequence[object], table: str | None, option: str, connections: dict[str, Any]
+) -> list[object]:
+    """The sources, with a database's URL turned into the table that `option` names.
+
+    `connections` holds those that are open, by URL, since only one connection can join two tables.
+    """
     if not any(map(is_url, sources)):
         if table is not None:
-            raise CredoError("`table` goes with a database URL. For a workbook, use `sheet`.")
-        return sources
+            raise CredoError(f"`{option}` goes with a database URL. For a workbook, use `sheet`.")
+        return list(sources)
     if len(sources) > 1:
         raise CredoError("Give a database URL alone. To stack tables, make a view of them.")
-    return [_open_table(str(sources[0]), table)]
+    if (url := str(sources[0])) not in connections:
+        connections[url] = _connect(url)
+    return [_open_table(connections[url], table, option)]
 
 
-def _open_table(url: str, name: str | None) -> Any:
+def _open_table(connection: Any, name: str | None, option: str) -> Any:
     """`name` is a table or a view, or schema.table."""
-    connection = _connect(url)
     schema, _, table = (name or "").rpartition(".")
     tries = [] if name is None else [(name, None), (table, schema)] if schema else [(name, None)]
     for table, database in tries:
@@ -79,7 +103,7 @@ def _open_table(url: str, name: str | None) -> Any:
     with suppress(Exception):  # only a hint
         known = connection.list_tables()
     problem = (
-        "Name the table with `table`."
+        f"Name the table with `{option}`."
         if name is None
         else f"There is no table {name!r} that can be read."
     )

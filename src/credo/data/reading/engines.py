@@ -12,6 +12,7 @@ from credo.data.names import names_time
 from credo.data.queries import Frame, cell_place, count_where, fetch, grouped
 from credo.data.reading.cells import not_a_number, trimmed, word_values
 from credo.data.reading.engine_dates import holds_dates, written_days
+from credo.data.reading.engine_times import with_times
 from credo.data.reading.frames import IN_MEMORY
 from credo.data.reading.labels import commonest_spellings
 from credo.data.reading.request import Dialect, Kind, Match, Request
@@ -29,6 +30,7 @@ class Selection:
     cells: Frame  # every column, named by its position
     columns: Mapping[str, nw.Expr]
     dates: frozenset[str]  # the keys of the columns that hold days
+    zoned: frozenset[str]  # and of those that hold times with a zone
 
 
 def in_engine(source: Any) -> Frame | None:
@@ -86,6 +88,7 @@ def select_in_engine(source: Frame, request: Request) -> Selection:
     ]
     sums = {names[at]: nw.col(names[at]).cast(nw.Float64).sum() for at in fractional}
     totals, columns, dates = fetch(frame.select(**sums))[0] if sums else {}, {}, set()
+    zoned: set[str] = set()
     for key, (at, kind) in match.places.items():
         column, dtype = nw.col(names[at]), dtypes[at]
         if not math.isfinite(totals.get(names[at]) or 0):
@@ -94,12 +97,17 @@ def select_in_engine(source: Frame, request: Request) -> Selection:
             kind = _kind_of_stratum(frame, names[at], header[at], request.dialect)
         if kind == "number" and not (dtype.is_numeric() or dtype == nw.Boolean):
             columns[key] = _written_numbers(frame, column, header[at], request.dialect)
+        elif kind == "time":
+            frame, columns[key], is_zoned = with_times(
+                frame, names[at], header[at], request.dialect
+            )
+            zoned |= {key} if is_zoned else set()
         elif kind == "date" and not dtype.is_temporal():
             columns[key] = written_days(frame, names[at], header[at], request.dialect)
         else:
             columns[key] = cast(column, dtype, kind)
         dates |= {key} if kind == "date" else set()
-    return Selection(header, match, frame, columns, frozenset(dates))
+    return Selection(header, match, frame, columns, frozenset(dates), frozenset(zoned))
 
 
 def _any(frame: Frame, condition: nw.Expr) -> bool:
@@ -124,7 +132,8 @@ def _without_nan(frame: Frame, column: nw.Expr, name: str) -> nw.Expr:
 def _written_numbers(frame: Frame, column: nw.Expr, name: str, dialect: Dialect) -> nw.Expr:
     text = trimmed(column.cast(nw.String), frame.implementation)
     is_plain, words = text.str.contains(_PLAIN_NUMBER), word_values(dialect.na)
-    found = sorted(_counts(frame, nw.when(is_plain).then(nw.lit("0")).otherwise(text)))
+    counts = _counts(frame, nw.when(is_plain).then(nw.lit("0")).otherwise(text))
+    found = sorted(each for each in counts if each is not None)
     if unread := [each for each in found if each != "0" and each.lower() not in words]:
         given = [each for each in found if words.get(each.lower(), 0) is not None]
         raise not_a_number(cell_place(name, unread[0], None, None), name, given)
@@ -141,22 +150,25 @@ def cast(column: nw.Expr, dtype: nw.dtypes.DType, kind: Kind) -> nw.Expr:
         return (column.cast(nw.Int32) if dtype == nw.Boolean else column).cast(nw.Float64)
     if kind == "date":
         return column.cast(nw.Date)
-    if kind == "id" and dtype.is_numeric():
+    if kind in ("id", "key") and dtype.is_numeric():
         return column
     text = column.cast(nw.String)
     return text.str.replace_all(r"\.0$", "") if dtype.is_float() else text
 
 
-def _counts(frame: Frame, text: nw.Expr) -> dict[str, float]:
+def _counts(frame: Frame, text: nw.Expr) -> dict[str | None, float]:
     rows = fetch(grouped(frame.select(text=text), ["text"], n=nw.len()).head(_MOST_LABELS + 1))
-    return {row["text"]: row["n"] for row in rows if row["text"] is not None}
+    return {row["text"]: row["n"] for row in rows}
 
 
-def merge_spellings_in_engine(frame: Frame, key: str) -> nw.Expr:
+def merge_spellings_in_engine(frame: Frame, key: str) -> tuple[nw.Expr, list[str | None] | None]:
+    """As `merge_spellings` does in Polars."""
     counts, changes = _counts(frame, nw.col(key)), dict[str | None, list[str]]()
-    if len(counts) < _MOST_LABELS:
-        for old, new in commonest_spellings(counts).items():
-            changes.setdefault(new, []).append(old)
+    if len(counts) > _MOST_LABELS:
+        return nw.col(key), None
+    spellings = commonest_spellings({k: n for k, n in counts.items() if k is not None})
+    for old, new in spellings.items():
+        changes.setdefault(new, []).append(old)
     merged = nw.col(key)
     for new, olds in changes.items():
         chosen = nw.col(key).is_in(olds)
@@ -165,4 +177,4 @@ def merge_spellings_in_engine(frame: Frame, key: str) -> nw.Expr:
             if new is None
             else nw.when(chosen).then(nw.lit(new)).otherwise(merged)
         )
-    return merged.alias(key)
+    return merged.alias(key), list({k if k is None else spellings.get(k, k) for k in counts})

@@ -9,6 +9,7 @@ import re
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -24,7 +25,7 @@ from credo.data.reading.grid import Grid
 from credo.data.reading.parquet import PARQUET
 from credo.data.reading.records import JSON_START, read_json
 from credo.data.reading.request import Request
-from credo.data.reading.workbook import read_workbook
+from credo.data.reading.workbook import filled_sheets, read_workbook
 
 STDIN = "-"
 DAMAGE = (
@@ -49,13 +50,22 @@ def read_file(name: str, request: Request) -> Grid:
         return _read_bytes("standard input", _drain(sys.stdin), request)
     if is_url(name):
         raise CredoError(
-            f"{name} is a URL, and only analyze and stress read one, of a database. Give a file."
+            f"{name} is a URL, and only analyze, stress and plan read one, of a database. Give a "
+            "file."
         )
     try:
         data = Path(name).read_bytes()
     except (OSError, ValueError) as error:
         raise CredoError(_why_closed(name, error)) from None
     return _read_bytes(name, data, request)
+
+
+def sheets_of(path: Path) -> list[str]:
+    """The visible sheets of a workbook that hold a table. Any other file has none."""
+    with suppress(*DAMAGE), path.open("rb") as file:  # reading it will say what is wrong
+        if file.read(4).startswith(_WORKBOOKS):
+            return filled_sheets(path.read_bytes())
+    return []
 
 
 @functools.lru_cache(maxsize=1)

@@ -59,6 +59,9 @@ def _read_columns(columns: Sequence[tuple[object, Any]], request: Request) -> Gr
         raise CredoError("The table's columns must be lists or arrays, all of one length.")
     kept = range(len(header)) if height <= SURVEY_ROWS else match.positions()
     series = {str(at): _series(columns[at][1], as_number=at in match.only_numbers) for at in kept}
+    for at in match.positions("time"):
+        if getattr(getattr(columns[at][1], "dtype", None), "tz", None):
+            series[str(at)] = _zoned(columns[at][1])
     rest = {str(at): values for at, (_, values) in enumerate(columns) if at not in kept}
 
     def unread(rows: pl.Series) -> pl.DataFrame:
@@ -127,6 +130,13 @@ def _series(values: Any, *, as_number: bool) -> pl.Series:
     if hasattr(values, "to_pylist"):
         return pl.Series(values)
     return column_of(list(values), as_number=as_number)
+
+
+def _zoned(values: Any) -> pl.Series:
+    """A pandas column with its zone or, where that is an offset and has no name, in UTC."""
+    instants = pl.Series(values.array.tz_convert(None).to_numpy().astype("datetime64[us]"))
+    name = getattr(values.dtype.tz, "key", None) or getattr(values.dtype.tz, "zone", None)
+    return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(name or "UTC")
 
 
 def _grid(source: str, header: Sequence[str], match: Match, frame: pl.LazyFrame) -> Grid:

@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from credo.core.errors import CredoError, listed, one_of, suggestion
+from credo.data.definitions import texts
 from credo.data.reading.spelling import fold
 
-# A stratum is a date or a label. An unread column only helps to find the header.
-Kind = Literal["label", "id", "number", "date", "stratum", "unread"]
-READ: tuple[Kind, ...] = ("label", "id", "number", "date", "stratum")
+# A key is an id that is not cleaned yet, and a stratum is a date or a label. An unread column only
+# helps to find the header.
+Kind = Literal["label", "id", "key", "number", "date", "time", "stratum", "unread"]
+READ: tuple[Kind, ...] = ("label", "id", "key", "number", "date", "time", "stratum")
 
 HEADER_SEARCH_ROWS = 200
 _NUMBER = re.compile(r"[^\w<>≤≥]*\d[\d.,\s']*(?:e[-+]?\d+)?[^\w+]*", re.IGNORECASE)
@@ -42,6 +44,12 @@ class Dialect:
         if self.date_order is not None:
             one_of("date_order", self.date_order, ["dmy", "mdy"])
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Dialect":
+        """From a verb's options."""
+        sheet, decimal, date_order = map(options.get, ("sheet", "decimal", "date_order"))
+        return cls(sheet, decimal, date_order, texts(options.get("na")))
+
 
 Layout = Mapping[str, Column]
 
@@ -59,7 +67,7 @@ class Match:
 
     @property
     def only_numbers(self) -> set[int]:
-        return set(self.positions("number")) - set(self.positions("label", "id", "date", "stratum"))
+        return set(self.positions("number")) - set(self.positions(*(set(READ) - {"number"})))
 
 
 @dataclass(frozen=True)

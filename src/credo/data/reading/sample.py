@@ -5,14 +5,15 @@ which may draw it afresh for each query.
 """
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
 from credo.data.names import names_id, names_size, names_time
-from credo.data.queries import FREQUENCY, ROW, SOURCE, Frame, fetch
+from credo.data.queries import ROW, SOURCE, Frame, fetch
 from credo.data.reading.cells import ERROR_CELL, TRUTH_VALUES, missing_marks, trimmed
 from credo.data.reading.dates import likeliest_days, looks_like_dates
 from credo.data.reading.engine_dates import given_text, text_ranges, written_days
@@ -73,6 +74,23 @@ def sample_of(
     return Sample(nw.from_native(rows.lazy()), fields, share)
 
 
+def every_column(table: Table, chosen: Callable[[Mapping[str, Any]], Any] | None) -> Frame:
+    """The wanted columns, and all the others as they are written, under keys like field3.
+
+    `chosen` turns the wanted columns' expressions, in their own engine, into a test of each row.
+    """
+    headers = [p.header if isinstance(p, Selection) else p.grid.header for p in table.parts]
+    frames = []
+    for part, places in zip(table.parts, _shared_columns(headers, set()), strict=True):
+        if isinstance(part, Selection):
+            cells = part.cells.filter(chosen(part.columns)) if chosen else part.cells
+            frames.append(_selected(replace(part, cells=cells), places, 1.0))
+        else:
+            rows = part.grid.cells.filter(chosen(part.columns)) if chosen else part.grid.cells
+            frames.append(_drawn(replace(part, grid=replace(part.grid, cells=rows)), 1.0, places))
+    return stack(frames)
+
+
 def _shared_columns(headers: Sequence[Sequence[str]], skipped: set[str]) -> list[dict[str, int]]:
     """For each source, the positions of the columns that all have, under the same keys."""
     folded = [list(map(fold, header)) for header in headers]
@@ -105,13 +123,10 @@ def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
     schema = cells.collect_schema()
     flat = [k for k in schema if not (schema[k].is_nested() or schema[k] in (pl.Object, pl.Binary))]
     # Numbers are fields too, so a sample that is not the whole table can do without them.
-    needed = {
-        k: v
-        for k, v in grid.match.places.items()
-        if share == 1 or v[1] != "number" or k == FREQUENCY
-    }
-    columns = {key: values for key, values in part.columns.items() if key in needed}
-    wanted = {ROW, *map(str, places.values()), *(str(at) for at, _ in needed.values())}
+    spared = {key for key in grid.match.places if share < 1 and key.startswith("number_")}
+    columns = {key: values for key, values in part.columns.items() if key not in spared}
+    needed = [at for key, (at, _) in grid.match.places.items() if key not in spared]
+    wanted = {ROW, *map(str, [*places.values(), *needed])}
     if share < 1:
         lot = part.columns["unit"].cast(pl.String) if "unit" in part.columns else pl.col(ROW)
         cells = cells.filter(lot.hash() < int(share * (2**64 - 1)))
@@ -173,14 +188,17 @@ def _written_numbers(texts: pl.Series, dialect: Dialect) -> pl.Series:
     return texts.replace_strict(distinct, parsed(distinct), default=None)
 
 
+def _selected(part: Selection, places: dict[str, int], share: float) -> Frame:
+    names, dtypes = zip(*part.cells.collect_schema().items(), strict=True)
+    raw = {key: nw.col(names[at]) for key, at in places.items() if _is_flat(dtypes[at])}
+    return _thinned(part.cells, share).select(**part.columns, **raw)
+
+
 def _in_engine(
     table: Table, parts: list[Selection], dialect: Dialect, share: float, skipped: set[str]
 ) -> Sample:
-    places, frames = _shared_columns([part.header for part in parts], skipped), []
-    for part, place in zip(parts, places, strict=True):
-        names, dtypes = zip(*part.cells.collect_schema().items(), strict=True)
-        raw = {key: nw.col(names[at]) for key, at in place.items() if _is_flat(dtypes[at])}
-        frames.append(_thinned(part.cells, share).select(**part.columns, **raw))
+    places = _shared_columns([part.header for part in parts], skipped)
+    frames = [_selected(part, own, share) for part, own in zip(parts, places, strict=True)]
     frame = merged(stack(frames), table.merges)
     dtypes_of = {k: dtype for k, dtype in frame.collect_schema().items() if k in places[0]}
     ranges = text_ranges(frame, [k for k, t in dtypes_of.items() if not t.is_temporal()], dialect)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,11 @@ from credo.data.reading.frames import IN_MEMORY, read_memory, read_polars
 from credo.data.reading.grid import Grid, cell, collect, text
 from credo.data.reading.ids import clean_ids
 from credo.data.reading.labels import id_column, label_column, merge_spellings, refuse_error_cells
+from credo.data.reading.named import Named
 from credo.data.reading.numbers import Currencies, number_columns
 from credo.data.reading.parquet import ParquetFiles
-from credo.data.reading.request import READ, Column, Dialect, Layout, Request
+from credo.data.reading.request import READ, Column, Dialect, Layout, Match, Request
+from credo.data.reading.times import time_column
 from credo.data.reading.totals import refuse_totals
 
 _NO_HINTS = Dialect()
@@ -46,6 +48,7 @@ class Conversion:
 
     grid: Grid
     columns: Mapping[str, pl.Expr]
+    zoned: frozenset[str]  # the keys of the columns that hold times with a zone
 
 
 @dataclass(frozen=True)
@@ -73,31 +76,70 @@ class Table:
     def notes(self) -> list[str]:
         return [p.grid.note for p in self.parts if isinstance(p, Conversion) and p.grid.note]
 
+    def is_text(self, key: str) -> bool:
+        """Whether a file or a frame holds this column as text, which each query parses anew."""
+        grids = [part.grid for part in self.parts if isinstance(part, Conversion)]
+        return any(grid.dtype(grid.match.places[key][0]) == pl.String for grid in grids)
+
+    def is_zoned(self, key: str) -> bool:
+        """Whether a column of times has a zone, as it must in every source or in none."""
+        has_zone = [key in part.zoned for part in self.parts]
+        if len(set(has_zone)) > 1:
+            zoned, plain = (self.sources[has_zone.index(each)] for each in (True, False))
+            raise CredoError(
+                f"The times in {zoned} have a time zone and those in {plain} have none, so their "
+                "order is unknown. Export all of them with their zone."
+            )
+        return has_zone[0]
+
+
+def _unnamed(source: object, dialect: Dialect) -> tuple[object, Dialect]:
+    if not isinstance(source, Named):
+        return source, dialect
+    return source.source, replace(dialect, sheet=source.sheet or dialect.sheet)
+
+
+def _read_part(
+    source: object, request: Request, currencies: Currencies
+) -> tuple[Conversion | Selection, Match, Frame]:
+    labels = {"group": source.label} if isinstance(source, Named) else {}
+    source, dialect = _unnamed(source, request.dialect)
+    request = replace(request, dialect=dialect)
+    if (foreign := in_engine(source)) is not None:
+        chosen = select_in_engine(foreign, request)
+        columns = {**chosen.columns, **{key: nw.lit(text) for key, text in labels.items()}}
+        return replace(chosen, columns=columns), chosen.match, chosen.cells.select(**columns)
+    with _plain_errors(_name(source)):
+        part = _convert(_open(source, request), request.dialect, currencies)
+    part = replace(part, columns={**part.columns, **{k: pl.lit(v) for k, v in labels.items()}})
+    place = pl.lit(part.grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
+    return part, part.grid.match, nw.from_native(part.grid.cells.select(*place, **part.columns))
+
+
+def _expanded(source: object) -> list[object]:
+    if isinstance(source, Named):
+        return [replace(source, source=each) for each in expanded(source.source)]
+    return expanded(source)
+
 
 def read_table(
     sources: Sequence[object], *layouts: Mapping[str, Column], dialect: Dialect = _NO_HINTS
 ) -> Table:
-    """Read the first layout that fits from files or tables, stacked by column name."""
+    """Read the first layout that fits from files or tables, stacked by column name.
+
+    A `Named` source gives its label as the column "group".
+    """
     if not sources:
         raise CredoError("There is nothing to read. Give a file or a table.")
-    sources = [each for source in sources for each in expanded(source)]
+    sources = [each for source in sources for each in _expanded(source)]
     _refuse_repeats(sources)
     names = tuple(map(_name, sources))
     request, chosen = Request(layouts, dialect), 0
     currencies: Currencies = {}
     parts: list[Conversion | Selection] = []
     frames: list[Frame] = []
-    for name, source in zip(names, sources, strict=True):
-        part: Conversion | Selection
-        if (foreign := in_engine(source)) is not None:
-            part = select_in_engine(foreign, request)
-            match, frame = part.match, part.cells.select(**part.columns)
-        else:
-            with _plain_errors(name):
-                part = _convert(_open(source, request), dialect, currencies)
-            place = pl.lit(part.grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
-            match = part.grid.match
-            frame = nw.from_native(part.grid.cells.select(*place, **part.columns))
+    for source in sources:
+        part, match, frame = _read_part(source, request, currencies)
         if not parts:  # the first source chooses for all
             chosen, request = match.layout, Request([layouts[match.layout]], dialect)
         for key, (_, kind) in match.places.items():
@@ -115,12 +157,16 @@ def read_table(
 def _merges(
     frame: Frame, layout: Layout, dates: set[str]
 ) -> tuple[list[Any], dict[str, list[str | None] | None]]:
-    """The expressions that merge labels' spellings and, in Polars, the labels that remain."""
+    """The expressions that merge labels' spellings, and the labels that remain."""
     texts = [key for key, dtype in frame.collect_schema().items() if dtype == nw.String]
-    keys = [k for k in texts if k in layout and layout[k].kind != "id" and k not in dates]
-    if not frame.implementation.is_polars():
-        return [merge_spellings_in_engine(frame, key) for key in keys], {}
-    found = {key: merge_spellings(frame.to_native(), key) for key in keys}
+    keys = [k for k in texts if k in layout and layout[k].kind not in ("id", "key")]
+    found = {
+        key: merge_spellings(frame.to_native(), key)
+        if frame.implementation.is_polars()
+        else merge_spellings_in_engine(frame, key)
+        for key in keys
+        if key not in dates
+    }
     return [merge for merge, _ in found.values()], {key: each[1] for key, each in found.items()}
 
 
@@ -135,6 +181,7 @@ def column_names(
     source: object, dialect: Dialect = _NO_HINTS, layouts: Sequence[Layout] = ()
 ) -> list[str]:
     """The header that holds one of the layouts or, without any, the best guess at the header."""
+    source, dialect = _unnamed(source, dialect)
     if (foreign := in_engine(source)) is not None:
         return foreign.collect_schema().names()
     with _plain_errors(_name(source)):
@@ -142,6 +189,8 @@ def column_names(
 
 
 def _name(source: object) -> str:
+    if isinstance(source, Named):
+        return _name(source.source)
     if isinstance(source, ParquetFiles):
         return source.name
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else IN_MEMORY
@@ -155,11 +204,16 @@ def _open(source: object, request: Request) -> Grid:
     return read_memory(source, request)
 
 
+def _is_sheet(source: object) -> bool:
+    return isinstance(source, Named) and source.sheet is not None
+
+
 def _refuse_repeats(sources: Sequence[object]) -> None:
     seen = set()
+    whole = [_unnamed(each, _NO_HINTS)[0] for each in sources if not _is_sheet(each)]
     for source in (
         each
-        for given in sources
+        for given in whole
         for each in (given.paths if isinstance(given, ParquetFiles) else [given])
     ):
         identity: object = id(source)
@@ -197,18 +251,21 @@ def _convert(grid: Grid, dialect: Dialect, currencies: Currencies) -> Conversion
             )
     refuse_totals(grid)
     numbers = number_columns(grid, dialect, currencies)
-    columns = {}
+    columns, zoned = {}, set[str]()
     for key, (at, kind) in grid.match.places.items():
         if kind == "number":
             columns[key] = numbers[at]
         elif kind == "date":
             columns[key] = date_column(grid, at, dialect)
+        elif kind == "time":
+            columns[key], is_zoned = time_column(grid, at, dialect)
+            zoned |= {key} if is_zoned else set()
         elif kind == "stratum":
             columns[key] = _stratum_column(grid, at, dialect)
         elif kind != "unread":
             refuse_error_cells(grid, at)
             columns[key] = (label_column if kind == "label" else id_column)(grid, at)
-    return Conversion(grid, columns)
+    return Conversion(grid, columns, frozenset(zoned))
 
 
 def _stratum_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:

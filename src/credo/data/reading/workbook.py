@@ -54,10 +54,19 @@ def read_workbook(source: str, data: bytes, request: Request) -> Grid:
     return replace(grid, note=note)
 
 
+def _visible(book: fastexcel.ExcelReader) -> list[str]:
+    return [k for k in book.sheet_names if book.load_sheet(k, n_rows=0).visible == "visible"]
+
+
+def filled_sheets(data: bytes) -> list[str]:
+    book = fastexcel.read_excel(data)
+    return [name for name in _visible(book) if _load(book, name, "string").height > 1]
+
+
 def _sheet_names(source: str, book: fastexcel.ExcelReader, request: Request) -> list[str]:
     names, wanted = book.sheet_names, request.dialect.sheet
     if wanted is None:
-        return [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
+        return _visible(book)
     chosen = [wanted] if wanted in names else [n for n in names if fold(n) == fold(str(wanted))]
     if not chosen:
         raise CredoError(

@@ -6,12 +6,12 @@ import numpy as np
 from credo.core.errors import CredoError
 from credo.data import names
 from credo.data.breakdowns import count_by
-from credo.data.export import Export
+from credo.data.filters import filtered, is_on_time
 from credo.data.queries import fetch, grouped
 from credo.data.reading import fold
 from credo.data.recognition.findings import misread
 from credo.data.recognition.profiles import Profile, Survey
-from credo.data.rows import strata_keys
+from credo.data.rows import Rows, filter_key, strata_keys
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text
 from credo.data.strata import stratum_label
 from credo.data.summaries import MOST_DATES
@@ -63,18 +63,18 @@ def refuse_changing_split(counts: Breakdown) -> None:
     )
 
 
-def _counts(survey: Survey, export: Export, when: nw.Expr, name: str) -> Breakdown:
-    strata = strata_keys(export)
+def _counts(survey: Survey, rows: Rows, when: nw.Expr, name: str) -> Breakdown:
+    strata, on_time = strata_keys(rows.export), [c for c in rows.where if is_on_time(c)]
     frame = survey.frame.with_columns(when=when).filter(~nw.col("when").is_null())
-    if export.unit:
-        firsts = {each: nw.col(each).min() for each in ("when", *strata)}
-        frame = frame.group_by("unit", "group").agg(**firsts)
+    if rows.export.unit:
+        firsts = {each: nw.col(each).min() for each in ("when", *strata, *map(filter_key, on_time))}
+        frame = filtered(rows, frame.group_by("unit", "group").agg(**firsts), on_time)
     if strata:
         frame = frame.with_columns(stratum=stratum_label(frame, strata))
     return count_by(frame, "when", name, survey.arms, 10 * MOST_DATES, True)
 
 
-def _refuse_ramp_within_days(survey: Survey, export: Export, profile: Profile) -> None:
+def _refuse_ramp_within_days(survey: Survey, rows: Rows, profile: Profile) -> None:
     """A test of a day or two can be ramped between its hours, which its dates do not show."""
     day, stamp = nw.col(str(profile.field.day)), nw.col(profile.field.key)
     if len(fetch(grouped(survey.frame.select(day=day), ["day"], n=nw.len()).head(3))) > 2:
@@ -82,7 +82,7 @@ def _refuse_ramp_within_days(survey: Survey, export: Export, profile: Profile) -
     hour = stamp.cast(nw.String).str.replace_all(":.*", "")
     if survey.frame.collect_schema()[profile.field.key].is_numeric():
         hour = stamp.cast(nw.String).str.slice(0, 7)  # a Unix time, to 1,000 seconds
-    if _changes(_counts(survey, export, hour, profile.name)):
+    if _changes(_counts(survey, rows, hour, profile.name)):
         raise CredoError(
             f"The split between the arms changes from hour to hour of {profile.name!r}, so a "
             "change over time would pass for an effect. Add a column with each unit's hour, and "
@@ -90,13 +90,14 @@ def _refuse_ramp_within_days(survey: Survey, export: Export, profile: Profile) -
         )
 
 
-def refuse_ramp(survey: Survey, export: Export) -> None:
+def refuse_ramp(survey: Survey, rows: Rows) -> None:
     """For a date that the user did not name. A named one is checked along with the verdict."""
-    handled = set(map(fold, (*export.strata, *export.categories, export.by or "")))
+    export = rows.export
+    handled = set(map(fold, (*export.strata, *export.categories, *export.by)))
     times = time_columns(survey)
     if not (export.date or any(fold(profile.name) in handled for profile in times)):
         for profile in times:
-            refuse_changing_split(_counts(survey, export, nw.col(time_key(profile)), profile.name))
+            refuse_changing_split(_counts(survey, rows, nw.col(time_key(profile)), profile.name))
     for profile in times:
         if profile.field.day and profile.distinct > 2 and not export.categories:
-            _refuse_ramp_within_days(survey, export, profile)
+            _refuse_ramp_within_days(survey, rows, profile)

@@ -86,6 +86,11 @@ def _is_a_unit(profile: Profile, survey: Survey, of_totals: bool) -> bool:
     describes_row = names.names_variant(name) or names.names_time(name) or names.names_size(name)
     if not is_named and (describes_row or names.names_clock(name) or (of_totals and field.number)):
         return False
+    if len(survey.arms) == 1:  # before an experiment, only a name can tell
+        mates = sum(each.pairs for each in profile.values)
+        return (
+            names.names_person(name) and mates > _FEWEST_MATES * survey.rows * survey.sample.share
+        )
     fewest = min(_values_an_arm(profile, survey.arms))
     if fewest < 2 or not _keeps_to_one_arm(profile, survey):
         return False
@@ -118,6 +123,8 @@ def refuse_repeats(survey: Survey, export: Export, of_totals: bool = False) -> N
         f"The values of {best.name!r} repeat, and each keeps to one arm, so it looks as if they "
         f"were randomised. Counting {parts} as units would overstate the evidence."
     )
+    if len(survey.arms) == 1:
+        cause = f"The values of {best.name!r} repeat, so a unit seems to have several rows."
     if of_totals:
         size = export.totals or "n"
         raise Misread(

@@ -1,6 +1,9 @@
 """Check that rows which are taken for units, or for parts of named units, are that."""
 
+from dataclasses import replace
+
 from credo.data.export import column_key
+from credo.data.filters import rows_that_may_count
 from credo.data.metrics import columns_of
 from credo.data.reading import fold
 from credo.data.reading.cells import as_number
@@ -22,20 +25,29 @@ from credo.data.rows import Rows
 def recognise_units(rows: Rows, arms: list[str], ranges: Ranges) -> None:
     """Raises `Misread`, with the option that the rows call for."""
     export = rows.export
-    explained = [export.arm, export.unit or "", *columns_of(m.value for m in rows.metrics)]
+    named = [export.arm or "", export.unit or ""]
+    explained = [*named, *columns_of(metric.value for metric in rows.metrics)]
     if set(map(fold, filter(None, rows.table.header))) - set(map(fold, explained)):
-        survey = survey_of(
-            sample_of(rows.table, rows.dialect, [export.arm, export.unit or ""]), rows, arms
-        )
-        if export.unit:
-            refuse_repeats(survey, export)
-        elif export.frequency:
-            refuse_totals_as_frequencies(survey, export.frequency)
-        else:
-            _refuse_all_but_units(survey, rows)
-        refuse_ramp(survey, export)
+        whole = sample_of(rows.table, rows.dialect, named)
+        survey = survey_of(replace(whole, frame=rows_that_may_count(rows, whole.frame)), rows, arms)
+        if survey.rows:  # a narrow filter can leave nothing of a sample
+            _refuse_misreadings(survey, rows)
+    recognise_codes(rows, ranges)
+
+
+def recognise_codes(rows: Rows, ranges: Ranges) -> None:
     plain = [m.value for m in rows.metrics if m.value.is_plain_column and m.leaves_aggregate_open]
     refuse_codes(rows.frame, _uncompared(rows), ranges, [column_key(str(term)) for term in plain])
+
+
+def _refuse_misreadings(survey: Survey, rows: Rows) -> None:
+    if rows.export.unit:
+        refuse_repeats(survey, rows.export)
+    elif rows.export.frequency:
+        refuse_totals_as_frequencies(survey, rows.export.frequency)
+    else:
+        _refuse_all_but_units(survey, rows)
+    refuse_ramp(survey, rows)
 
 
 def _refuse_all_but_units(survey: Survey, rows: Rows) -> None:

@@ -22,7 +22,7 @@ from credo.data.reading import fold
 from credo.data.rows import SIZE, Rows
 
 Form = Literal["events", "means", "amount", "ratio"]
-_LABELS = ["group", "period", "order", "series", "stratum", "by"]
+_LABELS = ["group", "period", "order", "series", "stratum", "^segment_.*$"]
 
 
 @dataclass(frozen=True)

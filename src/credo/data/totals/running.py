@@ -17,6 +17,8 @@ def _in_order(table: pl.DataFrame) -> pl.DataFrame:
 def _varies_like_new_data(table: pl.DataFrame) -> bool:
     """Traffic can grow each day too, but then the gap between two arms' rates jumps about."""
     days = table.group_by("order", "group").agg(pl.col("units", "total").sum()).sort("order")
+    if days["group"].n_unique() < 2:
+        return False
     first, second = (days.filter(group=arm) for arm in days["group"].unique().sort()[:2])
     both = first.join(second, on="order", maintain_order="left").drop(
         "order", "group", "group_right"

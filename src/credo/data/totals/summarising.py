@@ -8,6 +8,8 @@ import polars as pl
 
 from credo.core.errors import CredoError
 from credo.data.breakdowns import count_by
+from credo.data.export import column_key
+from credo.data.filters import filtered
 from credo.data.queries import FREQUENCY, fetch
 from credo.data.reading.sample import Sample, sample_of
 from credo.data.recognition.codes import refuse_codes
@@ -15,10 +17,17 @@ from credo.data.recognition.frequencies import refuse_frequencies_as_totals
 from credo.data.recognition.profiles import survey_of
 from credo.data.recognition.ramps import refuse_changing_split
 from credo.data.recognition.repeats import refuse_repeats
-from credo.data.rows import Rows, strata_keys, without_codes
+from credo.data.rows import Rows, segment_keys, strata_keys, without_codes
 from credo.data.splits import Breakdown
 from credo.data.strata import NO_LABEL, stratum_label
-from credo.data.summaries import MOST_DATES, MOST_SEGMENTS, MOST_STRATA, Experiment, MetricSummary
+from credo.data.summaries import (
+    MOST_DATES,
+    MOST_SEGMENTS,
+    MOST_STRATA,
+    Experiment,
+    MetricSummary,
+    Segmentation,
+)
 from credo.data.totals.columns import Sums, assigned, sums_of
 from credo.data.totals.estimates import estimate, is_taken_as_sparse
 from credo.data.totals.keys import Keys, keys_of, refuse_double_counting
@@ -37,20 +46,20 @@ def _fetched(rows: Rows) -> Sample:
         )
     if fetch(rows.frame.head(MOST_ROWS + 1).select(n=nw.len()))[0]["n"] > MOST_ROWS:
         raise CredoError(f"There are over {MOST_ROWS:,} rows of totals. Add them up by day first.")
-    frame = rows.frame if rows.are_summaries else with_metric_values(rows)
+    frame = filtered(rows, rows.frame if rows.are_summaries else with_metric_values(rows))
     ranges = checked_ranges(rows, frame, metrics=not rows.are_summaries)
     if not rows.export.as_is:
         refuse_codes(rows.frame, rows.measured, ranges)
     sample = sample_of(rows.table, rows.dialect, whole=True)
-    frame = without_codes(sample.frame, rows.layout, rows.dialect)
+    frame = filtered(rows, without_codes(sample.frame, rows.layout, rows.dialect))
     if strata := strata_keys(rows.export):
         frame = frame.with_columns(stratum=stratum_label(frame, strata))
     table = (
         frame.collect()
         .to_polars()
         .with_columns(
+            *(pl.col(key).fill_null(NO_LABEL) for key in segment_keys(rows.export)),
             stratum=pl.col("stratum") if strata else pl.lit(""),
-            by=pl.col("by").fill_null(NO_LABEL) if rows.export.by else pl.lit(""),
         )
     )
     return replace(sample, frame=nw.from_native(table.lazy()))
@@ -115,20 +124,22 @@ def _refuse_second_rows(sums: Sums) -> None:
 
 def _segments(
     sums: Sums, counts: Breakdown, strata: list[str], whole: MetricSummary
-) -> dict[str, MetricSummary]:
+) -> Segmentation:
     segments = {}
     for name in counts.overall:
-        table = sums.table.filter(by=name)
+        table = sums.table.filter(pl.col(column_key(counts.column, "segment")) == name)
         present = [arm for arm in counts.arms if arm in table["group"]]
         segments[name] = replace(whole, arms={})
         with suppress(CredoError):  # a segment with too few rows is shown as such
             if len(present) > 1:
                 segments[name] = estimate(replace(sums, table=table), present, strata)
-    return segments
+    return Segmentation(counts, segments)
 
 
 def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> list[str]:
-    notes = []
+    notes = [f"Only the rows with {' and '.join(map(str, rows.where))} were used."] * bool(
+        rows.where
+    )
     if rows.export.cumulative:
         last = metrics[0].table["period"][-1]
         notes.append(f"The running totals were read up to {last or 'their largest size'}.")
@@ -160,7 +171,7 @@ def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> l
 def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
     export, (metrics, keys, everyone) = rows.export, _recognised(rows, arms)
     counted = nw.from_native(everyone.rename({"units": FREQUENCY}).lazy())
-    by_date = by_segment = by_stratum = segments = None
+    by_date = by_stratum = None
     if keys.time and everyone["period"].count():
         by_date = count_by(counted, "period", keys.time.name, arms, MOST_DATES, True)
         if not (export.date or export.as_is):
@@ -170,15 +181,16 @@ def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
         by_stratum = count_by(
             counted, "stratum", " / ".join(export.strata), arms, MOST_STRATA, False
         )
-    if export.by:
-        by_segment = count_by(counted, "by", export.by, arms, MOST_SEGMENTS, False)
-        segments = _segments(metrics[0], by_segment, list(export.strata), summaries[0])
+    by_segment = [
+        count_by(counted, column_key(name, "segment"), name, arms, MOST_SEGMENTS, False)
+        for name in export.by
+    ]
+    segments = [_segments(metrics[0], n, list(export.strata), summaries[0]) for n in by_segment]
     units = dict(everyone.group_by("group").agg(pl.sum("units")).iter_rows())
     return Experiment(
         units={label: round(units[label]) for label in arms},
-        metrics={summary.name: summary for summary in summaries},
+        metrics={s.name: replace(s, options=export.options_of(s.name)) for s in summaries},
         by_date=by_date if export.date else None,
-        by_segment=by_segment,
         by_stratum=by_stratum,
         segments=segments,
         notes=tuple(_notes(summaries, metrics, rows)),

@@ -1,6 +1,7 @@
 """Charts of an analysis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -13,9 +14,11 @@ from credo.core.numerics import Array
 from credo.core.posterior import Posterior
 from credo.core.words import chance
 from credo.report import figures as style
+from credo.report.charts.scorecard import scorecard_chart
 from credo.report.figures import Chart
-from credo.report.phrases import SCALE_NAMES, interval_name
-from credo.report.text.analyze import difference_scale, segments_finding
+from credo.report.phrases import SCALE_NAMES, difference_scale, interval_name
+from credo.report.text.analyze import segments_finding
+from credo.report.text.scorecard import has_scorecard
 
 _MOST_CURVES = 6
 _MOST_ROWS = 40
@@ -167,11 +170,17 @@ def _allocation(result: Analysis, allocation: Allocation) -> Chart:
 
 
 def charts(result: Analysis) -> Iterator[Chart]:
+    is_brief = has_scorecard(result)  # which stands in for the other metrics' own charts
     for name, metric in list(result.metrics.items())[:_MOST_CURVES]:
-        yield _difference(result, name, metric)
-        yield _arms(result, name, metric)
-    for label, segments in list((result.segments or {}).items())[:_MOST_CURVES]:
-        if segments.tau is not None:
-            yield _segments(result, label, segments)
+        is_deciding = metric.role == "deciding"
+        difference = _difference(result, metric.label or name, metric)
+        yield replace(difference, main=is_deciding or not is_brief)
+        if is_deciding and len(result.metrics) > 1:
+            yield replace(scorecard_chart(result), main=is_brief)
+        yield _arms(result, metric.label or name, metric)
+    for by_treatment in list(result.segments_by.values())[:_MOST_CURVES]:
+        for label, segments in list(by_treatment.items())[:_MOST_CURVES]:
+            if segments.tau is not None:
+                yield _segments(result, label, segments)
     if result.allocation:
         yield _allocation(result, result.allocation)

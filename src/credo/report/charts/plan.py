@@ -10,6 +10,7 @@ from credo.core.errors import CredoError
 from credo.core.words import chance, number
 from credo.planning.result import Plan
 from credo.report import figures as style
+from credo.report.charts.accrual import accrual_chart
 from credo.report.charts.design import design_charts
 from credo.report.figures import Chart
 
@@ -88,6 +89,8 @@ def assurance_chart(plan: Plan) -> Chart:
 
 def charts(plan: Plan) -> Iterator[Chart]:
     yield assurance_chart(plan)
+    if plan.measured and plan.measured.accrual and "daily_units" not in plan.inputs:
+        yield accrual_chart(plan.measured.accrual, plan.measured.daily_new_units, plan.featured)
     yield from design_charts(plan)
 
 

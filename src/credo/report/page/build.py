@@ -65,7 +65,9 @@ def _section(step: Result, document: Document, run: Run | None, is_lead: bool) -
         section.control = bias_control(step)
         charts = [chart for chart in charts if chart.name != "posteriors" or step.bias.sd != 0]
     elif isinstance(step, Analysis):
-        charts[1:] = sorted(charts[1:], key=lambda chart: chart.name != "segments")
+        charts[1:] = sorted(
+            charts[1:], key=lambda chart: chart.name not in ("scorecard", "segments")
+        )
     elif run and (placed := among_past(run)):
         charts = [placed, *(chart for chart in charts if chart.name != "prior")]
     room = _IMAGE_BYTES

@@ -6,8 +6,8 @@ from credo.analysis.result import Analysis
 from credo.core.result import Result
 from credo.core.words import chance, plural, threshold_text
 from credo.report.document import Document, Tone
-from credo.report.phrases import amount, span
-from credo.report.text.analyze import difference_scale, further_lines, loss_text
+from credo.report.phrases import amount, difference_scale, span
+from credo.report.text.analyze import further_lines, loss_text
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def _change(result: Analysis, title: str, name: str) -> Card:
         for k in (arm, result.control)
     )
     text = (
-        f"The change in {name} with {arm}; {threshold_text(result.level)} sure to be "
-        f"{span(size.lower, size.upper, shown)}. Raw values: {' against '.join(seen)}."
+        f"The change in {metric.label or name} with {arm}; {threshold_text(result.level)} sure to "
+        f"be {span(size.lower, size.upper, shown)}. Raw values: {' against '.join(seen)}."
     )
     return Card(title, amount(size.median, shown, size.upper - size.lower), text)
 

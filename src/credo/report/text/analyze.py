@@ -3,32 +3,24 @@
 from credo.analysis.compliance import Effect
 from credo.analysis.result import Analysis, Comparison, MetricResult
 from credo.analysis.segments import Segments
-from credo.core.result import Interval
-from credo.core.words import chance, number, p_value_text, threshold_text
+from credo.core.words import chance, number, p_value_text, plural, threshold_text
+from credo.data.durations import DAY, duration_text
 from credo.report.document import Document, Table, Tone
 from credo.report.phrases import (
     SCALE_NAMES,
     amount,
+    difference_scale,
     estimate,
     interval_name,
+    interval_text,
     prior_lines,
     span,
     success_line,
 )
+from credo.report.text.flow import flow_table
+from credo.report.text.scorecard import has_scorecard, scorecard, treatments_table
 
 _TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "undecided": "unsure", "invalid": "bad"}
-
-
-def difference_scale(metric: MetricResult) -> str | None:
-    return "points" if metric.kind == "rate" else None
-
-
-def _shown(interval: Interval | None, scale: str | None) -> str:
-    return (
-        "-"
-        if interval is None
-        else estimate(interval.median, interval.lower, interval.upper, scale)
-    )
 
 
 def headline(result: Analysis) -> str:
@@ -46,10 +38,10 @@ def _effect(result: Analysis, name: str) -> str:
     change, lift = versus.abs_uplift, versus.rel_uplift
     size = amount(change.median, scale, change.upper - change.lower)
     text = (
-        f"With {result.best_treatment}, {name} changes by {size} ({interval_name(result.level)} "
-        f"{span(change.lower, change.upper, scale)})"
+        f"With {result.best_treatment}, {metric.label or name} changes by {size} "
+        f"({interval_name(result.level)} {span(change.lower, change.upper, scale)})"
     )
-    return f"{text}, a lift of {_shown(lift, 'relative')}." if lift else f"{text}."
+    return f"{text}, a lift of {interval_text(lift, 'relative')}." if lift else f"{text}."
 
 
 def loss_text(loss: float, versus: Comparison, scale: str | None) -> str:
@@ -83,14 +75,25 @@ def _beliefs(metric: MetricResult) -> str:
     return "allowance for bias" if set(metric.priors) == {"bias"} else "prior"
 
 
+def _savings(metric: MetricResult) -> str:
+    removed = metric.variance_removed or 0.0
+    if not 0.005 <= removed < 0.995:
+        share = "next to none" if removed < 0.5 else "nearly all"
+        return f"The covariates removed {share} of the variance."
+    worth = f"{removed / (1 - removed):,.0%} more units"
+    if days := round(metric.days_saved or 0):
+        worth += f", or about {plural(days, 'more day')} of enrolment"
+    return f"The covariates removed {removed:.0%} of the variance, which is worth {worth}."
+
+
 def further_lines(result: Analysis) -> list[str]:
-    answer = []
     metric = result.deciding[1]
+    answer = [] if metric.variance_removed is None else [_savings(metric)]
     if raw := metric.comparisons[result.best_treatment].raw:
         size = (
-            _shown(raw.rel_uplift, "relative")
+            interval_text(raw.rel_uplift, "relative")
             if raw.rel_uplift
-            else _shown(raw.abs_uplift, difference_scale(metric))
+            else interval_text(raw.abs_uplift, difference_scale(metric))
         )
         answer.append(
             f"That rests on the {_beliefs(metric)} too. The data alone show {size}, and a chance "
@@ -115,7 +118,10 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
         value = arm.mean if arm.adjusted is None else arm.adjusted
         row = [label, f"{arm.n:,}", raw, estimate(value, arm.lower, arm.upper, value_scale, False)]
         if versus := metric.comparisons.get(label):
-            row += [_shown(versus.abs_uplift, scale), _shown(versus.rel_uplift, "relative")]
+            row += [
+                interval_text(versus.abs_uplift, scale),
+                interval_text(versus.rel_uplift, "relative"),
+            ]
             row += [chance(versus.prob_win), chance(versus.prob_success) if margin else ""]
         row += [""] * (8 - len(row))
         rail = versus and versus.guardrail
@@ -134,15 +140,15 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     ]
     about = [str(metric.role)] if metric.role != "deciding" else []
     about += ["lower is better"] * (metric.rule.sign < 0) + [f"needs {metric.rule.claim}"] * margin
-    title = f"{name} ({'; '.join([*about, interval_name(level) + 's'])})"
+    title = f"{metric.label or name} ({'; '.join([*about, interval_name(level) + 's'])})"
     note = "Adjusted values give every arm the same mix of units. The comparisons are of those."
     tables = [Table(title, columns, rows, note=note * is_adjusted)]
     shrinkage = [
         [
             label,
             kind,
-            _shown(each.abs_uplift, scale),
-            _shown(each.rel_uplift, "relative"),
+            interval_text(each.abs_uplift, scale),
+            interval_text(each.rel_uplift, "relative"),
             chance(each.prob_win),
         ]
         for label, versus in metric.comparisons.items()
@@ -158,7 +164,7 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
                 2,
             )
         )
-    return tables + _uptake_tables(name, metric)
+    return tables
 
 
 def _uptake_tables(name: str, metric: MetricResult) -> list[Table]:
@@ -170,7 +176,11 @@ def _uptake_tables(name: str, metric: MetricResult) -> list[Table]:
         if versus.uptake:
             rows += [
                 [label, "change in uptake", shown(versus.uptake, "points")],
-                ["", "effect of assignment", _shown((versus.raw or versus).abs_uplift, scale)],
+                [
+                    "",
+                    "effect of assignment",
+                    interval_text((versus.raw or versus).abs_uplift, scale),
+                ],
                 ["", "effect on compliers", shown(versus.complier, scale)],
                 ["", "as treated: open to confounding", shown(versus.as_treated, scale)],
             ]
@@ -211,6 +221,26 @@ def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Tab
     )
 
 
+def _how(metric: MetricResult) -> str:
+    how = [metric.formula] if metric.formula else []
+    if metric.window_days:
+        how.append(f"over {duration_text(round(metric.window_days * DAY))} from exposure")
+    how += [metric.method] + ([f"{metric.draws:,} draws"] if metric.draws else [])
+    how += [f"capped at {number(metric.cap)}"] if metric.cap is not None else []
+    if metric.variance_removed is not None:
+        saved = round(metric.days_saved or 0)
+        days = f", worth {plural(saved, 'day')}" if saved else ""
+        how.append(f"covariates removed {metric.variance_removed:.0%} of the variance{days}")
+    if metric.role == "guardrail":
+        needed = threshold_text(metric.rule.threshold)
+        how.append(
+            f"blocks unless {needed} sure that {metric.rule.claim}"
+            if metric.rule.margin
+            else f"blocks if {needed} sure to be worse"
+        )
+    return "; ".join(how)
+
+
 def _assumptions(result: Analysis) -> list[str]:
     deciding = result.deciding[1]
     success = success_line(result.rule, result.look.relevant if result.look else None)
@@ -220,19 +250,10 @@ def _assumptions(result: Analysis) -> list[str]:
         lines.append(
             "Each arm's rate has the prior beta(0.5, 0.5)." if exact else "Priors are flat."
         )
+    alike: dict[str, list[str]] = {}
     for name, metric in result.metrics.items():
-        how = [metric.method] + ([f"{metric.draws:,} draws"] if metric.draws else [])
-        how += [f"capped at {number(metric.cap)}"] if metric.cap is not None else []
-        if metric.variance_removed is not None:
-            how.append(f"the covariate removed {metric.variance_removed:.0%} of the variance")
-        if metric.role == "guardrail":
-            needed = threshold_text(metric.rule.threshold)
-            how.append(
-                f"blocks unless {needed} sure to hold"
-                if metric.rule.margin
-                else f"blocks if {needed} sure to be worse"
-            )
-        lines.append(f"{name}: {'; '.join(how)}.")
+        alike.setdefault(_how(metric), []).append(name)
+    lines += [f"{', '.join(names)}: {how}." for how, names in alike.items()]
     passed = [
         name.replace("_", " ") for name, check in result.checks.items() if check.status == "pass"
     ]
@@ -240,11 +261,16 @@ def _assumptions(result: Analysis) -> list[str]:
 
 
 def describe(result: Analysis) -> Document:
-    tables = [
-        t for name, m in result.metrics.items() for t in _metric_tables(name, m, result.level)
-    ]
-    for label, segments in (result.segments or {}).items():
-        tables.append(_segments_table(label, segments, result.deciding[1]))
+    is_brief = has_scorecard(result)  # then only the deciding metric has a table of its own
+    tables = [scorecard(result)] if is_brief else []
+    for name, metric in result.metrics.items():
+        if metric.role == "deciding" or not is_brief:
+            tables += _metric_tables(name, metric, result.level)
+        tables += _uptake_tables(name, metric)
+    tables += treatments_table(result)
+    for by_treatment in result.segments_by.values():
+        tables += [_segments_table(*each, result.deciding[1]) for each in by_treatment.items()]
+    tables += [flow_table(result.flow)] if result.flow else []
     warnings = [check.message for check in result.checks.values() if check.status == "warn"]
     tone = _TONES[result.verdict.decision]
     return Document(headline(result), _answer(result), warnings, tables, _assumptions(result), tone)

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
+from credo.core.accrual import RANGE
 from credo.core.protocol import Protocol
 from credo.core.words import chance, number, plural, threshold_text
+from credo.data.durations import DAY, duration_text
 from credo.planning.characteristics import Scenario
+from credo.planning.measured import Measurements
 from credo.planning.result import CurvePoint, Plan
 from credo.planning.value import Value
 from credo.report.document import Document, Table
@@ -24,6 +29,49 @@ def difference_scale(plan: Plan) -> str | None:
 def _size(point: CurvePoint) -> str:
     days = "" if point.days is None else f", {plural(point.days, 'day')}"
     return f"{point.n:,} units a treatment arm ({point.total_units:,} in all{days})"
+
+
+def _days_range(point: CurvePoint) -> str:
+    if point.fewest_days is None:
+        return ""
+    most = "or more" if point.most_days is None else f"to {point.most_days:,}"
+    return f"{point.fewest_days:,} {most}"
+
+
+def _pace(plan: Plan) -> list[str]:
+    seen, point = plan.measured, plan.featured
+    if not (seen and seen.accrual) or "daily_units" in plan.inputs:
+        return []
+    if point.days is None:
+        return ["At the pace of the past rows, that many units would take over ten years."]
+    found = [f"The {RANGE:.0%} range of that forecast is {_days_range(point)} days."]
+    found = found if point.fewest_days != point.most_days else []
+    if seen.window_days:
+        window = duration_text(round(seen.window_days * DAY))
+        found.append(f"The days include the last unit's window of {window}.")
+    steady = (point.total_units or 0) / np.mean(seen.daily_new_units) + seen.window_days
+    if point.days > 1.15 * steady + 1:
+        found.append(
+            f"Dividing by the past rows' daily average would give {steady:,.0f} days, but fewer "
+            "and fewer units are new."
+        )
+    return found
+
+
+def _measured(seen: Measurements) -> list[str]:
+    period = f" over {plural(len(seen.daily_new_units), 'day')}" * bool(seen.daily_new_units)
+    level = (
+        f"a rate of {amount(seen.baseline, 'rate')}"
+        if seen.sd is None
+        else f"a value of {number(seen.baseline)} with an sd of {number(seen.sd)}"
+    )
+    found = [f"In the past rows, {seen.units:,} units{period} gave {seen.metric} {level}."]
+    if seen.grows:
+        found.append(
+            "Units return, so each size has the baseline and the sd that a test of its length "
+            "would see, if later days are like these."
+        )
+    return found + seen.notes
 
 
 def _answer(plan: Plan) -> tuple[str, list[str]]:
@@ -60,6 +108,9 @@ def _curve(plan: Plan) -> Table:
         [
             f"{point.n:,}",
             "" if point.days is None else f"{point.days:,}",
+            _days_range(point),
+            amount(point.baseline, "rate" if scale else None, sign=False) * bool(point.baseline),
+            number(point.sd) * bool(point.sd),
             f"{point.expected_n:,.0f}" if len(point.looks) > 1 else "",
             threshold_text(point.threshold) if solved else "",
             chance(point.assurance),
@@ -75,6 +126,9 @@ def _curve(plan: Plan) -> Table:
     columns = [
         "n",
         "days",
+        "range",
+        "baseline",
+        "sd",
         "expected n",
         "threshold",
         "assurance",
@@ -195,8 +249,8 @@ def _rules(plan: Plan) -> list[str]:
     lines += _stopping_rules(plan.protocol) if plan.protocol else []
     if plan.inputs.get("dropout"):
         lines.append(f"n counts units with an outcome; {plan.inputs['dropout']:.0%} drop out.")
-    if plan.inputs.get("variance_removed"):
-        lines.append(f"A covariate removes {plan.inputs['variance_removed']:.0%} of the variance.")
+    if removed := plan.protocol and plan.protocol.outcome.variance_removed:
+        lines.append(f"Covariates remove {removed:.0%} of the variance.")
     return lines
 
 
@@ -212,6 +266,8 @@ def _worth(plan: Plan) -> list[str]:
 
 def describe(plan: Plan) -> Document:
     headline, answer = _answer(plan)
+    unreachable = plan.target is not None and plan.sample_size is None
+    answer = answer if unreachable else [*_pace(plan), *answer]
     if plan.value:
         perfect = number(plan.value.perfect_information)
         answer.append(f"{value_finding(plan.value)}. Perfect knowledge would add {perfect}.")
@@ -224,13 +280,13 @@ def describe(plan: Plan) -> Document:
     knows = "knows" if "known_sd" in plan.inputs else "estimates"
     error = plan.featured.mc_error
     method = plan.method + (f"; the Monte Carlo error is {100 * error:.2f} pp" if error else "")
-    outcome = (
-        "The outcome is yes/no, since no sd was given."
-        if plan.outcome == "binary"
-        else f"The outcome is continuous. The analysis {knows} its sd of {plan.inputs['sd']:g}."
-    )
-    assumptions = [*_rules(plan), outcome, *prior_lines(plan.priors), *_worth(plan)]
-    unreachable = plan.target is not None and plan.sample_size is None
+    outcome = _measured(plan.measured) if plan.measured else []
+    if sd := plan.protocol and getattr(plan.protocol.outcome, "sd", None):
+        shown = f"{sd:g}" if "sd" in plan.inputs else number(sd)
+        outcome.append(f"The outcome is continuous. The analysis {knows} its sd of {shown}.")
+    elif not plan.measured:
+        outcome.append("The outcome is yes/no, since no sd was given.")
+    assumptions = [*_rules(plan), *outcome, *prior_lines(plan.priors), *_worth(plan)]
     return Document(
         headline,
         [sentence for sentence in answer if sentence],

@@ -1,0 +1,1 @@
+"""From assignments and an event log to one row a unit."""

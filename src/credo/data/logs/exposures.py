@@ -1,0 +1,79 @@
+"""From the assignments to one row a unit, as it was at its first exposure."""
+
+from dataclasses import dataclass
+
+import narwhals.stable.v2 as nw
+
+from credo.core.errors import CredoError
+from credo.data.durations import DAY
+from credo.data.queries import Frame, count_where, fetch
+from credo.data.rows import Rows
+from credo.data.storing import kept
+from credo.data.summaries import Crossed
+from credo.data.values import parts
+
+_NOT_AT_ENTRY = ("unit", "group", "exposed", "received")
+
+
+@dataclass(frozen=True)
+class Roster:
+    """`entered` holds each unit's first exposure, and `crossed` is 1 if it is in several arms."""
+
+    frame: Frame
+    crossed: Crossed
+    span: tuple[int, int]  # of the first exposures
+    is_daily: bool
+
+
+def _own_values(rows: Rows) -> dict[str, tuple[str, str]]:
+    """The main table's own metrics: by each column's key among all metrics, its key and name."""
+    found: dict[str, tuple[str, str]] = {}
+    for at, metric in enumerate(rows.metrics):
+        index = rows.asked.index(metric)
+        keys = zip(
+            [*parts(index, metric), f"empty{index}"],
+            [*parts(at, metric), f"empty{at}"],
+            strict=True,
+        )
+        found |= {key: (source, metric.name) for key, source in keys}
+    return found
+
+
+def _first_exposures(rows: Rows, frame: Frame) -> Frame:
+    group, own = nw.col("group"), _own_values(rows)
+    wanted = {"entered": nw.col("exposed").min(), "group": group.min(), "last_group": group.max()}
+    wanted |= {"received": nw.col("received").max()} if rows.export.received else {}
+    for key, (source, _) in own.items():
+        wanted |= {key: nw.col(source).min(), f"{key}_max": nw.col(source).max()}
+    units = frame.group_by("unit").agg(**wanted)
+    entries = frame.join(units.select("unit", "entered"), on="unit")
+    traits = [nw.col(key).min() for key in rows.layout if key not in _NOT_AT_ENTRY]
+    firsts = entries.filter(nw.col("exposed") == nw.col("entered")).group_by("unit").agg(traits)
+    crossed = (group != nw.col("last_group")).cast(nw.Int32).fill_null(0)
+    return units.with_columns(crossed=crossed).join(firsts, on="unit")
+
+
+def roster_of(rows: Rows, frame: Frame) -> Roster:
+    """From rows that hold the values of the main table's own metrics."""
+    units, entered = kept(_first_exposures(rows, frame), ["unit"]), nw.col("entered")
+    own = {key: name for key, (_, name) in _own_values(rows).items() if key[0] in "xy"}
+    (found,) = fetch(
+        units.select(
+            units=nw.len(),
+            crossed=nw.col("crossed").sum(),
+            first=entered.min(),
+            last=entered.max(),
+            clock=(entered % DAY).max(),
+            **{key: count_where(nw.col(key) != nw.col(f"{key}_max")) for key in own},
+        )
+    )
+    if varying := next((key for key in own if found[key]), None):
+        raise CredoError(
+            f"{own[varying]!r} comes from the main table, which must then give it one value for "
+            f"each {rows.export.unit!r}, but {int(found[varying]):,} units have several. Put "
+            "those rows in the event log, or keep one value."
+        )
+    crossed = Crossed(int(found["crossed"]), int(found["units"]))
+    if 2 * crossed.count > crossed.of:
+        raise CredoError(crossed.message)
+    return Roster(units, crossed, (int(found["first"]), int(found["last"])), not found["clock"])

@@ -1,0 +1,68 @@
+"""Empty cells in the events that count, and conditions that none of those events meet."""
+
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+
+from credo.core.errors import listed
+from credo.core.result import Check
+from credo.data.export import column_key
+from credo.data.logs.joining import Period
+from credo.data.metrics import Metric
+from credo.data.names import names_event_kind
+from credo.data.queries import Frame, count_where, fetch, fetch_grouped, grouped
+from credo.data.readings import Readings
+from credo.data.rows import Rows
+from credo.data.units import Units
+from credo.data.values import empty_cell_fault, refuse_fault
+
+
+def _kinds_without(log: Rows, column: str) -> list[str]:
+    """The kinds of event that never have this column, provided that all others always do."""
+    filled = nw.col(column_key(column)).count()
+    for key in (k for k, c in log.layout.items() if c.kind == "label" and names_event_kind(c.name)):
+        kinds = fetch(grouped(log.frame, [key], n=nw.len(), filled=filled))
+        if all(row["filled"] in (0, row["n"]) and row[key] for row in kinds):
+            return sorted(row[key] for row in kinds if not row["filled"])
+    return []
+
+
+def _explanations(log: Rows, metric: Metric) -> list[str]:
+    """Notes on the metric's empty cells if they are by design, as a click has no amount."""
+    notes = []
+    for term in metric.terms:
+        if term.column and (kinds := _kinds_without(log, term.column)):
+            notes.append(
+                f"Events of the kind {listed(kinds)} have no {term.column!r}, and add none."
+            )
+        elif term.column or term.aggregate in (None, "mean"):
+            return []
+    return notes
+
+
+def with_gaps_settled(
+    log: Rows, events: Frame, units: Units, readings: Readings, period: Period
+) -> Units:
+    """Refuses empty cells whose meaning the user has not given, and warns of idle conditions."""
+    wanted = {f"empty{i}": nw.col(f"empty{i}").sum() for i in readings.origins}
+    wanted |= {f"some{i}": count_where(nw.col(f"y{i}") != 0) for i in readings.origins}
+    found = fetch_grouped(units.frame, [], wanted)[()] if wanted else {}
+    frame, notes = units.frame, list[str]()
+    for index, origin in readings.origins.items():
+        metric = readings.metrics[index]
+        if log.export.missing is None and found[f"empty{index}"]:
+            if not (explained := _explanations(log, metric)):
+                counted = events.filter(period.counts(metric.options.window))
+                counted = counted.join(frame.select("unit"), on="unit")
+                refuse_fault(log, counted, empty_cell_fault(origin, metric), found[f"empty{index}"])
+            frame, notes = frame.with_columns(nw.col(f"empty{index}") * 0), notes + explained
+    checks = {}
+    asked = {i: readings.metrics[i] for i in readings.origins if i not in readings.others}
+    if idle := [m.name for i, m in asked.items() if m.value.conditions and not found[f"some{i}"]]:
+        checks["unmet_condition"] = Check(
+            "warn",
+            f"No event that counts meets the condition of {listed(idle)} or adds to it, so it is "
+            "zero for every unit. Check the condition, and the window.",
+        )
+    notes = [*units.notes, *dict.fromkeys(notes)]
+    return replace(units, frame=frame, checks=units.checks | checks, notes=tuple(notes))

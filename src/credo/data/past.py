@@ -1,0 +1,71 @@
+"""Measure from past rows what a plan needs: a metric's level and spread, and the pace of units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import narwhals.stable.v2 as nw
+
+from credo.core.accrual import FEWEST_DAYS, MOST_DAYS, Accrual, day_lengths
+from credo.core.errors import CredoError
+from credo.core.numerics import Array
+from credo.data.experiment import experiment_of, opened_rows
+from credo.data.export import Export
+from credo.data.growth import Growth, by_day, grows, growth_of
+from credo.data.queries import grouped
+from credo.data.reading import Dialect
+from credo.data.rows import Rows
+from credo.data.summaries import Experiment, MetricSummary
+from credo.data.units import Units
+from credo.data.values import with_metric_values
+
+
+@dataclass(frozen=True)
+class Past:
+    """`new` has the units first seen on each day, and `days` their length in ordinary days."""
+
+    experiment: Experiment
+    new: Array | None = None
+    days: float = 0.0
+    accrual: Accrual | None = None
+    growth: Growth | None = None
+
+    @property
+    def metric(self) -> MetricSummary:
+        return next(iter(self.experiment.metrics.values()))
+
+
+def _with_returns(past: Past, new: Array, first: str, rows: Rows, units: Units) -> Past:
+    """Where units have rows on several days, those rows show the traffic and what totals do."""
+    values = with_metric_values(rows).join(units.frame.select("unit").unique(), on="unit")
+    active = by_day(grouped(values, ["unit", "date"], n=nw.len()), first, new.size)
+    if active.sum() <= 1.01 * new.sum():
+        return past
+    days, growth = float(day_lengths(new, active).sum()), None
+    if grows(units.metrics[0]) and days > 2:
+        control = values.filter(nw.col("group") == next(iter(past.metric.arms)))
+        growth = growth_of(control, past.metric, first, active, days)
+    return replace(past, days=days, accrual=Accrual.of_new_units(new, active), growth=growth)
+
+
+def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) -> Past:
+    with opened_rows(sources, export, dialect) as rows:
+        if rows.log and not rows.asked[0].options.window:
+            raise CredoError(
+                "A plan from assignments and an event log needs `window`, so that every unit is "
+                "measured alike. To count all events, give the log itself as the file, with "
+                "`unit` and `date`."
+            )
+        experiment, units = experiment_of(rows)
+        if experiment.by_date is None:
+            return Past(experiment)
+        new = experiment.by_date.daily
+        if not FEWEST_DAYS <= new.size <= MOST_DAYS:
+            raise CredoError(
+                f"The pace of new units takes from {FEWEST_DAYS} to {MOST_DAYS:,} days of them, "
+                f"and {export.date!r} spans {new.size:,}. Check its dates, or leave out `date` "
+                "and give `daily_units`."
+            )
+        past = Past(experiment, new, float(day_lengths(new).sum()), Accrual.of_new_units(new))
+        if units and export.unit and not rows.log:
+            return _with_returns(past, new, str(min(experiment.by_date.dated)), rows, units)
+        return past

@@ -1,0 +1,98 @@
+"""A database's time columns as microseconds since 1970, like those of a file."""
+
+from datetime import date
+from typing import Any
+
+import narwhals.stable.v2 as nw
+
+from credo.core.errors import CredoError
+from credo.data.durations import DAY, SECOND
+from credo.data.queries import Frame, cell_place, fetch, grouped, looked_up
+from credo.data.reading.engine_dates import given_text, written_days
+from credo.data.reading.request import Dialect
+from credo.data.reading.times import MIXED, UNIX_TIMES, offsets_of, unix_microseconds
+from credo.data.summaries import MOST_DATES
+
+_ISO = "^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-5][0-9]"
+_EPOCH = date(1970, 1, 1)
+
+
+def _ibis_microseconds(column: Any) -> Any:
+    import ibis
+
+    if column.type().is_date():
+        return column.epoch_days().cast("int64") * DAY
+    is_zoned = column.type().timezone is not None
+    epoch = ibis.timestamp("1970-01-01 00:00:00", timezone="UTC" if is_zoned else None)
+    return column.delta(epoch, unit="microsecond")
+
+
+def _with_microseconds(frame: Frame, key: str, alias: str) -> Frame:
+    """Narwhals has no such function for these engines."""
+    native, engine, dtype = frame.to_native(), frame.implementation, frame.collect_schema()[key]
+    if engine.is_duckdb():
+        native = native.project(f"*, epoch_us({key}) AS {alias}")
+    elif not engine.is_spark_like():
+        native = native.mutate(**{alias: _ibis_microseconds(native[key])})
+    elif getattr(dtype, "time_zone", None):
+        native = native.selectExpr("*", f"unix_micros({key}) AS {alias}")
+    else:  # whole days and the clock apart, so that the session's own zone plays no part
+        clock = f"CAST({key} AS TIMESTAMP_NTZ)"
+        seconds = f"hour({clock}) * 3600 + minute({clock}) * 60 + extract(SECOND FROM {clock})"
+        days = f"CAST(unix_date(CAST({key} AS DATE)) AS BIGINT)"
+        total = f"{days} * {DAY} + CAST(({seconds}) * {SECOND} AS BIGINT)"
+        native = native.selectExpr("*", f"{total} AS {alias}")
+    found: Frame = nw.from_native(native)
+    return found
+
+
+def _distinct(frame: Frame, values: nw.Expr) -> list[str]:
+    found = fetch(grouped(frame.select(text=values), ["text"], n=nw.len()).head(MOST_DATES + 1))
+    return [row["text"] for row in found if row["text"] is not None]
+
+
+def _refuse_any(frame: Frame, text: nw.Expr, faulty: nw.Expr, name: str, reason: str) -> None:
+    for row in fetch(frame.filter(faulty).select(text=text).head(1)):
+        raise CredoError(f"{cell_place(name, row['text'], None, None)} {reason}")
+
+
+def _written(frame: Frame, key: str, name: str, dialect: Dialect) -> tuple[nw.Expr, bool]:
+    text, day = given_text(frame, key, dialect), written_days(frame, key, name, dialect)
+    is_iso = text.str.contains(_ISO)
+    reason = "is not written like 2024-01-31 14:30:00. Cast the column to a timestamp."
+    _refuse_any(
+        frame, text, text.str.contains(r":|^[0-9]{5}[.][0-9]*[1-9]") & ~is_iso, name, reason
+    )
+    starts = {each: (date.fromisoformat(each) - _EPOCH).days for each in _distinct(frame, day)}
+    days = nw.when(~day.is_null()).then(looked_up(day, starts or {"": 0}, nw.Int64))
+    rest = nw.when(is_iso).then(text.str.replace_all(_ISO, ""))
+    zone = rest.str.replace_all("^[:.0-9]* ?", "").fill_null("")
+
+    def number(digits: nw.Expr) -> nw.Expr:
+        return nw.when(is_iso & (digits != "")).then(digits).cast(nw.Float64).fill_null(0.0)
+
+    def refuse(faulty: list[str], reason: str) -> None:
+        if faulty:
+            _refuse_any(frame, text, zone.is_in(faulty), name, reason)
+
+    minutes = 60 * number(text.str.slice(11, 2)) + number(text.str.slice(14, 2))
+    seconds = 60 * minutes + number(rest.str.replace_all("^:|[^:.0-9].*$", ""))
+    times = days.cast(nw.Int64) * DAY + (seconds * SECOND + 0.5).floor().cast(nw.Int64)
+    if not (offsets := offsets_of(_distinct(frame, zone), refuse)):
+        return times, False
+    _refuse_any(frame, text, ~text.is_null() & (zone == ""), name, MIXED)
+    return times - looked_up(zone, offsets, nw.Int64), True
+
+
+def with_times(frame: Frame, key: str, name: str, dialect: Dialect) -> tuple[Frame, nw.Expr, bool]:
+    """The frame to select from, the times, and whether they have a zone."""
+    dtype, alias = frame.collect_schema()[key], f"{key}_time"
+    if dtype.is_temporal():
+        is_zoned = bool(getattr(dtype, "time_zone", None))
+        return _with_microseconds(frame, key, alias), nw.col(alias).cast(nw.Int64), is_zoned
+    if dtype.is_numeric():
+        values = nw.col(key).cast(nw.Float64)
+        values = nw.when(values.abs() < 1e19).then(values)  # not NaN
+        if (largest := fetch(frame.select(largest=values.max()))[0]["largest"] or 0) >= UNIX_TIMES:
+            return frame, unix_microseconds(values, largest).floor().cast(nw.Int64), True
+    return frame, *_written(frame, key, name, dialect)

@@ -1,0 +1,70 @@
+"""A quantile of the rows, where units were randomised and each has several rows.
+
+The share of rows at or under the quantile is a ratio of two sums over units, whose variance gives
+the effective number of rows (Woodruff 1952; Deng, Knoblich and Lu 2018).
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from credo.core.numerics import t_over_normal
+from credo.data.moments import Variable, moments_by
+from credo.data.queries import Frame, by_group, fetch, grouped, indicator
+from credo.data.ranks import Wanted, ranks_near, summary_of
+from credo.data.storing import kept
+from credo.data.summaries import ArmSummary, Ranks
+
+_LEAST_DOF = 2.0
+
+
+def _cut(ranks: Ranks, quantile: float) -> tuple[float, float]:
+    """The value with the share of rows nearest the quantile at or under it, and that share."""
+    shares = ranks.cumulative / ranks.count
+    at = np.argmin(np.abs(shares - quantile) + (shares >= 1))
+    return float(ranks.values[at]), float(shares[at])
+
+
+def _effective_rows(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, float]:
+    """By the jackknife over units, less what a variance from few or uneven units is unsure by."""
+    cuts = {label: _cut(each, quantile) for label, each in ranks.items()}
+    values, shares = (by_group(rows, {k: cut[at] for k, cut in cuts.items()}) for at in (0, 1))
+    gaps = rows.with_columns(gap=indicator(nw.col("value") <= values) - shares)
+    units = grouped(gaps, ["group", "unit"], n=nw.len(), gap=nw.col("gap").sum())
+    others = by_group(units, {label: each.count for label, each in ranks.items()}) - nw.col("n")
+    pull = nw.col("gap") / others.clip(1.0)
+    squares = units.with_columns(square=pull * pull)
+    square = nw.col("square")
+    wanted = {"units": nw.len(), "second": square.sum(), "fourth": (square * square).sum()}
+    found = {}
+    for row in fetch(grouped(squares, ["group"], **wanted)):
+        share, count, n = cuts[row["group"]][1], ranks[row["group"]].count, row["units"]
+        effective = min(share * (1 - share) / row["second"], count) if row["second"] else count
+        # Satterthwaite's degrees of freedom for a sum of squares, whose terms may be uneven.
+        doubt = row["fourth"] / row["second"] ** 2 - 1 / n if row["second"] else 0.0
+        dof = max(2 / max(doubt, 2 / max(n - 1, 1)), _LEAST_DOF)
+        found[row["group"]] = float(effective / t_over_normal(dof) ** 2)
+    return found
+
+
+def row_quantile(units: Frame, rows: Frame, index: int, quantile: float) -> dict[str, ArmSummary]:
+    """`rows` has each row's unit and value, and `units` each unit's group and its count of rows."""
+    members, size = units.filter(~nw.col(f"y{index}").is_null()), nw.col(f"rows{index}")
+    rows = rows.filter(~nw.col("value").is_null()).join(members.select("unit", "group"), on="unit")
+    rows = kept(rows) if rows.implementation.is_polars() else rows
+    sizes = moments_by(members, ["group"], {0: [Variable(size.cast(nw.Float64))]})
+    # No design effect can pass the size of the average row's unit.
+    clustering = max(m[0].mean + m[0].variance / m[0].mean for m in sizes.values())
+    cells = moments_by(rows, ["group"], {0: [Variable(nw.col("value"))]})
+    moments = {label: each[0] for (label,), each in cells.items()}
+    (ranks,) = ranks_near(
+        rows, {0: Wanted(nw.col("value"), quantile, moments, clustering)}
+    ).values()
+    return {
+        label: summary_of(
+            replace(ranks[label], effective=count), quantile, round(sizes[(label,)][0].n)
+        )
+        for label, count in _effective_rows(rows, ranks, quantile).items()
+    }

@@ -1,0 +1,126 @@
+"""What a plan takes from past rows, wherever the user has not stated it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from credo.core.accrual import Accrual
+from credo.core.errors import CredoError, several
+from credo.core.mentions import worded
+from credo.core.words import is_url, plural
+from credo.data.durations import DAY
+from credo.data.export import export_from
+
+if TYPE_CHECKING:
+    from credo.data.past import Past
+
+_FEW = 50  # values away from the commonest one, under which the spread is a rough guess
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """What past rows show, over the period that they cover.
+
+    Attributes
+    ----------
+    metric
+        The metric that was measured.
+    units
+        The distinct units in the rows.
+    baseline
+        Its rate, mean, ratio or quantile.
+    sd
+        The standard deviation that one unit contributes, unless it is a rate.
+    variance_removed
+        The share of the variance that covariates remove.
+    window_days
+        The length of its window, which a test must wait out after its last unit enters.
+    daily_new_units
+        The units that were first seen on each day, if the rows have dates.
+    accrual
+        The distinct units that a new test is forecast to have, day by day.
+    grows
+        Whether the forecast lets the baseline and the sd change with the length of the test.
+    notes
+        What was done to the rows along the way.
+    """
+
+    metric: str
+    units: int
+    baseline: float
+    sd: float | None
+    variance_removed: float
+    window_days: float
+    daily_new_units: list[int]
+    accrual: Accrual | None
+    grows: bool
+    notes: list[str]
+
+
+def read_past(
+    sources: Sequence[object],
+    metric: str | None,
+    arm: str | None,
+    control: str,
+    options: Mapping[str, Any],
+) -> "Past | None":
+    """`options` are those that describe the rows."""
+    if not sources:
+        if given := [*["metric"] * bool(metric), *["arm"] * bool(arm), *options]:
+            name = "source_table" if given[0] == "table" else given[0]
+            raise CredoError(f"`{name}` describes a file of past rows. Give that file first.")
+        return None
+    if any(map(is_url, sources)) != ("table" in options):
+        raise CredoError("A database URL goes with `source_table`, which names its past rows.")
+    from credo.data.past import measure_past  # Polars is slow to import
+    from credo.data.reading import Dialect
+
+    own = {
+        **options,
+        "category": [*several(options.get("category")), *several(options.get("strata"))],
+    }
+    own.pop("strata", None)  # with no arms to compare, all that strata do is to remove variance
+    arm = arm or ("arm" if options.get("arm_from_name") else None)
+    export = export_from(own, arm, control, [metric] if metric else [])
+    return measure_past(sources, export, Dialect.of(options))
+
+
+def measurements(past: "Past") -> Measurements:
+    metric = past.metric
+    arm, removed = next(iter(metric.arms.values())), min(metric.variance_removed or 0.0, 0.99)
+    if not arm.variance:
+        raise CredoError(
+            f"{metric.name!r} does not vary in these rows, or its covariates explain all of it, so "
+            "they cannot show how noisy it is. Give more rows, or check the metric."
+        )
+    variance = arm.variance / (1 - (metric.variance_removed or 0.0))
+    return Measurements(
+        metric.name,
+        sum(past.experiment.units.values()),
+        float(arm.observed),
+        None if metric.kind == "rate" else float(np.sqrt(variance)),
+        removed,
+        (metric.options.window or 0) / DAY,
+        [] if past.new is None else [round(count) for count in past.new],
+        past.accrual,
+        past.growth is not None,
+        [worded(note) for note in past.experiment.notes],
+    )
+
+
+def cautions(past: "Past") -> list[str]:
+    found = [check.message for check in past.experiment.checks.values() if check.status != "pass"]
+    if (unusual := next(iter(past.metric.arms.values())).unusual) < _FEW:
+        found.append(
+            f"The figures for {past.metric.name!r} rest on only "
+            f"{plural(unusual, 'telling value')}, so the true ones may be quite different. Give "
+            "more rows if you can."
+        )
+    if past.new is not None and past.new.size < 7:
+        found.append(
+            f"The pace of new units rests on {past.new.size} days, which cannot show a week's "
+            "pattern. A fortnight of rows gives a much better forecast."
+        )
+    return found
