@@ -16,21 +16,21 @@ _UNITS, _EVENTS, _PARTS, _DAY = 10**6, 5 * 10**7, 10, 86_400_000_000
 _START = 1_772_323_200_000_000
 _KINDS = {"view": 0.62, "click": 0.25, "cart": 0.08, "purchase": 0.04, "error": 0.01}
 _TOTALS = {  # each metric's numerator and denominator, as SQL over one unit's events
-    "sum(amount, event=purchase)": ["sum(amount) FILTER (event = 'purchase')"],
-    "any(event=purchase)": ["max(1) FILTER (event = 'purchase')"],
-    "any(event=error)": ["max(1) FILTER (event = 'error')"],
-    "any(event=purchase and amount>50)": ["max(1) FILTER (event = 'purchase' AND amount > 50)"],
+    "sum(amount, event=purchase)": ["sum(if(event = 'purchase', amount, 0))"],
+    "any(event=purchase)": ["max(if(event = 'purchase', 1, 0))"],
+    "any(event=error)": ["max(if(event = 'error', 1, 0))"],
+    "any(event=purchase and amount>50)": ["max(if(event = 'purchase' AND amount > 50, 1, 0))"],
     "count()": ["count(*)"],
-    "count(event=click)": ["count(*) FILTER (event = 'click')"],
-    "count(event=cart)": ["count(*) FILTER (event = 'cart')"],
-    "sum(seconds, event=view)": ["sum(seconds) FILTER (event = 'view')"],
+    "count(event=click)": ["count(if(event = 'click', 1, NULL))"],
+    "count(event=cart)": ["count(if(event = 'cart', 1, NULL))"],
+    "sum(seconds, event=view)": ["sum(if(event = 'view', seconds, 0))"],
     "count(event=click)/count(event=view)": [
-        "count(*) FILTER (event = 'click')",
-        "count(*) FILTER (event = 'view')",
+        "count(if(event = 'click', 1, NULL))",
+        "count(if(event = 'view', 1, NULL))",
     ],
     "sum(amount, event=purchase)/count(event=purchase)": [
-        "sum(amount) FILTER (event = 'purchase')",
-        "count(*) FILTER (event = 'purchase')",
+        "sum(if(event = 'purchase', amount, 0))",
+        "count(if(event = 'purchase', 1, NULL))",
     ],
 }
 _OPTIONS = {"unit": "user_id", "date": "entered", "event_date": "at", "window": "7d"}

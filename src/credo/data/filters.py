@@ -25,15 +25,15 @@ def is_on_time(condition: Condition) -> bool:
     return kind == "date" or (kind == "number" and names_time(condition.column))
 
 
-def _all_met(rows: Rows, conditions: Iterable[Condition]) -> nw.Expr:
+def is_kept(rows: Rows, conditions: Iterable[Condition]) -> nw.Expr:
     tests = [meets(rows, condition, filter_key(condition)) for condition in conditions]
-    return reduce(operator.and_, tests).fill_null(False)
+    return reduce(operator.and_, tests).fill_null(False) if tests else nw.lit(True)
 
 
 def filtered(rows: Rows, frame: Frame, conditions: Iterable[Condition] | None = None) -> Frame:
     """By these conditions, or else by all. An empty cell meets none."""
     chosen = list(rows.where if conditions is None else conditions)
-    return frame.filter(_all_met(rows, chosen)) if chosen else frame
+    return frame.filter(is_kept(rows, chosen)) if chosen else frame
 
 
 def rows_that_may_count(rows: Rows, frame: Frame) -> Frame:
@@ -49,7 +49,7 @@ def kept_by_arm(rows: Rows, units: Frame, arms: list[str]) -> Breakdown | None:
     by_design = [each for each in rows.where if is_on_time(each) or fold(each.column) == arm]
     if not (others := [each for each in rows.where if each not in by_design]):
         return None
-    fate = nw.when(_all_met(rows, others)).then(nw.lit(KEPT)).otherwise(nw.lit(LEFT_OUT))
+    fate = nw.when(is_kept(rows, others)).then(nw.lit(KEPT)).otherwise(nw.lit(LEFT_OUT))
     units = filtered(rows, units, by_design).with_columns(fate=fate)
     units = units.filter(nw.col("group").is_in(arms))
     return count_by(units, "fate", " and ".join(map(str, others)), arms, 2, False)

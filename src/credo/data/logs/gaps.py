@@ -52,7 +52,7 @@ def with_gaps_settled(
         metric = readings.metrics[index]
         if log.export.missing is None and found[f"empty{index}"]:
             if not (explained := _explanations(log, metric)):
-                counted = events.filter(period.counts(metric.options.window))
+                counted = events.filter(period.counts(metric))
                 counted = counted.join(frame.select("unit"), on="unit")
                 refuse_fault(log, counted, empty_cell_fault(origin, metric), found[f"empty{index}"])
             frame, notes = frame.with_columns(nw.col(f"empty{index}") * 0), notes + explained

@@ -1,15 +1,27 @@
-"""Give each assigned unit its metrics over the events in its window, and before its exposure."""
+"""Give each unit its metrics over the events in its window, and before its exposure."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
+import polars as pl
 
 from credo.data.metrics import Metric, Term
-from credo.data.queries import Frame, count_where, indicator
+from credo.data.queries import Frame, collected, count_where, fetch, grouped, indicator
 from credo.data.readings import Readings, aggregate
+from credo.data.storing import kept
 from credo.data.values import earlier, parts, with_whole_ratios
 
 _SINCE = nw.col("at") - nw.col("entered")
+_MOST_CELLS = 250_000_000  # that Polars may group at once, since it holds them all to do so
+
+
+class Span(NamedTuple):
+    """The time after a unit's first exposure, or before it. A length of None has no end."""
+
+    length: int | None
+    is_before: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,12 +31,15 @@ class Period:
     as_of: int
     is_stated: bool
 
-    def counts(self, window: int | None) -> nw.Expr:
-        """Whether an event counts. A window holds its first moment, but not its last."""
-        after = _SINCE >= 0
-        if window is not None:
-            return after & (window > _SINCE)
-        return after & (nw.col("at") <= self.as_of) if self.is_stated else after
+    def holds(self, span: Span) -> nw.Expr:
+        """Whether an event is in the span, which has its first moment but not its last."""
+        if span.length is None:
+            return (_SINCE >= 0) & (nw.col("at") <= self.as_of)
+        start = -span.length if span.is_before else 0
+        return (start <= _SINCE) & (start + span.length > _SINCE)
+
+    def counts(self, metric: Metric) -> nw.Expr:
+        return self.holds(Span(metric.options.window))
 
     def is_mature(self, window: int | None) -> nw.Expr:
         """Whether a unit's window has closed."""
@@ -33,8 +48,19 @@ class Period:
         return nw.col("entered") <= self.as_of - (window or 0)
 
 
-def _precedes(before: int) -> nw.Expr:
-    return (_SINCE < 0) & (-before <= _SINCE)
+class EventCounts(NamedTuple):
+    assigned: int  # events of any assigned unit
+    analysed: int  # those of the units that the deciding metric uses
+    before: int  # of those, the ones before exposure
+    counted: int  # and the ones in its window
+
+
+def count_events(events: Frame, deciding: Metric, period: Period) -> EventCounts:
+    own = nw.col("is_analysed") == 1
+    tests = {"own": own, "before": own & (_SINCE < 0), "counted": own & period.counts(deciding)}
+    counts = {name: count_where(test) for name, test in tests.items()}
+    (found,) = fetch(grouped(events, [], assigned=nw.col("at").count(), **counts))
+    return EventCounts(*(round(found[key] or 0) for key in ("assigned", *tests)))
 
 
 def _may_be_empty(metric: Metric) -> bool:
@@ -44,10 +70,15 @@ def _may_be_empty(metric: Metric) -> bool:
 class _Aggregates:
     """What to work out for each unit, with whatever two metrics share worked out once."""
 
-    def __init__(self) -> None:
+    def __init__(self, period: Period, spans: set[Span], drops: bool) -> None:
+        self.period, self.spans, self.drops = period, spans, drops
         self.wanted: dict[str, nw.Expr] = {}
         self.columns: dict[str, nw.Expr] = {}  # from those, for units with and without events
         self._names: dict[object, str] = {}
+
+    def within(self, key: str, span: Span) -> nw.Expr:
+        """Where there is one span, only its events are grouped in the first place."""
+        return nw.when(self.period.holds(span)).then(key) if len(self.spans) > 1 else nw.col(key)
 
     def add(self, key: str, identity: object, total: nw.Expr, *, is_zero: bool = True) -> None:
         """`is_zero` says that a unit with no such events has 0, and not an empty cell."""
@@ -56,57 +87,62 @@ class _Aggregates:
         found = nw.col(name).cast(nw.Float64)
         self.columns[key] = found.fill_null(0.0) if is_zero else found
 
-    def add_term(
-        self, key: str, source: str, metric: Metric, term: Term, span: object, chosen: nw.Expr
-    ) -> None:
-        values = nw.when(chosen).then(source)
-        # Under `missing="drop"`, each part of a ratio depends on the other's empty cells.
-        identity = (
-            term,
-            span,
-            metric.is_quantile_of_rows,
-            _may_be_empty(metric) and (*metric.terms,),
-        )
-        self.add(key, identity, aggregate(values, term), is_zero=term.aggregate != "mean")
+    def add_term(self, key: str, source: str, metric: Metric, term: Term, span: Span) -> None:
+        # Where empty cells are dropped, each part of a ratio depends on the other's.
+        identity = term, span, metric.is_quantile_of_rows, self.drops and (*metric.terms,)
+        total = aggregate(self.within(source, span), term)
+        self.add(key, identity, total, is_zero=term.aggregate != "mean")
 
-
-def _aggregates(readings: Readings, period: Period) -> _Aggregates:
-    found, at = _Aggregates(), nw.col("at")
-    counts = period.counts(readings.metrics[0].options.window)
-    found.add("events", "events", at.count())
-    found.add("events_before", "events_before", count_where(_SINCE < 0))
-    found.add("events_counted", "events_counted", count_where(counts))
-    found.add("last_event", "last_event", nw.when(counts).then(at).max(), is_zero=False)
-    for index, origin in readings.origins.items():
-        metric = readings.metrics[index]
-        window, before = metric.options.window, metric.options.before
-        counts = period.counts(window)
-        for key, source, term in zip(
-            parts(index, metric), parts(origin, metric), metric.terms, strict=True
-        ):
-            found.add_term(key, source, metric, term, window, counts)
-            if before and not metric.quantile:
-                found.add_term(earlier(key), source, metric, term, -before, _precedes(before))
-                found.add(f"known{index}", -before, count_where(_precedes(before)))
+    def add_metric(self, index: int, origin: int, metric: Metric) -> None:
+        after, before = Span(metric.options.window), Span(metric.options.before, True)
+        keys = zip(parts(index, metric), parts(origin, metric), metric.terms, strict=True)
+        for key, source, term in keys:
+            self.add_term(key, source, metric, term, after)
+            if before in _spans(metric):
+                self.add_term(earlier(key), source, metric, term, before)
+                self.add(f"known{index}", before, self.within("at", before).count())
         if metric.is_quantile_of_rows:
-            found.add(f"rows{index}", f"rows{index}", nw.when(counts).then(f"y{origin}").count())
+            self.add(f"rows{index}", ("rows", origin), self.within(f"y{origin}", after).count())
         if _may_be_empty(metric):
-            gaps = nw.when(counts).then(f"empty{origin}").sum()
-            found.add(f"empty{index}", ("empty", origin), gaps)
+            self.add(f"empty{index}", ("empty", origin), self.within(f"empty{origin}", after).sum())
         else:
-            found.columns[f"empty{index}"] = nw.col("crossed") * 0
-    return found
+            self.columns[f"empty{index}"] = nw.col("crossed") * 0
 
 
-def joined(roster: Frame, events: Frame, readings: Readings, period: Period) -> Frame:
-    """Every assigned unit. A metric is empty for those whose window for it is still open.
+def _spans(metric: Metric) -> list[Span]:
+    before = [Span(metric.options.before, True)] if metric.options.before else []
+    return [Span(metric.options.window), *([] if metric.quantile else before)]
 
-    A metric with a covariate from before exposure has it in `earlier` of each of its columns, and
-    new{i} is 1 for the units that have no events in that period.
+
+def _by_unit(events: Frame, wanted: dict[str, nw.Expr], size: int) -> Frame:
+    """`size` is the most events that there can be. Polars takes very many in several goes."""
+    goes = math.ceil(size * len(wanted) / _MOST_CELLS) if events.implementation.is_polars() else 1
+    if goes == 1:
+        return events.group_by("unit").agg(**wanted)
+    shares = (events.to_native().filter(pl.col("unit").hash() % goes == at) for at in range(goes))
+    return nw.concat(
+        collected(nw.from_native(s).group_by("unit").agg(**wanted)).lazy() for s in shares
+    )
+
+
+def joined(
+    units: Frame, events: Frame, size: int, readings: Readings, period: Period, drops: bool
+) -> Frame:
+    """The units with their metrics, which are empty where a metric's own window is still open.
+
+    `last_event` is the last that counts for the deciding metric. A metric with a covariate from
+    before exposure has it in `earlier` of each of its columns, and new{i} is 1 for the units that
+    have no events in that period.
     """
-    found = _aggregates(readings, period)
-    totals = events.group_by("unit").agg(**found.wanted)
-    units = roster.join(totals, on="unit", how="left").with_columns(**found.columns)
+    deciding = Span(readings.metrics[0].options.window)
+    spans = {deciding, *(span for i in readings.origins for span in _spans(readings.metrics[i]))}
+    found = _Aggregates(period, spans, drops)
+    found.add("last_event", "last_event", found.within("at", deciding).max(), is_zero=False)
+    for index, origin in readings.origins.items():
+        found.add_metric(index, origin, readings.metrics[index])
+    needed = nw.any_horizontal(map(period.holds, sorted(spans, key=str)), ignore_nulls=False)
+    totals = _by_unit(events.filter(needed), found.wanted, size)
+    units = units.join(totals, on="unit", how="left").with_columns(**found.columns)
     changes: dict[str, nw.Expr] = {}
     for index, metric in enumerate(readings.metrics):
         is_measured = is_mature = period.is_mature(metric.options.window)
@@ -116,4 +152,5 @@ def joined(roster: Frame, events: Frame, readings: Readings, period: Period) -> 
         changes[f"empty{index}"] = nw.when(is_mature).then(f"empty{index}").otherwise(0.0)
         if f"known{index}" in found.columns:
             changes[f"new{index}"] = indicator(nw.col(f"known{index}") == 0)
-    return with_whole_ratios(units.with_columns(**changes).drop(*found.wanted), readings.metrics)
+    units = with_whole_ratios(units.with_columns(**changes).drop(*found.wanted), readings.metrics)
+    return kept(units, ["unit"])

@@ -7,7 +7,9 @@ from credo.core.words import plural
 from credo.data.queries import Frame, count_where, fetch, grouped, is_whole
 from credo.data.reading.ids import clean_ids
 from credo.data.rows import Rows
-from credo.data.storing import kept
+from credo.data.storing import kept, moved
+
+_OF_UNIT = ("unit", "entered", "is_analysed")
 
 
 def _as_text(frame: Frame, key: str) -> nw.Expr:
@@ -35,8 +37,8 @@ def _stay_apart(roster: Frame) -> bool:
 
 
 def matched(log: Rows, events: Frame, roster: Frame) -> tuple[Frame, list[str]]:
-    """The events of assigned units, each with its `unit` and when that `entered`; and notes."""
-    entries, name = roster.select("unit", "entered"), log.layout["id"].name
+    """The events of assigned units, each with what the roster says of its unit; and notes."""
+    entries, name = moved(roster.select(*_OF_UNIT), events), log.layout["id"].name
     if _is_integer(events, "id") and _is_integer(roster, "unit"):
         entries = entries.with_columns(id=nw.col("unit").cast(nw.Int64))
         return events.with_columns(nw.col("id").cast(nw.Int64)).join(entries, on="id"), []
@@ -60,7 +62,7 @@ def matched(log: Rows, events: Frame, roster: Frame) -> tuple[Frame, list[str]]:
             f"The log writes {plural(count, 'id')} in another case or with other leading zeros, "
             f"such as {example['logged']!r} for {example['own']!r}. They were matched all the same."
         )
-    return events.join(pairs.select("id", "unit", "entered"), on="id"), notes
+    return events.join(pairs.select("id", *_OF_UNIT), on="id"), notes
 
 
 def _examples(frame: Frame, key: str) -> str:

@@ -10,15 +10,16 @@ from credo.core.result import Check
 from credo.core.words import plural
 from credo.data.durations import DAY, duration_text
 from credo.data.export import EventLog
+from credo.data.filters import is_kept
 from credo.data.flow import Events
 from credo.data.logs import audit
 from credo.data.logs.clocks import Clock, day_text, time_zone
 from credo.data.logs.exposures import Roster, roster_of
 from credo.data.logs.gaps import with_gaps_settled
-from credo.data.logs.joining import Period, joined
+from credo.data.logs.joining import EventCounts, Period, count_events, joined
 from credo.data.logs.matching import how_ids_look, matched
 from credo.data.logs.timeline import Timeline, timeline_of
-from credo.data.queries import Frame, Row, count_where, fetch, grouped
+from credo.data.queries import Frame, Row, fetch, grouped, indicator
 from credo.data.readings import readings_of
 from credo.data.recognition.units import recognise_codes
 from credo.data.rows import Rows
@@ -59,31 +60,28 @@ def _refuse_stray_end(timeline: Timeline, clock: Clock, last_close: int) -> None
         )
 
 
-def _totals(units: Frame) -> Row:
-    wanted = {key: nw.col(key).sum() for key in ("events", "events_before", "events_counted")}
+def _extent(units: Frame) -> Row:
+    """When the units entered, and how many have events that count, and up to when."""
     entered, last = nw.col("entered"), nw.col("last_event")
-    wanted |= {"first": entered.min(), "latest": entered.max(), "end": last.max()}
-    return fetch(grouped(units, [], seen=count_where(nw.col("events") > 0), **wanted))[0]
+    wanted = {"first": entered.min(), "latest": entered.max(), "end": last.max()}
+    found = fetch(grouped(units, [], units=nw.len(), active=last.count(), **wanted))[0]
+    return {key: round(value or 0) for key, value in found.items()}
 
 
-def _matching_checks(
-    rows: Rows, log: Rows, everyone: Row, units: int, events: int
+def _few_matches(
+    rows: Rows, log: Rows, counts: EventCounts, extent: Row, total: int
 ) -> dict[str, Check]:
-    if not everyone["events"]:
-        raise CredoError(
-            f"No event in the log belongs to an assigned unit. {how_ids_look(rows, log)}"
-        )
-    if everyone["events"] > _FEW_MATCHES * events or everyone["seen"] > _FEW_MATCHES * units:
+    if counts.assigned > _FEW_MATCHES * total or extent["active"] > _FEW_MATCHES * extent["units"]:
         return {}
     message = (
-        f"Only {everyone['events']:,.0f} of the log's {events:,} events belong to an assigned "
-        f"unit, and they reach {everyone['seen']:,.0f} of the {units:,} units."
+        f"Only {counts.assigned:,} of the log's {total:,} events belong to an assigned unit, and "
+        f"only {extent['active']:,} of {extent['units']:,} units have any that count."
     )
     return {"ids_match": Check("warn", f"{message} {how_ids_look(rows, log)}")}
 
 
-def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> tuple[Units, Frame]:
-    """Without the units that no metric can use yet; and those that the deciding one uses."""
+def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> Units:
+    """Without the units that no metric can use yet."""
     windows = [metric.options.window for metric in units.metrics]
     mature = {
         w: units.frame.filter(period.is_mature(w)) for w in sorted({*windows}, key=lambda w: w or 0)
@@ -103,77 +101,101 @@ def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> tup
     sizes = {window: sum(by_arm.values()) for window, by_arm in counts.items()}
     unused = {i: max(sizes.values()) - sizes[window] for i, window in enumerate(windows)}
     shortest = next(iter(mature.values()))
-    return replace(units, frame=shortest, flow=flow, immature=unused), mature[windows[0]]
+    return replace(units, frame=shortest, flow=flow, immature=unused)
 
 
-def _events(total: int, everyone: Row, analysed: Row) -> Events:
-    own, before, counted = (analysed[key] for key in ("events", "events_before", "events_counted"))
-    counts = total - everyone["events"], everyone["events"] - own, before, own - before - counted
-    return Events(total, *map(round, (*counts, counted)))
-
-
-def _refuse_idle_log(timeline: Timeline, analysed: Row) -> None:
-    if not analysed["events_counted"]:
+def _refuse_idle_log(
+    rows: Rows, log: Rows, counts: EventCounts, timeline: Timeline, roster: Roster
+) -> None:
+    if not counts.assigned:
+        raise CredoError(
+            f"No event in the log belongs to an assigned unit. {how_ids_look(rows, log)}"
+        )
+    if not counts.counted:
         raise CredoError(
             f"No event falls after an analysed unit's exposure and within its window. The log runs "
             f"from {day_text(min(timeline.days))} to {day_text(timeline.last)}, and units entered "
-            f"from {day_text(round(analysed['first']))} to {day_text(round(analysed['latest']))}. "
-            "Check `date` and `event_date`, and the period that was exported."
+            f"from {' to '.join(map(day_text, roster.span))}. Check `date` and `event_date`, and "
+            "the period that was exported."
         )
+
+
+def _period(rows: Rows, timeline: Timeline, roster: Roster, clock: Clock) -> Period:
+    if (as_of := (rows.export.events or EventLog()).as_of) is not None:
+        return Period(clock.moment(as_of), True)
+    if (longest := max(m.options.window or 0 for m in rows.asked)) and not rows.export.as_is:
+        _refuse_stray_end(timeline, clock, roster.span[1] + longest)
+    return Period(timeline.last, False)
+
+
+def _last_moment(timeline: Timeline, period: Period, window: int | None, latest: int) -> int:
+    """Up to when the log should have events, given when the last analysed unit entered."""
+    if window:
+        return latest + window
+    strays = None if period.is_stated else timeline.end_before_strays()
+    return max(latest, strays[0] if strays else period.as_of)
+
+
+def _with_events(units: Units, counts: EventCounts, total: int) -> Units:
+    assert units.flow is not None
+    late = counts.analysed - counts.before - counts.counted
+    left_out = counts.assigned - counts.analysed
+    events = Events(total, total - counts.assigned, left_out, counts.before, late, counts.counted)
+    return replace(units, flow=replace(units.flow, events=events))
 
 
 def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Units:
     """`frame` holds the assignments, with the values of any metrics of their own."""
-    export, given = rows.export, rows.export.events or EventLog()
+    export, given, deciding = rows.export, rows.export.events or EventLog(), rows.asked[0]
     clock = Clock(log.table.is_zoned("at"), time_zone(given.time_zone))
-    if log.table.is_text("at"):
-        log = replace(log, frame=kept(log.frame))
+    log = replace(log, frame=kept(log.frame)) if log.table.is_text("at") else log
     timeline = timeline_of(log, not (given.sources or given.table))
     if not export.as_is:
         recognise_codes(log, timeline.ranges)
-    is_stated = given.as_of is not None
-    period = Period(clock.moment(given.as_of) if is_stated else timeline.last, is_stated)
-    roster, window = roster_of(rows, frame), rows.asked[0].options.window
-    longest = max(metric.options.window or 0 for metric in rows.asked)
-    if longest and not (is_stated or export.as_is):
-        _refuse_stray_end(timeline, clock, roster.span[1] + longest)
-
-    entries, notes = _on_clock(rows, roster, clock, timeline.is_daily)
-    entries, values = moved(entries, log.frame), with_metric_values(log)
+    values = with_metric_values(log)
     readings = readings_of(log, values, list(rows.asked))
-    events, respelt = matched(log, values, entries)
-    assigned = kept(joined(entries, events, readings, period), ["unit"])
-    everyone = _totals(assigned)
-    checks = _matching_checks(rows, log, everyone, roster.crossed.of, timeline.total)
 
-    ranked = {
-        i: events.filter(period.counts(metric.options.window)).select(
-            "unit", value=nw.col(f"y{at}")
+    roster = roster_of(rows, frame)
+    period = _period(rows, timeline, roster, clock)
+    entries, notes = _on_clock(rows, roster, clock, timeline.is_daily)
+    is_single, is_mature = nw.col("crossed") == 0, period.is_mature(deciding.options.window)
+    units = Units(
+        entries.filter(is_single), readings.metrics, readings.ways, crossed=roster.crossed
+    )
+    units = _matured(selected(rows, units, arms), period, clock, arms)
+
+    is_analysed = is_single & is_mature & is_kept(rows, rows.where)
+    events, respelt = matched(log, values, entries.with_columns(is_analysed=indicator(is_analysed)))
+    counts = count_events(events, deciding, period)
+    _refuse_idle_log(rows, log, counts, timeline, roster)
+    is_plain = (
+        len(
+            {(m.options.window, m.options.before) for m in rows.asked}
+            | {(deciding.options.window, None)}
         )
+        == 1
+    )
+    size = counts.counted if is_plain else counts.assigned
+    frame = joined(
+        moved(units.frame, log.frame), events, size, readings, period, export.missing == "drop"
+    )
+
+    extent = _extent(frame.filter(is_mature))
+    end = _last_moment(timeline, period, deciding.options.window, extent["latest"])
+    checks = _few_matches(rows, log, counts, extent, timeline.total) | {
+        "log_ends_early": audit.log_ends_early(
+            frame.filter(is_mature), arms, extent["end"], clock, export.as_is
+        ),
+        "log_coverage": audit.log_coverage(timeline, extent["first"], end),
+        "duplicate_events": audit.duplicate_events(log, timeline),
+    }
+    ranked = {
+        i: events.filter(period.counts(metric)).select("unit", value=nw.col(f"y{at}"))
         for i, at in readings.origins.items()
         if (metric := readings.metrics[i]).is_quantile_of_rows
     }
     notes = [*log.table.notes, *notes, *respelt, *readings.notes(str(export.unit))]
-    frame = assigned.filter(nw.col("crossed") == 0)
-    units = Units(frame, readings.metrics, readings.ways, ranked, crossed=roster.crossed)
-    units, deciding = _matured(selected(rows, units, arms), period, clock, arms)
-
-    analysed = _totals(deciding)
-    _refuse_idle_log(timeline, analysed)
-    first, latest, last_counted = (round(analysed[key]) for key in ("first", "latest", "end"))
-    end = (
-        latest + window
-        if window
-        else max(
-            latest, period.as_of * is_stated, last_counted * (not timeline.end_before_strays())
-        )
+    units = replace(units, frame=frame, rows=ranked, checks=checks, notes=tuple(notes))
+    return with_gaps_settled(
+        log, events, _with_events(units, counts, timeline.total), readings, period
     )
-    checks["log_ends_early"] = audit.log_ends_early(
-        deciding, arms, last_counted, clock, export.as_is
-    )
-    checks["log_coverage"] = audit.log_coverage(timeline, first, end)
-    checks["duplicate_events"] = audit.duplicate_events(log, timeline)
-    assert units.flow is not None
-    flow = replace(units.flow, events=_events(timeline.total, everyone, analysed))
-    units = replace(units, flow=flow, checks=checks, notes=tuple(notes))
-    return with_gaps_settled(log, events, units, readings, period)
