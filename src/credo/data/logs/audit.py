@@ -26,6 +26,13 @@ _BINS_PER_E_FOLD = 6.0
 _PLENTY = 15  # active units that an arm should have had, of which a tenth or less is no accident
 
 
+def _repeats(rows: Frame, keys: list[str]) -> tuple[float, float]:
+    """How many rows there are, and how many repeat an earlier one in these columns."""
+    alike = grouped(rows, keys, n=nw.len())
+    (found,) = fetch(grouped(alike, [], rows=nw.col("n").sum(), distinct=nw.len()))
+    return found["rows"], (found["rows"] or 0) - found["distinct"]
+
+
 def duplicate_events(log: Rows, timeline: Timeline) -> Check:
     """Twins share their time, so in a large log only every nth second is looked at."""
     least = math.ceil(timeline.total / _MOST_COMPARED)
@@ -36,18 +43,20 @@ def duplicate_events(log: Rows, timeline: Timeline) -> Check:
     def chosen(columns: Mapping[str, Any]) -> Any:
         return (timeline.last - columns["at"]) % (nth * SECOND) < SECOND
 
-    rows = every_column(log.table, chosen if nth > 1 else None).filter(~nw.col("at").is_null())
-    fields = [key for key in rows.collect_schema() if key.startswith("field")]
-    alike = grouped(rows, ["id", "at", *fields], n=nw.len())
-    (found,) = fetch(grouped(alike, [], rows=nw.col("n").sum(), distinct=nw.len()))
-    repeats, among = found["rows"] - found["distinct"], " that were sampled" * (nth > 1)
+    dated, keys = ~nw.col("at").is_null(), ["id", "at"]
+    total, repeats = _repeats(log.frame.filter(dated & chosen({"at": nw.col("at")})), keys)
+    if repeats:  # only then is it worth reading every column
+        rows = every_column(log.table, chosen if nth > 1 else None).filter(dated)
+        keys += [key for key in rows.collect_schema() if key.startswith("field")]
+        total, repeats = _repeats(rows, keys)
+    among = " that were sampled" * (nth > 1)
     if not repeats:
         return Check("pass", f"No two events{among} are alike in every column.")
     cause = "the log has no times of day, so they may be" if timeline.is_daily else "they could be"
     return Check(
         "warn",
-        f"Of the {found['rows']:,.0f} events{among}, {repeats:,.0f} "
-        f"({100 * repeats / found['rows']:.2g}%) are exact duplicates of another. All were "
+        f"Of the {total:,.0f} events{among}, {repeats:,.0f} "
+        f"({100 * repeats / total:.2g}%) are exact duplicates of another. All were "
         f"counted, since {cause} real. If they were logged twice, remove them: they inflate sums "
         "and counts.",
     )
