@@ -1,6 +1,7 @@
 """How often analyze ships nothing, and finds something, on simulated experiments.
 
-python scripts/calibration.py [EXPERIMENTS] prints the table of docs/calibration.md.
+python scripts/calibration.py [EXPERIMENTS [NAME]] prints the table of docs/calibration.md, or the
+rows whose name starts so.
 """
 
 import sys
@@ -60,6 +61,22 @@ def visits(rng: Rng, n: int, lift: float) -> Columns:
     return {"y": rng.exponential(rng.gamma(2, 1 + lift, n)[user]), "user": user}
 
 
+def page_loads(rng: Rng, n: int, lift: float) -> Columns:
+    """A few users make many of the rows, and a user's own speed matters more than chance does."""
+    user = np.repeat(np.arange(n), np.ceil(rng.lognormal(1, 1.2, n)).astype(int))
+    return {"y": rng.lognormal(rng.normal(0, 0.6, n)[user], 0.4) * (1 + lift), "user": user}
+
+
+def with_traits(rng: Rng, n: int, lift: float) -> Columns:
+    """Three covariates that tell and two that do not, and a category of 30 that hardly does."""
+    habit, shop = rng.gamma(2, 5, n), rng.integers(0, 30, n)
+    traits = {f"c{i}": rng.poisson(habit) if i < 3 else rng.lognormal(size=n) for i in range(5)}
+    y = rng.poisson(habit * (1 + lift) * (1 + shop / 300))
+    return {"y": y, "x": 1 + rng.poisson(5, n), "shop": shop, **traits}
+
+
+ROW_P90 = {"metric": "p90(y)", "unit": "user"}
+TRAITS = {"covariate": [f"c{i}" for i in range(5)], "category": "shop"}
 SCENARIOS = [
     Scenario("10% rate", (2000, 2000), rate(0.1), 0.2),
     Scenario("0.2% rate", (47_500, 2500), rate(0.002), 1.0),
@@ -75,13 +92,26 @@ SCENARIOS = [
     Scenario("CUPED", (2000, 2000), with_past, 0.03, {"covariate": "past"}),
     Scenario("Many rows a unit", (2000, 2000), visits, 0.1, {"metric": "sum(y)", "unit": "user"}),
     Scenario("Five arms", (2000,) * 5, skewed, 0.1),
+    *(
+        Scenario("p90 of rows", sizes, page_loads, lift, ROW_P90)
+        for sizes, lift in (
+            ((2000, 2000), 0.1),
+            ((200, 200), 0.4),
+            ((200, 1800), 0.3),
+            ((1800, 200), 0.3),
+        )
+    ),
+    Scenario("Six covariates, mean", (100, 100), with_traits, 0.1, TRAITS),
+    Scenario("Six covariates, rate", (1800, 200), with_traits, 0.1, TRAITS | {"metric": "y>15"}),
+    Scenario("Six covariates, ratio", (1000, 1000), with_traits, 0.05, TRAITS | {"metric": "y/x"}),
 ]
 
 
-def _by_unit(arm: Columns) -> np.ndarray:
+def _by_unit(arm: Columns, metric: str) -> np.ndarray:
     if "user" in arm:
-        return np.bincount(arm["user"], arm["y"])
-    return arm["y"] / arm.get("x", 1.0)
+        totals = np.bincount(arm["user"], arm["y"])
+        return totals if metric == "sum(y)" else totals / np.bincount(arm["user"])
+    return arm["y"] > 15 if metric == "y>15" else arm["y"] / (arm["x"] if "/" in metric else 1.0)
 
 
 def experiment(scenario: Scenario, lift: float, seed: int) -> tuple[bool, float, bool]:
@@ -94,7 +124,7 @@ def experiment(scenario: Scenario, lift: float, seed: int) -> tuple[bool, float,
     options = {"metric": "y", "control": "v0", "split": scenario.sizes} | scenario.options
     result = credo.analyze(pl.concat(tables), level=0.9, **options)
     uplifts = [each.abs_uplift for each in result.deciding[1].comparisons.values()]
-    control, *others = map(_by_unit, arms)
+    control, *others = (1.0 * _by_unit(arm, options["metric"]) for arm in arms)
     welch = min(
         stats.ttest_ind(other, control, equal_var=False, alternative="greater").pvalue
         for other in others
@@ -111,7 +141,7 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 2000
     print("| Metric | Units | False ships | Welch | Coverage | Lift | Found | Welch |")
     print("|---|---" + "|--:" * 6 + "|")
-    for each in SCENARIOS:
+    for each in (s for s in SCENARIOS if s.name.startswith("".join(sys.argv[2:3]))):
         false, covered, welch_false = shares(each, 0.0, count)
         found, _, welch_found = shares(each, each.lift, count // 4)
         units = " : ".join(f"{n:,}" for n in each.sizes[:2])

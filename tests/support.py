@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 
 from credo.core.distributions import BetaMixture
 from credo.core.notation import parse_distribution
@@ -46,3 +47,17 @@ def count_tables(rng, size, control_rate, treatment_rate, control_n, treatment_n
         "treatment_events": rng.binomial(treatment_n, treatment_rate, size),
         "treatment_n": np.broadcast_to(treatment_n, size),
     }
+
+
+def _leaves(value, path=()):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {k: v for key, item in items for k, v in _leaves(item, (*path, key)).items()}
+    return {} if path[0] == "inputs" else {path: value}
+
+
+def assert_same_result(found, expected):
+    """In everything but their inputs, up to rounding."""
+    leaves = _leaves(expected.to_dict())
+    close = {k: pytest.approx(v, 1e-6, 1e-9) if type(v) is float else v for k, v in leaves.items()}
+    assert _leaves(found.to_dict()) == close

@@ -73,7 +73,7 @@ def test_a_units_rows_are_summed_and_truth_becomes_ever(rng):
     )
     by_hand = table.group_by("user", "arm").agg(pl.col("spend").sum(), pl.col("bought").any())
     metrics = ["spend", "bought", "p50(spend)"]
-    found = credo.analyze(table, metric=metrics, unit="user").to_frame()
+    found = credo.analyze(table, metric=[*metrics[:2], "p50(sum(spend))"], unit="user").to_frame()
     expected = credo.analyze(by_hand, metric=metrics).to_frame()
     for column in ("n", "mean", "prob_win"):
         assert found[column].to_list() == approx(expected[column].to_list())
@@ -209,7 +209,6 @@ def test_one_stray_cell_does_not_make_a_repeated_covariate_a_sum(rng):
         for b in (before[user], stray)
     )
     assert edited.evidence.estimate == approx(clean.evidence.estimate, rel=1e-3)
-    assert clean.checks["quantile_of_sums"].status == "warn"
 
 
 @pytest.mark.parametrize("seed", range(4))

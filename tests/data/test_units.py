@@ -55,7 +55,6 @@ def test_ratios_and_quantiles_of_aggregates(log):
     sums = control.group_by("user").agg(AMOUNT.sum())["amount"]
     expected = [control.select(BUYS.mean()).item(), sums.median()]
     assert [result.metrics[m].arms["control"].mean for m in metrics] == approx(expected)
-    assert "quantile_of_sums" not in result.checks
 
 
 @pytest.mark.parametrize("name", ["a/b", "mean(x)", "x=1", "t:lower", "p90(x)"])

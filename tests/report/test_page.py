@@ -93,13 +93,14 @@ def test_each_verb_has_a_report_and_a_summary(name, tmp_path):
 
 def test_a_large_analysis_stays_under_a_megabyte(tmp_path):
     rng = np.random.default_rng(0)
-    metrics = {f"m{i}": rng.random(4000) < 0.5 for i in range(40)}
+    metrics = {f"m{i}": rng.random(4000) < 0.5 for i in range(50)}
     table = pl.DataFrame(
         {"arm": np.tile(["control", *(f"t{i}" for i in range(19))], 200), **metrics}
     )
     credo.analyze(table, metric=list(metrics)).save_report(tmp_path / "r.html")
     assert (tmp_path / "r.html").stat().st_size < 1_000_000
     assert "would not fit" in (tmp_path / "r.html").read_text("utf-8")
+    assert "P(best)" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_the_command_in_the_report_gives_the_result_again(capsys):

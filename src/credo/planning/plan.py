@@ -256,7 +256,7 @@ def plan(
     9
     >>> found = credo.plan("checkout.csv", metric="revenue", effect="10%", n=5000)
     >>> print(f"{found.measured.baseline:.1f} with an sd of {found.measured.sd:.1f}")
-    17.4 with an sd of 29.4
+    17.1 with an sd of 28.2
     """
     inputs, options = stated(locals()), row_options(locals() | {"table": source_table})
     past = read_past(sources_in(data), metric, arm, control, options)

@@ -79,24 +79,24 @@ def load(request, tmp_path):
     import duckdb
     import ibis
 
-    def load(table):
-        table.write_parquet(path := tmp_path / "rows.parquet")
+    def load(table, name="rows"):
+        table.write_parquet(path := tmp_path / f"{name}.parquet")
         if request.param == "spark":
             return request.getfixturevalue("spark").read.parquet(str(path))
         if request.param == "postgres":
             connection = ibis.connect(request.getfixturevalue("postgres_url"))
             with connection.begin() as cursor:
-                cursor.execute("DROP TABLE IF EXISTS rows")
-                connection.create_table("rows", schema=ibis.Schema.from_polars(table.schema))
-                with cursor.copy("COPY rows FROM STDIN") as copy:
+                cursor.execute(f"DROP TABLE IF EXISTS {name}")
+                connection.create_table(name, schema=ibis.Schema.from_polars(table.schema))
+                with cursor.copy(f"COPY {name} FROM STDIN") as copy:
                     for row in table.iter_rows():
                         copy.write_row(row)
-            return connection.table("rows")
+            return connection.table(name)
         if request.param == "sqlite":
             connection, columns = ibis.sqlite.connect(), ", ".join("?" * table.width)
-            connection.create_table("rows", schema=ibis.Schema.from_polars(table.schema))
-            connection.con.executemany(f"INSERT INTO rows VALUES ({columns})", table.iter_rows())
-            return connection.table("rows")
+            connection.create_table(name, schema=ibis.Schema.from_polars(table.schema))
+            connection.con.executemany(f"INSERT INTO {name} VALUES ({columns})", table.iter_rows())
+            return connection.table(name)
         return {
             "arrow": table.to_arrow,
             "lazy": table.lazy,

@@ -12,6 +12,7 @@ from credo.cli import main
 from credo.data import queries
 from scripts import row_shapes
 from scripts.recognition import follow_advice
+from tests.support import assert_same_result
 
 pytestmark = pytest.mark.engines
 SPEND, ARM = 'net.spend "€"', "the `arm`; --"
@@ -77,22 +78,9 @@ ANALYSES = {
 }
 
 
-def _leaves(value, path=()):
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {k: v for key, item in items for k, v in _leaves(item, (*path, key)).items()}
-    return {} if path[0] == "inputs" else {path: value}
-
-
 @pytest.mark.parametrize("options", ANALYSES.values(), ids=ANALYSES)
 def test_every_engine_gives_the_same_answer(load, options):
-    expected, found = (
-        _leaves(credo.analyze(t, arm=ARM, **options).to_dict()) for t in (_table(), load(_table()))
-    )
-    close = {
-        k: pytest.approx(v, 1e-6, 1e-9) if type(v) is float else v for k, v in expected.items()
-    }
-    assert found == close
+    assert_same_result(*(credo.analyze(t, arm=ARM, **options) for t in (load(_table()), _table())))
 
 
 @pytest.mark.parametrize(

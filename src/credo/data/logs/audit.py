@@ -21,7 +21,7 @@ from credo.data.queries import Frame, Row, bin_of, fetch, grouped
 from credo.data.reading.sample import every_column
 from credo.data.rows import Rows
 
-_MOST_COMPARED = 1_000_000  # events
+_MOST_COMPARED, _SAMPLED = 1_000_000, 250_000  # events
 _BINS_PER_E_FOLD = 6.0
 _PLENTY = 15  # active units that an arm should have had, of which a tenth or less is no accident
 
@@ -35,7 +35,7 @@ def _repeats(rows: Frame, keys: list[str]) -> tuple[float, float]:
 
 def duplicate_events(log: Rows, timeline: Timeline) -> Check:
     """Twins share their time, so in a large log only every nth second is looked at."""
-    least = math.ceil(timeline.total / _MOST_COMPARED)
+    least = timeline.total // _SAMPLED if timeline.total > _MOST_COMPARED else 1
     nth = next(
         n for n in count(least) if math.gcd(n, 2 * 3 * 5 * 7) == 1
     )  # or it follows the clock

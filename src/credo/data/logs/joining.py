@@ -63,8 +63,8 @@ def count_events(events: Frame, deciding: Metric, period: Period) -> EventCounts
     return EventCounts(*(round(found[key] or 0) for key in ("assigned", *tests)))
 
 
-def _may_be_empty(metric: Metric) -> bool:
-    return any(term.column or term.aggregate in (None, "mean") for term in metric.terms)
+def _may_be_empty(metric: Metric) -> list[Term]:
+    return [term for term in metric.terms if term.column or term.aggregate in (None, "mean")]
 
 
 class _Aggregates:
@@ -104,7 +104,8 @@ class _Aggregates:
         if metric.is_quantile_of_rows:
             self.add(f"rows{index}", ("rows", origin), self.within(f"y{origin}", after).count())
         if _may_be_empty(metric):
-            self.add(f"empty{index}", ("empty", origin), self.within(f"empty{origin}", after).sum())
+            gaps = self.within(f"empty{origin}", after).sum()
+            self.add(f"empty{index}", ("empty", *_may_be_empty(metric), after), gaps)
         else:
             self.columns[f"empty{index}"] = nw.col("crossed") * 0
 

@@ -11,6 +11,7 @@ from credo.analysis.result import Analysis
 from credo.core.fingerprints import fingerprints
 from credo.core.result import Result
 from credo.core.storage import check_report_name
+from credo.core.words import plural
 from credo.core.writing import PathLike, write_atomically
 from credo.lifecycle.result import Run
 from credo.planning.result import Plan
@@ -82,15 +83,14 @@ def _section(step: Result, document: Document, run: Run | None, is_lead: bool) -
 def _within_room(sections: list[Section]) -> None:
     room = _TABLE_BYTES
     for section in sorted(sections, key=lambda each: each.name == "analyze"):
-        for at, table in enumerate(section.tables):
-            if (room := room - len(table_html(table).encode())) < 0:
-                section.warnings = [
-                    *section.warnings,
-                    f"{len(section.tables) - at} more tables would not fit here. The CSV and JSON "
-                    "give them all.",
-                ]
-                section.tables = section.tables[:at]
-                break
+        fitting = []
+        for table in section.tables:
+            if (size := len(table_html(table).encode())) <= room:
+                fitting.append(table)
+                room -= size
+        if left_out := len(section.tables) - len(fitting):
+            warning = f"{plural(left_out, 'table')} would not fit here. The JSON gives everything."
+            section.tables, section.warnings = fitting, [*section.warnings, warning]
 
 
 def _as_text(value: Any) -> Any:

@@ -1,0 +1,102 @@
+"""A plan from past rows, against what a longer run of the same simulated shop really gives."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import credo
+from credo.core.accrual import Accrual
+
+ROWS = {"unit": "user", "date": "day", "effect": "5%"}
+
+
+def visits(days, weekends=1.0, seed=0):
+    """Regulars whose habits differ, and a stream of people who come once."""
+    rng, found = np.random.default_rng(seed), []
+    habit, basket = rng.beta(0.5, 6, 30_000), rng.lognormal(2, 0.4, 30_000 + 300 * days)
+    for day in range(days):
+        traffic = weekends if day % 7 > 4 else 1.0
+        newcomers = 30_000 + 300 * day + np.arange(round(300 * traffic))
+        user = np.append(np.flatnonzero(rng.random(habit.size) < habit * traffic), newcomers)
+        bought = rng.random(user.size) < 0.15
+        found.append(
+            pl.DataFrame(
+                {"user": user, "bought": bought, "spend": bought * basket[user]}
+            ).with_columns(day=pl.date(2026, 3, 2) + pl.duration(days=day))
+        )
+    return pl.concat(found)
+
+
+def first_days(rows, days):
+    return rows.filter(pl.col("day") < pl.date(2026, 3, 2) + pl.duration(days=days))
+
+
+@pytest.mark.parametrize("weekends", [1.0, 0.4])
+@pytest.mark.parametrize("metric", ["sum(spend)", "any(bought)", "sum(spend)/count()"])
+def test_a_fortnight_forecasts_the_days_the_mean_and_the_sd_of_six_weeks(metric, weekends):
+    rows = visits(42, weekends)
+    n, later = rows["user"].n_unique() // 2, credo.plan(rows, metric=metric, n=9, **ROWS).measured
+    found = credo.plan(first_days(rows, 14), metric=metric, n=n, **ROWS)
+    (point,) = found.curve
+    assert point.days == approx(42, rel=0.15) and point.fewest_days <= 42 <= point.most_days
+    assert 2 * n / np.mean(found.measured.daily_new_units) < 28
+    assert (point.baseline, point.sd or 0) == approx((later.baseline, later.sd or 0), rel=0.08)
+    stated = credo.plan(baseline=point.baseline, sd=point.sd, effect="5%", n=n)
+    assert point.assurance == stated.curve[0].assurance and found.protocol == stated.protocol
+
+
+def test_rows_give_the_baseline_the_sd_and_what_covariates_remove():
+    rng = np.random.default_rng(0)
+    past = rng.normal(size=5000)
+    rows = pl.DataFrame({"past": past, "y": 10 + past + rng.normal(size=5000)})
+    found = credo.plan(rows, metric="y:lower", covariate="past", effect=-0.05, target=0.8)
+    figures = {"baseline": rows["y"].mean(), "sd": rows["y"].std()}
+    figures["variance_removed"] = np.corrcoef(past, rows["y"])[0, 1] ** 2
+    assert {key: getattr(found.measured, key) for key in figures} == approx(figures, rel=1e-3)
+    expected = credo.plan(effect=-0.05, target=0.8, direction="lower", **figures)
+    assert found.sample_size == approx(expected.sample_size, rel=1e-3)
+    assert found.at_sample_size.days is None
+
+
+def test_what_is_stated_wins_and_a_solved_size_reaches_its_target():
+    rows, options = visits(14), ROWS | {"metric": "sum(spend)", "effect": "10%"}
+    found = credo.plan(rows, target=0.8, **options)
+    assert found.at_sample_size.assurance == approx(0.8, abs=0.01) and "range" in str(found)
+    assert "Enrolling" in found.plot("accrual").subfigs[0].get_suptitle()
+    stated = credo.plan(rows, n=1000, sd=3, baseline=2, daily_units=100, **options)
+    assert stated.curve == credo.plan(n=1000, sd=3, baseline=2, daily_units=100, effect="10%").curve
+
+
+def test_running_totals_give_the_same_pace_as_their_rows():
+    units = visits(14).group_by("user").agg(pl.min("day"), pl.first("bought"))
+    totals = units.group_by("day").agg(pl.sum("bought"), users=pl.len()).sort("day")
+    running = totals.with_columns(pl.col("bought", "users").cum_sum())
+    options = {"metric": "bought", "date": "day", "effect": "5%", "n": 10_000}
+    found = credo.plan(running, totals="users", cumulative=True, **options)
+    assert found.curve == credo.plan(units, **options).curve
+
+
+def test_a_steady_pace_stays_steady_and_a_short_last_day_is_no_decline():
+    new = np.random.default_rng(0).poisson(500, 14).astype(float)
+    assert Accrual.of_new_units(new).days_for(25_000)[0] == approx(50, rel=0.05)
+    assert Accrual.of_new_units(np.append(new, 60)).days_for(25_000)[0] == approx(50, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"metric": "spend"}, "'user' repeat.*unit='user'"),
+        ({"unit": "user"}, "Name the metric"),
+        ({"metric": "count(spend<0)", "unit": "user"}, "does not vary"),
+        (
+            {"metric": "count()", "unit": "user", "date": "day", "where": "day<2026-03-04"},
+            "spans 2",
+        ),
+    ],
+)
+def test_rows_that_cannot_give_a_plan_are_refused(options, words):
+    with pytest.raises(credo.CredoError, match=words):
+        credo.plan(visits(5), effect="5%", **options)
+    with pytest.raises(credo.CredoError, match="Give that file"):
+        credo.plan(sd=1, effect=0.1, **options)
