@@ -6,13 +6,14 @@ the effective number of rows (Woodruff 1952; Deng, Knoblich and Lu 2018).
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.numerics import t_over_normal
 from credo.data.moments import Variable, moments_by
-from credo.data.queries import Frame, by_group, fetch, grouped, indicator
+from credo.data.queries import Frame, Row, by_group, fetch, grouped, indicator
 from credo.data.ranks import Wanted, ranks_near, summary_of
 from credo.data.storing import kept
 from credo.data.summaries import ArmSummary, Ranks
@@ -27,8 +28,31 @@ def _cut(ranks: Ranks, quantile: float) -> tuple[float, float]:
     return float(ranks.values[at]), float(shares[at])
 
 
+class _Spread(NamedTuple):
+    """The units for each independent row that an arm's rows are worth, and how sure that is."""
+
+    variance: float
+    dof: float
+
+    def careful(self, pooled: float) -> float:
+        """An arm that has not yet met its busiest units shows too little, and borrows the rest."""
+        borrowed = min(pooled, self.variance * (1 + 4 * np.sqrt(2 / self.dof)))
+        return float(max(self.variance * t_over_normal(self.dof) ** 2, borrowed))
+
+
+def _spread(sums: Row, share: float, rows: int) -> _Spread:
+    units, second = sums["units"], sums["second"]
+    if not (second and 0 < share < 1):  # the rows are all alike, or each unit has the same mix
+        return _Spread(units / rows, max(units - 1, _LEAST_DOF))
+    # Satterthwaite's degrees of freedom for a sum of squares, whose terms may be uneven.
+    doubt = max(sums["fourth"] / second**2 - 1 / units, 2 / max(units - 1, 1))
+    return _Spread(
+        units * max(second / (share * (1 - share)), 1 / rows), max(2 / doubt, _LEAST_DOF)
+    )
+
+
 def _effective_rows(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, float]:
-    """By the jackknife over units, less what a variance from few or uneven units is unsure by."""
+    """By the jackknife over units."""
     cuts = {label: _cut(each, quantile) for label, each in ranks.items()}
     values, shares = (by_group(rows, {k: cut[at] for k, cut in cuts.items()}) for at in (0, 1))
     gaps = rows.with_columns(gap=indicator(nw.col("value") <= values) - shares)
@@ -38,15 +62,11 @@ def _effective_rows(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) ->
     squares = units.with_columns(square=pull * pull)
     square = nw.col("square")
     wanted = {"units": nw.len(), "second": square.sum(), "fourth": (square * square).sum()}
-    found = {}
-    for row in fetch(grouped(squares, ["group"], **wanted)):
-        share, count, n = cuts[row["group"]][1], ranks[row["group"]].count, row["units"]
-        effective = min(share * (1 - share) / row["second"], count) if row["second"] else count
-        # Satterthwaite's degrees of freedom for a sum of squares, whose terms may be uneven.
-        doubt = row["fourth"] / row["second"] ** 2 - 1 / n if row["second"] else 0.0
-        dof = max(2 / max(doubt, 2 / max(n - 1, 1)), _LEAST_DOF)
-        found[row["group"]] = float(effective / t_over_normal(dof) ** 2)
-    return found
+    found = {row["group"]: row for row in fetch(grouped(squares, ["group"], **wanted))}
+    spreads = {k: _spread(found[k], cuts[k][1], ranks[k].count) for k in ranks}
+    units_in = [found[label]["units"] for label in spreads]
+    pooled = np.average([each.variance for each in spreads.values()], weights=units_in)
+    return {label: found[label]["units"] / each.careful(pooled) for label, each in spreads.items()}
 
 
 def row_quantile(units: Frame, rows: Frame, index: int, quantile: float) -> dict[str, ArmSummary]:

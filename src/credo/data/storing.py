@@ -26,9 +26,30 @@ def temporary_tables() -> Iterator[None]:
             _cleanups.reset(token)
 
 
+def _new_name() -> str:
+    return f"credo_{uuid.uuid4().hex[:12]}"
+
+
+def _in_ibis(query: Any) -> tuple[Any, str]:
+    """It is dropped by plain SQL, since Ibis's own way fails under some versions of SQLGlot."""
+    import sqlglot
+
+    backend, name = query.get_backend(), _new_name()
+    table = backend.create_table(name, query, schema=query.schema(), temp=True)
+    home = table.op().namespace
+    place = sqlglot.table(name, db=home.database, catalog=home.catalog, quoted=True)
+
+    def drop() -> None:
+        with suppress(Exception):  # it goes when the connection closes in any case
+            backend.raw_sql(f"DROP TABLE {place.sql(backend.dialect)}")
+
+    _cleanups.get().callback(drop)
+    return table, name
+
+
 def _in_duckdb(relation: Any, arrow_rows: Any = None) -> tuple[Any, str]:
     """A temporary table in the relation's connection. DuckDB finds `arrow_rows` by its name."""
-    name = f"credo_{uuid.uuid4().hex[:12]}"
+    name = _new_name()
     view = f"{name}_view"
     source = view if arrow_rows is None else "arrow_rows"
     done = relation.query(view, f"CREATE TEMPORARY TABLE {name} AS SELECT * FROM {source}")
@@ -44,9 +65,7 @@ def _kept_in_engine(frame: Frame) -> Any:
     if engine.is_duckdb():
         table, name = _in_duckdb(native)
     else:
-        table = native.cache()
-        name = table.get_name()
-        _cleanups.get().callback(table.release)
+        table, name = _in_ibis(native)
     record(frame, name)
     return table
 

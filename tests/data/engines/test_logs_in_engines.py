@@ -1,5 +1,6 @@
 """Assignments and events in each engine, and the SQL for the warehouses that cannot run here."""
 
+import re
 from types import SimpleNamespace
 
 import polars as pl
@@ -104,18 +105,28 @@ def test_no_temporary_table_is_left_behind():
     assert not connection.sql("FROM duckdb_tables()").fetchall()
 
 
-def test_every_query_compiles_for_every_warehouse(monkeypatch):
+@pytest.mark.parametrize("load", ["ibis", "postgres", "sqlite"], indirect=True)
+def test_ibis_keeps_temporary_tables_and_drops_them(load, tmp_path):
+    assignments, log = tables()
+    credo.analyze(assignments, event_log=(log := load(log)), save_sql=tmp_path / "q.sql", **PLAIN)
+    (name, *_) = re.findall("CREATE TEMPORARY TABLE (.*) AS", (tmp_path / "q.sql").read_text())
+    with pytest.raises(Exception, match=name):
+        log.get_backend().raw_sql(f"SELECT * FROM {name}")
+
+
+def test_every_query_compiles_for_every_warehouse(monkeypatch, tmp_path):
     import ibis
 
     seen, connection = [], ibis.duckdb.connect()
 
-    def table(name, rows):
-        return connection.create_table(name, rows.to_arrow(), overwrite=True)
+    def table(rows):
+        rows.write_parquet(path := tmp_path / f"{len(list(tmp_path.iterdir()))}.parquet")
+        return connection.read_parquet(path)
 
     for module in (queries, storing):
         monkeypatch.setattr(module, "record", lambda query, *_: seen.append(query.to_native()))
     for form in ("typed", "zoned", "text", "unix", "days"):
-        assignments, log = map(table, "ab", tables(form))
+        assignments, log = map(table, tables(form))
         credo.analyze(
             assignments,
             event_log=log,
@@ -123,7 +134,7 @@ def test_every_query_compiles_for_every_warehouse(monkeypatch):
         )
     credo.plan(log, metric="count()", unit="user", date="at", effect="5%", n=100)
     for options in ANALYSES.values():
-        credo.analyze(table("c", _table().rename({ARM: "arm"})), **options)
+        credo.analyze(table(_table().rename({ARM: "arm"})), **options)
     assert len(seen) > 200
     for dialect in DIALECTS:
         assert all(

@@ -13,7 +13,8 @@ from credo.data.reading.request import Dialect
 from credo.data.reading.times import MIXED, UNIX_TIMES, offsets_of, unix_microseconds
 from credo.data.summaries import MOST_DATES
 
-_ISO = "^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-5][0-9]"
+_ISO = "^[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T ][0-2][0-9]:[0-5][0-9])"
+_HAS_CLOCK = ":|^[0-9]{5}[.][0-9]*[1-9]|[0-9]T[0-9]"
 _EPOCH = date(1970, 1, 1)
 
 
@@ -56,31 +57,43 @@ def _refuse_any(frame: Frame, text: nw.Expr, faulty: nw.Expr, name: str, reason:
         raise CredoError(f"{cell_place(name, row['text'], None, None)} {reason}")
 
 
-def _written(frame: Frame, key: str, name: str, dialect: Dialect) -> tuple[nw.Expr, bool]:
-    text, day = given_text(frame, key, dialect), written_days(frame, key, name, dialect)
-    is_iso = text.str.contains(_ISO)
-    reason = "is not written like 2024-01-31 14:30:00. Cast the column to a timestamp."
-    _refuse_any(
-        frame, text, text.str.contains(r":|^[0-9]{5}[.][0-9]*[1-9]") & ~is_iso, name, reason
-    )
-    starts = {each: (date.fromisoformat(each) - _EPOCH).days for each in _distinct(frame, day)}
+def _midnights(frame: Frame, day: nw.Expr, name: str) -> nw.Expr:
+    """From days that are written like 2024-01-31."""
+    starts = {}
+    for each in _distinct(frame, day):
+        try:
+            starts[each] = (date.fromisoformat(each) - _EPOCH).days
+        except ValueError:
+            raise CredoError(f"{cell_place(name, each, None, None)} is not a date.") from None
     days = nw.when(~day.is_null()).then(looked_up(day, starts or {"": 0}, nw.Int64))
-    rest = nw.when(is_iso).then(text.str.replace_all(_ISO, ""))
-    zone = rest.str.replace_all("^[:.0-9]* ?", "").fill_null("")
+    return days.cast(nw.Int64) * DAY
+
+
+def _written(frame: Frame, key: str, name: str, dialect: Dialect) -> tuple[nw.Expr, bool]:
+    """Days may be written in any way, but a time of day only in ISO's, which slices can read."""
+    cell = nw.col(key).cast(nw.String)
+    if not fetch(frame.filter(cell.str.contains(_HAS_CLOCK)).select(key).head(1)):
+        return _midnights(frame, written_days(frame, key, name, dialect), name), False
+    is_odd = ~cell.str.contains(_ISO) & ~given_text(frame, key, dialect).is_null()
+    reason = "is not written like 2024-01-31 14:30:00. Cast the column to a timestamp."
+    _refuse_any(frame, cell, is_odd, name, reason)
+    is_given, rest = cell.str.slice(4, 1) == "-", cell.str.slice(16, 40)
+    zone = nw.when(is_given).then(rest.str.replace_all("^[:.0-9]* ?", ""))
 
     def number(digits: nw.Expr) -> nw.Expr:
-        return nw.when(is_iso & (digits != "")).then(digits).cast(nw.Float64).fill_null(0.0)
+        return nw.when(is_given & (digits != "")).then(digits).cast(nw.Float64).fill_null(0.0)
 
     def refuse(faulty: list[str], reason: str) -> None:
         if faulty:
-            _refuse_any(frame, text, zone.is_in(faulty), name, reason)
+            _refuse_any(frame, cell, zone.is_in(faulty), name, reason)
 
-    minutes = 60 * number(text.str.slice(11, 2)) + number(text.str.slice(14, 2))
+    minutes = 60 * number(cell.str.slice(11, 2)) + number(cell.str.slice(14, 2))
     seconds = 60 * minutes + number(rest.str.replace_all("^:|[^:.0-9].*$", ""))
-    times = days.cast(nw.Int64) * DAY + (seconds * SECOND + 0.5).floor().cast(nw.Int64)
-    if not (offsets := offsets_of(_distinct(frame, zone), refuse)):
+    day = _midnights(frame, nw.when(is_given).then(cell.str.slice(0, 10)), name)
+    times, zones = day + (seconds * SECOND + 0.5).floor().cast(nw.Int64), _distinct(frame, zone)
+    if not (offsets := offsets_of(zones, refuse)):
         return times, False
-    _refuse_any(frame, text, ~text.is_null() & (zone == ""), name, MIXED)
+    refuse([""] * ("" in zones), MIXED)
     return times - looked_up(zone, offsets, nw.Int64), True
 
 

@@ -77,9 +77,13 @@ class Table:
         return [p.grid.note for p in self.parts if isinstance(p, Conversion) and p.grid.note]
 
     def is_text(self, key: str) -> bool:
-        """Whether a file or a frame holds this column as text, which each query parses anew."""
-        grids = [part.grid for part in self.parts if isinstance(part, Conversion)]
-        return any(grid.dtype(grid.match.places[key][0]) == pl.String for grid in grids)
+        """Whether a source holds this column as text, which each query would parse anew."""
+        return any(
+            part.cells.collect_schema().dtypes()[part.match.places[key][0]] == nw.String
+            if isinstance(part, Selection)
+            else part.grid.dtype(part.grid.match.places[key][0]) == pl.String
+            for part in self.parts
+        )
 
     def is_zoned(self, key: str) -> bool:
         """Whether a column of times has a zone, as it must in every source or in none."""
