@@ -27,7 +27,7 @@ def test_a_file_changes_only_the_keys_that_it_states_of_a_shared_metric(monkeypa
 
 
 def test_a_defined_direction_is_the_plans_too():
-    edited('guardrail = "load_time:15%"', "")
+    edited('guardrail = "load_time:25%"', "")
     edited('["buyers",', '["load_time", "buyers",')
     found = credo.run(
         edited(

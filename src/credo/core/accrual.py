@@ -1,7 +1,7 @@
 """How distinct units accrue when the same ones keep coming back.
 
 Regular units visit as Poisson processes whose rates vary as a gamma does, so the first visits among
-them fall off as (1 + t / scale)^-decay (Goodhardt and Ehrenberg 1967). Newcomers arrive at a steady
+them fall off as (1 + t / scale)^-decay. Newcomers arrive at a steady
 pace beside them. A grid holds the posterior of those three parameters and of the daily noise.
 """
 

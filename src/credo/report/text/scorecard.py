@@ -48,7 +48,12 @@ def scorecard(result: Analysis) -> Table:
         )
         scale = "rate" if metric.kind == "rate" else None
         lead = [metric.label or name, role]
-        value = amount(control.mean, scale, control.upper - control.lower, False)
+        value = amount(
+            control.mean if control.adjusted is None else control.adjusted,
+            scale,
+            control.upper - control.lower,
+            False,
+        )
         for label, versus in metric.comparisons.items():
             finding, tone = finding_of(metric, versus)
             change, odds = _change(versus, metric), chance(versus.prob_win)
