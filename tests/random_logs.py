@@ -44,7 +44,8 @@ def logs(seed=0, units=300, events=4000, grain="1s"):
 
 def entries(assignments, log, window=None, as_of=None, country=None):
     """The units to analyse, as they were at their first exposure."""
-    single = assignments[assignments.groupby("user")["arm"].transform("nunique") == 1]
+    arms = assignments[assignments["exposed"] <= (as_of or "2100")].groupby("user")["arm"].nunique()
+    single = assignments[~assignments["user"].isin(arms.index[arms > 1])]
     units = single.sort_values("exposed").drop_duplicates("user")
     units = units[units["country"] == country] if country else units
     if window or as_of:

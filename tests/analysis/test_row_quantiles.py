@@ -68,3 +68,19 @@ def test_many_rows_of_a_few_units_give_no_verdict():
     )
     found = credo.analyze(rows, metric="p90(ms)", unit="user")
     assert found.verdict.decision == "undecided" and versus(found).scarce
+
+
+def test_a_bot_and_ties_are_named():
+    rows = table()
+    assert not {"dominant_rows", "tied_quantile"} & set(
+        credo.analyze(rows, metric="p90(ms)", unit="user").checks
+    )
+    bot = pl.concat([rows[:1]] * 600).with_columns(ms=9000 + pl.int_range(600) / 7)
+    found = credo.analyze(pl.concat([rows, bot]), metric="p90(ms)", unit="user")
+    control, treatment = (arm.mean for arm in found.deciding[1].arms.values())
+    assert versus(found).abs_uplift.median == approx(treatment - control, rel=0.5)
+    assert "of the rows of 'control'" in found.checks["dominant_rows"].message
+    timed_out = credo.analyze(
+        rows.with_columns(pl.col("ms").clip(0, 200)), metric="p90(ms)", unit="user"
+    )
+    assert "tie at 200" in timed_out.checks["tied_quantile"].message

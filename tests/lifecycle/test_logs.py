@@ -70,6 +70,15 @@ def test_init_recognises_the_pair_in_either_order(files):
     assert credo.run("mine.toml").analyze.deciding[1].arms == expected.deciding[1].arms
 
 
+def test_init_tells_several_files_of_events_from_a_file_for_each_arm():
+    for (arm,), rows in pl.read_csv("assignments.csv").group_by("arm"):
+        rows.drop("arm").write_csv(f"{arm}.csv")
+    for (part,), rows in pl.read_csv("events.csv").group_by(pl.col("user_id") % 2):
+        rows.write_csv(f"events{part}.csv")
+    credo.init("events0.csv", "control.csv", "carousel.csv", "events1.csv", output="mine.toml")
+    assert credo.run("mine.toml").analyze.flow.events.total == pl.read_csv("events.csv").height
+
+
 def test_init_recognises_a_file_for_each_arm():
     for (arm,), rows in pl.read_csv("checkout.csv").group_by("arm"):
         rows.drop("arm").write_csv(f"{arm}.csv")

@@ -100,3 +100,50 @@ def test_rows_that_cannot_give_a_plan_are_refused(options, words):
         credo.plan(visits(5), effect="5%", **options)
     with pytest.raises(credo.CredoError, match="Give that file"):
         credo.plan(sd=1, effect=0.1, **options)
+
+
+def test_testers_before_launch_and_a_hole_leave_the_pace_alone():
+    rows, options = visits(14), ROWS | {"metric": "sum(spend)", "n": 12_000}
+    early = rows[:2].with_columns(day=pl.date(2025, 12, 1), user=pl.col("user") + 10**6)
+    holed = rows.with_columns(pl.col("day") + pl.duration(days=3 * (pl.col("day").dt.day() > 5)))
+    clean, *messy = (
+        credo.plan(each, **options).curve[0] for each in (rows, pl.concat([early, rows]), holed)
+    )
+    assert [(each.days, each.sd) for each in messy] == [
+        approx((clean.days, clean.sd), rel=0.05)
+    ] * 2
+
+
+def test_weekly_totals_give_a_daily_pace():
+    weeks = pl.date_range(pl.date(2026, 1, 5), pl.date(2026, 2, 23), "1w", eager=True)
+    totals = pl.DataFrame({"week": weeks, "visitors": 7000, "buyers": [690, 710] * 4})
+    found = credo.plan(
+        totals, metric="buyers", totals="visitors", date="week", effect="5%", n=11_500
+    )
+    assert found.curve[0].days == approx(23, abs=1)
+
+
+def test_a_difference_grows_with_the_total_and_the_stakes_do_not():
+    rows, options = visits(14), ROWS | {"metric": "sum(spend)", "n": [2000, 20_000]}
+    lift = credo.plan(rows, **options)
+    difference = credo.plan(rows, **options | {"effect": 0.05 * lift.measured.baseline})
+    assert [p.assurance for p in difference.curve] == approx(
+        [p.assurance for p in lift.curve], abs=0.005
+    )
+    stakes = {"effect": "normal(2%, 4%)", "value": 1, "population": 1e7, "unit_cost": 0.1}
+    value = credo.plan(rows, **options | stakes).value
+    assert 0 < value.net_value < value.perfect_information
+
+
+def test_an_analysis_says_where_it_departs_from_what_the_plan_measured():
+    rows = visits(7).with_columns(arm=pl.col("user").hash() % 2)
+    options = {"metric": "sum(spend)", "unit": "user"}
+    plan = credo.plan(rows, effect="5%", n=5000, cap=0.99, **options)
+    assert "arm='arm'" in " ".join(plan.warnings)
+    capped, raw = (
+        credo.analyze(rows, control="0", plan=plan, cap=cap, **options) for cap in (0.99, None)
+    )
+    assert (
+        "planned_metric" not in capped.checks
+        and "a cap of 0.99" in raw.checks["planned_metric"].message
+    )

@@ -41,7 +41,9 @@ def _drawn_ranks(ranks: Ranks, quantile: float, size: int, rng: np.random.Genera
     """Where the bootstrap of a quantile lands. Rows that share a unit count for less."""
     if ranks.effective is None:
         return np.asarray(1 + rng.binomial(ranks.count - 1, quantile, size))
-    shares = rng.beta(ranks.effective * quantile, ranks.effective * (1 - quantile), size)
+    # With a third added to each side, the beta's median is near the quantile's own share.
+    below, above = ranks.effective * np.array([quantile, 1 - quantile]) + 1 / 3
+    shares = rng.beta(below, above, size)
     return np.asarray(ranks.count * shares)
 
 

@@ -1,7 +1,7 @@
 """Apply a plan's protocol to the data that came, at one of its looks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from credo.core.protocol import Protocol
 from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.core.words import plural, threshold_text
+from credo.data.durations import DAY, duration_text
 from credo.data.summaries import MetricSummary
 from credo.forecasting.thresholds import flat_z, solved_z
 
@@ -137,6 +138,17 @@ def _about_solving(planned: DecisionRule, solved: DecisionRule) -> list[str]:
     return [note] * (old != new)
 
 
+def _changes(measured: Mapping[str, Any], metric: MetricSummary) -> list[str]:
+    """How the metric that a plan measured differs from the one that is analysed."""
+    name, cap, days = (measured[key] for key in ("metric", "cap", "window_days"))
+    changes = [f"{name!r} rather than {metric.name!r}"] * (name != metric.name)
+    if cap != metric.options.cap:
+        changes.append(f"with a cap of {cap:g}" if cap else "with no cap")
+    if days != (metric.options.window or 0) / DAY:
+        changes.append(f"over {duration_text(round(days * DAY))}" if days else "with no window")
+    return changes
+
+
 def _with_known_sd(metric: MetricSummary, outcome: Continuous) -> MetricSummary:
     known: dict[str, Any] = {
         "variance": outcome.residual_variance(0.0),
@@ -152,6 +164,7 @@ class SavedPlan:
     number: int  # of this look
     thresholds: dict[int, float]  # at the last look, by each size that was planned
     fixes_size: bool
+    measured: Mapping[str, Any] | None = None  # what it found in past rows
 
     def refuse_counts(self) -> None:
         if self.protocol.outcome.kind != "binary":
@@ -201,6 +214,12 @@ class SavedPlan:
                 "warn",
                 f"The plan is for a {outcome.kind} outcome, which {metric.name!r} is not, so its "
                 "forecasts may not hold. Check that this is the right plan and metric.",
+            )
+        if self.measured and (changes := _changes(self.measured, metric)):
+            checks["planned_metric"] = Check(
+                "warn",
+                f"The plan measured {' and '.join(changes)}, so its forecasts may not hold. Give "
+                "the analysis the same metric and options.",
             )
         if outcome.variance_removed and metric.variance_removed is None and not metric.quantile:
             checks["planned_covariate"] = Check(

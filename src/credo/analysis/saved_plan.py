@@ -64,4 +64,5 @@ def read_plan(source: object, look: object) -> SavedPlan:
             whole("look", 1 if look is None else look, 1, looks),
             {int(point["n"]): float(point["threshold"]) for point in points},
             bool(solved or has_sizes or protocol.alpha or looks > 1),
+            stored.get("measured"),
         )

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from credo.analysis.result import MetricResult
-from credo.core.accrual import FEWEST_DAYS, Accrual
+from credo.core.accrual import FEWEST_DAYS, MOST_DAYS, Accrual
+from credo.data.calendars import daily_units
 from credo.data.splits import Breakdown
 
 
@@ -14,8 +15,9 @@ def with_days_saved(
     metrics: Mapping[str, MetricResult], by_date: Breakdown | None
 ) -> dict[str, MetricResult]:
     """How much longer it would take to be as precise without them, as new units slow down."""
-    daily = by_date.daily if by_date and any(m.variance_removed for m in metrics.values()) else None
-    if daily is None or daily.size < FEWEST_DAYS:
+    is_wanted = any(metric.variance_removed for metric in metrics.values())
+    daily = daily_units(by_date.dated if by_date and is_wanted else {})[1]
+    if not FEWEST_DAYS <= daily.size <= MOST_DAYS:
         return dict(metrics)
     accrual = Accrual.of_new_units(daily)
 

@@ -41,6 +41,7 @@ def _reason(
     metrics: Mapping[str, MetricResult], rule: DecisionRule, best: str, own: Treatment, verdict: str
 ) -> str:
     (name, deciding), standing, success = next(iter(metrics.items())), own.deciding, rule.success
+    name = deciding.label or name
     control, needed = next(iter(deciding.arms)), threshold_text(success.threshold)
     claim = (
         f"clears the margin ({success.claim})" if success.margin else f"is better than {control}"
@@ -49,7 +50,7 @@ def _reason(
     odds = f"The chance that {best} {claim} on {name} is {likely}"
     if own.ships:
         return f"{odds}, above the {needed} needed."
-    if breached := own.guardrails_that_are("breached"):
+    if breached := [metrics[k].label or k for k in own.guardrails_that_are("breached")]:
         return f"{odds}, and it harms the guardrail {', '.join(breached)}."
     if standing.is_scarce and not standing.is_futile:
         reason = f"There are too few events or units of {name} to judge {best}. Collect more data."
@@ -63,7 +64,7 @@ def _reason(
             f"{threshold_text(rule.relevant.threshold)} needed."
         )
     if standing.passes:
-        unproven = ", ".join(own.guardrails_that_are("unproven"))
+        unproven = ", ".join(metrics[k].label or k for k in own.guardrails_that_are("unproven"))
         return f"{odds}, but the guardrail {unproven} is not yet shown to hold."
     if verdict != "reject":
         return f"{odds}, short of the {needed} needed."

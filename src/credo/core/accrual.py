@@ -20,6 +20,7 @@ _SCALES = np.geomspace(0.3, 60.0, 18)  # days
 _NEWCOMERS = np.array([0.02, 0.05, *np.linspace(0.1, 1.0, 19)])  # their share at the start
 _NOISES = np.geomspace(0.02, 0.6, 8)  # the sd of a day's log count, beyond Poisson's
 _DRIFT = 0.12  # the sd of the log of a later period's traffic, over that of the measured one
+_BUSY, _NEXT_TO_NONE = 20, 0.02  # units in a day, and a share of a usual day's
 _CURVES = 500
 _DAYS = np.unique(np.round(np.geomspace(1, MOST_DAYS, 80)))
 
@@ -43,17 +44,30 @@ def _log_likelihoods(shapes: Array, lengths: Array, new: Array) -> Array:
     return np.asarray(np.logaddexp.reduce(found))
 
 
+def ordinary_days(counts: Array) -> Array:
+    """Whether each day is part of normal running, as a closed Sunday is and a hole is not."""
+    ranked = np.sort(counts)
+    busy = ranked[np.searchsorted(np.cumsum(ranked), ranked.sum() / 2)]  # the median unit's day
+    if busy < _BUSY:
+        return np.ones(counts.size, bool)
+    is_open, days = counts > busy * _NEXT_TO_NONE, np.arange(counts.size)
+    first, last = np.flatnonzero(is_open)[[0, -1]]
+    is_always_closed = ~np.isin(days % 7, days[is_open] % 7)
+    return np.asarray((is_open | is_always_closed) & (days >= first) & (days <= last))
+
+
 def day_lengths(new: Array, active: Array | None = None) -> Array:
     """How much of an ordinary day each one is.
 
     Where units return, a day counts in proportion to its visitors, so that a weekend is not taken
-    for a decline. Otherwise only a first or last day that is clearly incomplete counts for less.
+    for a decline. Otherwise only a hole, or a first or last day that is cut short, counts for less.
     """
-    if active is not None and active[1:-1].any():
-        return np.asarray(active / active[1:-1].mean())
-    lengths = np.ones(new.size)
+    if active is not None and (inner := active[1:-1][ordinary_days(active)[1:-1]]).any():
+        return np.asarray(active / inner.mean())
+    lengths = ordinary_days(new).astype(float)
     for end, neighbour in ((0, 1), (-1, -2)):
-        lengths[end] = new[end] / new[neighbour] if new[end] < new[neighbour] / 2 else 1
+        if new[end] < new[neighbour] / 2 and new[neighbour] >= _BUSY:
+            lengths[end] = new[end] / new[neighbour]
     return lengths
 
 

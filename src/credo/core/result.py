@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, fields, is_dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -80,7 +80,7 @@ def stated(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that a verb was given, as plain data; tables and draws are only named."""
 
     def shown(value: Any) -> Any:
-        if isinstance(value, os.PathLike | Distribution | str | date):
+        if isinstance(value, os.PathLike | Distribution | str | date | timedelta):
             return without_password(str(value))
         if isinstance(value, Mapping) and all(_is_small(item) for item in value.values()):
             return {str(key): shown(item) for key, item in value.items()}

@@ -1,6 +1,7 @@
 """Which rows meet a condition, such as event=purchase or age>=18."""
 
 import operator
+import re
 from collections.abc import Callable
 from datetime import date
 from typing import Any
@@ -34,26 +35,34 @@ def _labels(rows: Rows, key: str) -> list[str] | None:
     return sorted(filter(None, found)) if len(found) <= _MOST_LABELS else None
 
 
-def _spellings(condition: Condition, labels: list[str]) -> list[str]:
+def _hint(value: str, labels: list[str]) -> str:
+    if " or " in value.lower():
+        return " For either of two values, write them like DE|FR."
+    if re.search(",.*[=<>]", value):
+        return " Join conditions with the word and."
+    return suggestion(value, labels)
+
+
+def _spellings(condition: Condition, labels: list[str], as_is: bool) -> list[str]:
     """The labels that the value stands for. DE|FR is either, unless some label is written so."""
     known = {fold_case_and_spacing(label): label for label in labels}
     is_whole = fold_case_and_spacing(condition.value) in known
     values = [condition.value] if is_whole else [v.strip() for v in condition.value.split("|")]
     for value in values:
-        if fold_case_and_spacing(value) not in known:
-            either = " For either of two values, write them like DE|FR." * (" or " in value.lower())
+        if fold_case_and_spacing(value) not in known and not as_is:
             raise CredoError(
-                f"No row has {value!r} in "
-                f"{condition.column!r}.{either or suggestion(value, labels)} Its values are "
-                f"{listed(labels)}."
+                f"No row has {value!r} in {condition.column!r}.{_hint(value, labels)} Its values "
+                f"are {listed(labels)}. If it is right, and never came up, add `as_is=true`."
             )
     wanted = set(map(fold_case_and_spacing, values))
-    return [label for label in labels if fold_case_and_spacing(label) in wanted]
+    return [label for label in labels if fold_case_and_spacing(label) in wanted] or values
 
 
 def _has_label(rows: Rows, condition: Condition, key: str) -> nw.Expr:
     column, labels = nw.col(key), _labels(rows, key)
-    spellings = [condition.value] if labels is None else _spellings(condition, labels)
+    spellings = (
+        [condition.value] if labels is None else _spellings(condition, labels, rows.export.as_is)
+    )
     marks = set(missing_marks(rows.dialect.na)) - {*_ORDINARY_LABELS, *map(str.lower, spellings)}
     marks |= {mark.lower() for mark in rows.dialect.na}
     has_value = column.is_in(spellings) if spellings[1:] else column == spellings[0]

@@ -80,9 +80,10 @@ class Export:
             )
         if self.events and not (self.unit and self.date):
             raise CredoError(
-                "To count events from each unit's first exposure, credo needs `unit`, the column "
-                "of ids, and `date`, the main table's column that says when a unit was exposed. "
-                "If the events are in a table of their own, name it with `event_log`."
+                "With a `window` or an event log, events count from each unit's first exposure. "
+                "That needs `unit`, the column of ids, and `date`, the main table's column that "
+                "says when a unit was exposed. If the events are in a table of their own, name it "
+                "with `event_log`."
             )
 
     def options_of(self, name: str) -> MetricOptions:

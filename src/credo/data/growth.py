@@ -61,7 +61,7 @@ def by_day(frame: Frame, first: str, size: int) -> Array:
     counts = np.zeros(size)
     for row in fetch(grouped(frame.filter(~nw.col("date").is_null()), ["date"], n=nw.len())):
         day = (np.datetime64(str(row["date"])[:10]) - np.datetime64(first)).astype(int)
-        if day < size:
+        if 0 <= day < size:
             counts[day] = row["n"]
     return counts
 

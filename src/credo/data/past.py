@@ -7,12 +7,15 @@ import narwhals.stable.v2 as nw
 
 from credo.core.accrual import FEWEST_DAYS, MOST_DAYS, Accrual, day_lengths
 from credo.core.errors import CredoError
+from credo.core.mentions import mention
 from credo.core.numerics import Array
+from credo.core.result import Check
+from credo.data.calendars import daily_units
 from credo.data.experiment import experiment_of, opened_rows
 from credo.data.export import Export
 from credo.data.growth import Growth, by_day, grows, growth_of
 from credo.data.queries import grouped
-from credo.data.reading import Dialect
+from credo.data.reading import Dialect, fold
 from credo.data.rows import Rows
 from credo.data.summaries import Experiment, MetricSummary
 from credo.data.units import Units
@@ -28,6 +31,7 @@ class Past:
     days: float = 0.0
     accrual: Accrual | None = None
     growth: Growth | None = None
+    has_returns: bool = False
 
     @property
     def metric(self) -> MetricSummary:
@@ -44,7 +48,21 @@ def _with_returns(past: Past, new: Array, first: str, rows: Rows, units: Units) 
     if grows(units.metrics[0]) and days > 2:
         control = values.filter(nw.col("group") == next(iter(past.metric.arms)))
         growth = growth_of(control, past.metric, first, active, days)
-    return replace(past, days=days, accrual=Accrual.of_new_units(new, active), growth=growth)
+    return replace(
+        past, days=days, accrual=Accrual.of_new_units(new, active), growth=growth, has_returns=True
+    )
+
+
+def _pooled_arms(rows: Rows) -> dict[str, Check]:
+    names = [name for name in rows.table.header if fold(name) in ("arm", "variant", "treatment")]
+    names = [name for name in names if fold(name) not in {fold(c.column) for c in rows.where}]
+    if rows.export.arm is not None or not names:
+        return {}
+    message = (
+        f"The values of {names[0]!r} were measured together. If they are an experiment's arms, "
+        f"add {mention('arm', names[0])} to measure its control alone."
+    )
+    return {"pooled_arms": Check("warn", message)}
 
 
 def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) -> Past:
@@ -56,9 +74,10 @@ def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) ->
                 "`unit` and `date`."
             )
         experiment, units = experiment_of(rows)
+        experiment = replace(experiment, checks=experiment.checks | _pooled_arms(rows))
         if experiment.by_date is None:
             return Past(experiment)
-        new = experiment.by_date.daily
+        first, new = daily_units(experiment.by_date.dated, export.cumulative)
         if not FEWEST_DAYS <= new.size <= MOST_DAYS:
             raise CredoError(
                 f"The pace of new units takes from {FEWEST_DAYS} to {MOST_DAYS:,} days of them, "
@@ -66,6 +85,6 @@ def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) ->
                 "and give `daily_units`."
             )
         past = Past(experiment, new, float(day_lengths(new).sum()), Accrual.of_new_units(new))
-        if units and export.unit and not rows.log:
-            return _with_returns(past, new, str(min(experiment.by_date.dated)), rows, units)
+        if units and first and export.unit and not rows.log:
+            return _with_returns(past, new, str(first), rows, units)
         return past

@@ -51,8 +51,12 @@ def _spread(sums: Row, share: float, rows: int) -> _Spread:
     )
 
 
-def _effective_rows(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, float]:
-    """By the jackknife over units."""
+def _has_dominant(sums: Row) -> bool:
+    return bool(sums["units"] >= 50 and sums["top"] > sums["second"] / 2 and sums["most"] >= 50)
+
+
+def _with_clustering(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, Ranks]:
+    """With the effective number of rows, by the jackknife over units."""
     cuts = {label: _cut(each, quantile) for label, each in ranks.items()}
     values, shares = (by_group(rows, {k: cut[at] for k, cut in cuts.items()}) for at in (0, 1))
     gaps = rows.with_columns(gap=indicator(nw.col("value") <= values) - shares)
@@ -62,11 +66,19 @@ def _effective_rows(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) ->
     squares = units.with_columns(square=pull * pull)
     square = nw.col("square")
     wanted = {"units": nw.len(), "second": square.sum(), "fourth": (square * square).sum()}
+    wanted |= {"top": square.max(), "most": nw.col("n").max()}
     found = {row["group"]: row for row in fetch(grouped(squares, ["group"], **wanted))}
     spreads = {k: _spread(found[k], cuts[k][1], ranks[k].count) for k in ranks}
     units_in = [found[label]["units"] for label in spreads]
     pooled = np.average([each.variance for each in spreads.values()], weights=units_in)
-    return {label: found[label]["units"] / each.careful(pooled) for label, each in spreads.items()}
+    return {
+        label: replace(
+            ranks[label],
+            effective=found[label]["units"] / spread.careful(pooled),
+            dominant_share=found[label]["most"] / ranks[label].count * _has_dominant(found[label]),
+        )
+        for label, spread in spreads.items()
+    }
 
 
 def row_quantile(units: Frame, rows: Frame, index: int, quantile: float) -> dict[str, ArmSummary]:
@@ -83,8 +95,6 @@ def row_quantile(units: Frame, rows: Frame, index: int, quantile: float) -> dict
         rows, {0: Wanted(nw.col("value"), quantile, moments, clustering)}
     ).values()
     return {
-        label: summary_of(
-            replace(ranks[label], effective=count), quantile, round(sizes[(label,)][0].n)
-        )
-        for label, count in _effective_rows(rows, ranks, quantile).items()
+        label: summary_of(each, quantile, round(sizes[(label,)][0].n))
+        for label, each in _with_clustering(rows, ranks, quantile).items()
     }

@@ -13,6 +13,7 @@ from credo.data.metrics import Condition, Metric, columns_of, defined_metric, pa
 from credo.data.queries import FREQUENCY, Frame
 from credo.data.reading import Column, Dialect, Table, fold, read_table
 from credo.data.reading.cells import HoldsWords, as_number
+from credo.data.reading.request import NoColumn
 from credo.data.recognition.codes import ask_which_value
 from credo.data.sources import Sources, open_sources
 
@@ -128,12 +129,34 @@ def without_codes(frame: Frame, layout: dict[str, Column], dialect: Dialect) -> 
     return frame
 
 
+def _refuse_unread_formulas(error: NoColumn, metrics: Sequence[Metric]) -> None:
+    """What the grammar cannot read is left over as the name of a column."""
+    for metric in metrics:
+        strays = [name for name in columns_of(metric.terms) if name in error.missing]
+        if any(re.search(r"^\w+\(|\)\s*/", name) for name in strays):
+            raise CredoError(
+                f"{metric.options.formula or metric.name!r} is neither a column nor a metric that "
+                "credo can read. It knows sum, mean, any and count, as in sum(amount, event=buy); "
+                "a ratio of two of those; and quantiles such as p90(seconds)."
+            ) from None
+
+
 def _read(
     sources: Sources, export: Export, metrics: list[Metric], layouts: list[dict[str, Column]]
 ) -> Rows:
     try:
-        table = read_table(sources.each, *layouts, dialect=sources.dialect)
+        is_log = "at" in layouts[0]  # which may have a file for a quiet day
+        table = read_table(
+            sources.each, *layouts, dialect=sources.dialect, some_may_be_empty=is_log
+        )
+    except NoColumn as error:
+        _refuse_unread_formulas(error, metrics)
+        raise
     except HoldsWords as error:
+        if fold(error.column) in map(fold, export.covariates):
+            raise CredoError(
+                f"The covariate {error.column!r} holds words. Give it as `category` instead."
+            ) from None
         if not any(m.value.column and fold(m.value.column) == fold(error.column) for m in metrics):
             raise
         cause = f"{error.place} is not a number: the column holds the words {listed(error.words)}."
@@ -164,7 +187,13 @@ def _read_log(sources: Sources, export: Export, metrics: list[Metric]) -> Rows:
     return _read(sources, export, metrics, [layout | _metric_columns(metrics)])
 
 
-def _refuse_columns_of_events(main: Sources, log: Sources, columns: Sequence[Column]) -> None:
+def _refuse_columns_of_events(main: Sources, log: Sources, design: dict[str, Column]) -> None:
+    if (arm := design.get("group")) and log.has_column(arm.name) and not main.has_column(arm.name):
+        raise CredoError(
+            f"The arms, in {arm.name!r}, are in the event log and not in the main table. Give the "
+            "assignments first, and the events as `event_log`."
+        )
+    columns = [column for key, column in design.items() if key not in ("unit", "date", "exposed")]
     for name in (column.name for column in columns):
         if not main.has_column(name) and log.has_column(name):
             raise CredoError(
@@ -195,7 +224,14 @@ def _metrics(export: Export, main: Sources, log: Sources | None) -> list[Metric]
 
 def _is_logged(metric: Metric, main: Sources, log: Sources) -> bool:
     columns = columns_of(metric.terms)
-    return all(map(log.has_column, columns)) or not all(map(main.has_column, columns))
+    if all(map(log.has_column, columns)) or all(map(main.has_column, columns)):
+        return all(map(log.has_column, columns))
+    if all(main.has_column(name) or log.has_column(name) for name in columns):
+        raise CredoError(
+            f"{metric.name!r} mixes columns of the event log and of the main table. To keep only "
+            "some units, use `where`."
+        )
+    return True
 
 
 def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Rows:
@@ -205,7 +241,7 @@ def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Ro
     grouping = _grouping_columns(export, where)
     design = grouping | _unit_columns(export)
     if log is not None:
-        _refuse_columns_of_events(main, log, [c for c in design.values() if c.name != export.arm])
+        _refuse_columns_of_events(main, log, design)
         logged = [metric for metric in asked if _is_logged(metric, main, log)]
         own = [metric for metric in asked if metric not in logged]
         rows = _read(main, export, own, [design | _metric_columns(own)])

@@ -9,7 +9,7 @@ from typing import Any
 
 from credo.core.words import is_url
 from credo.data.export import Export
-from credo.data.reading import Dialect, column_names, fold, rereadable
+from credo.data.reading import Column, Dialect, column_names, fold, rereadable
 from credo.data.reading.databases import opened
 from credo.data.reading.files import sheets_of
 from credo.data.reading.named import Named, named_sources
@@ -23,10 +23,12 @@ class Sources:
 
     each: Sequence[object]
     dialect: Dialect
+    known: Sequence[str] = ()  # columns that tell a workbook's right sheet from its others
 
     @cached_property
     def header(self) -> list[str]:
-        return column_names(self.each[0], self.dialect)
+        layouts = [{name: Column(name, "unread") for name in self.known}] * bool(self.known)
+        return column_names(self.each[0], self.dialect, layouts)
 
     def has_column(self, name: str) -> bool:
         return fold(name) in map(fold, self.header)
@@ -52,6 +54,7 @@ def open_sources(
         return main, None if log is None else main
     places = log.sources or given
     if _is_workbook(places[0]):
-        return main, Sources(places, replace(dialect, sheet=log.table))
+        known = [] if log.table else [str(log.unit or export.unit), str(log.date or export.date)]
+        return main, Sources(places, replace(dialect, sheet=log.table), known)
     events = opened(places, log.table, "event_table", connections)
     return main, Sources([*map(rereadable, events)], replace(dialect, sheet=None))

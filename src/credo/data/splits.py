@@ -54,12 +54,6 @@ class Breakdown:
         return {date.fromisoformat(day): float(days[day]) for day in sorted(days)}
 
     @property
-    def daily(self) -> Array:
-        """The units on each day from the first to the last."""
-        days = np.array([day.toordinal() for day in self.dated], int)
-        return np.bincount(days - days[:1].sum(), list(self.dated.values()))
-
-    @property
     def variation(self) -> float:
         """The sd of an arm's share from label to label, for the arm in which it is largest."""
         counts = np.array([each for each in self.overall.values() if each.any()])

@@ -96,7 +96,8 @@ def moved(frame: Frame, beside: Frame) -> Frame:
     native, engine = beside.to_native(), beside.implementation
     copy: Any = rows.lazy()
     if engine.is_duckdb():
-        copy = _in_duckdb(native, rows.to_arrow())[0]
+        copy, name = _in_duckdb(native, rows.to_arrow())
+        record(frame, name)
     elif engine.is_spark_like():
         copy = native.sparkSession.createDataFrame(rows.to_arrow())
     elif engine.is_ibis():

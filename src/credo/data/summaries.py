@@ -43,9 +43,10 @@ class Ranks:
     values: Array
     cumulative: Array
     count: int
-    effective: float | None = (
-        None  # where rows are ranked: the independent ones that they are worth
-    )
+    # Where a unit has several rows: the independent ones that they are worth, and the share of
+    # them that one unit has, if it makes most of the variance.
+    effective: float | None = None
+    dominant_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ class Experiment:
     covariates: "dict[str, dict[str, Moments]]" = field(default_factory=dict)  # by name and arm
     categories: Sequence[Breakdown] = ()
     flow: Flow | None = None
-    checks: dict[str, Check] = field(default_factory=dict)  # those on an event log
+    checks: dict[str, Check] = field(default_factory=dict)  # on an event log, and on quantiles
     notes: tuple[str, ...] = ()
 
 

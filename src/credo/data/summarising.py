@@ -15,6 +15,7 @@ from credo.data.breakdowns import count_by
 from credo.data.export import Export, column_key
 from credo.data.metrics import Metric
 from credo.data.moments import Cells, moments_by
+from credo.data.quantile_checks import quantile_checks
 from credo.data.queries import Frame
 from credo.data.readings import other_readings
 from credo.data.strata import Strata, refuse_without_overlap, standardised
@@ -73,8 +74,13 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
         covariates=adjusted.covariates,
         categories=adjusted.categories,
         flow=units.flow,
-        checks=units.checks,
-        notes=(*units.notes, *adjusted.notes, *_unmeasured(asked, groups, units.immature)),
+        checks=units.checks | quantile_checks(asked),
+        notes=(
+            *units.notes,
+            *adjusted.notes,
+            *_unadjusted(asked),
+            *_unmeasured(asked, groups, units.immature),
+        ),
     )
 
 
@@ -103,6 +109,18 @@ def _refuse_lone_units(summary: MetricSummary) -> None:
             f"{summary.name!r} has only one unit in {listed(lone)}, so its spread is unknown. "
             "Give a row for each unit, or columns n, mean and sd for each arm."
         )
+
+
+def _unadjusted(summaries: Sequence[MetricSummary]) -> list[str]:
+    notes = []
+    for summary in summaries:
+        asked = summary.options
+        if summary.variance_removed is None and (asked.covariate or asked.category or asked.before):
+            why = "quantiles are not" if summary.quantile else "the log does not hold its past"
+            notes.append(f"{summary.name!r} is not adjusted for covariates, since {why}.")
+        if summary.quantile and asked.cap:
+            notes.append(f"{summary.name!r} is a quantile, and so needs no cap.")
+    return notes
 
 
 def _unmeasured(

@@ -151,9 +151,8 @@ def _from_folder(files: Sequence[Any], experiment: Path) -> str | list[str]:
 def _guessed(files: list[Any], options: Mapping[str, Any]) -> tuple[Guess, list[Any]]:
     """And the files of the main table, which is not all of them if one is an event log."""
     dialect, given = Dialect.of(options), dict(options)
-    may_be_pair = len(files) == 2 and not {"event_log", "arm_from_name"} & set(given)
-    if may_be_pair and (pair := in_order(files[0], files[1], dialect)):
-        files, given["event_log"] = [pair[0]], pair[1]
+    if files[1:] and "event_log" not in given and (pair := in_order(files, dialect)):
+        files, given["event_log"] = pair
     if "event_log" not in given:
         return with_directions(
             guess_from(Guess(export_from(given, "", "", ())), files, dialect)

@@ -38,10 +38,13 @@ class GrowingForecast(Forecast):
     def _days(self, n: float) -> int:
         return int(min(self.logistics.days(n * self.units_per_n)[0], _LONGEST))
 
+    def _factors(self, days: int) -> tuple[float, float]:
+        units = self.accrual.units_after(days) / self.accrual.units_after(self.measured_days)
+        return self.growth.factors(days, units)
+
     def _level(self, days: int) -> tuple[float, float | None]:
         """The baseline and the sd."""
-        units = self.accrual.units_after(days) / self.accrual.units_after(self.measured_days)
-        mean, sd = self.growth.factors(days, units)
+        mean, sd = self._factors(days)
         if self.measured.sd is None:
             return min(mean * self.measured.baseline, _HIGHEST_RATE), None
         return mean * self.measured.baseline, sd * self.measured.sd
@@ -51,8 +54,15 @@ class GrowingForecast(Forecast):
             usual, protocol = self.design.outcome, self.design.protocol
             is_known = getattr(usual, "known_sd", False)
             outcome = outcome_from(*self._level(days), is_known, usual.variance_removed)
-            design = Design.of(replace(protocol, outcome=outcome), self.effect)
-            self._by_days[days] = Forecast(design, self.logistics, self.stakes)
+            # A difference is stated for the measured period, and grows with a total as a lift does.
+            factor, effect, stakes = self._factors(days)[0], self.effect, self.stakes
+            is_fixed = self.measured.sd is None and effect.scale == "difference"
+            if effect.scale == "difference" and not is_fixed:
+                effect = effect.times(factor).labelled(None, effect.scale)
+            if stakes and not is_fixed:  # a longer test does not make the change worth more
+                stakes = replace(stakes, payoff=stakes.payoff / factor)
+            design = Design.of(replace(protocol, outcome=outcome), effect)
+            self._by_days[days] = Forecast(design, self.logistics, stakes)
         return self._by_days[days]
 
     def _each(self, method: Callable[[Forecast, Array], Any], n: Array) -> list[Any]:

@@ -298,9 +298,9 @@ def plan(
         forecast = growing(forecast, past, seen, believed)
     result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
     result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
-    result = replace(
-        result, measured=seen, warnings=result.warnings + (cautions(past) if past else [])
-    )
+    if past:
+        warnings = result.warnings + cautions(past, result.featured.days, schedule.count)
+        result = replace(result, measured=seen, warnings=warnings)
     return _with_table(result, forecast, level, others) if table or others else result
 
 

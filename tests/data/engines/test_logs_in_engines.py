@@ -57,6 +57,16 @@ def test_every_engine_reads_times_and_ids_alike_beside_assignments_from_elsewher
     assert_same_result(found, credo.analyze(assignments, event_log=log, **options))
 
 
+@pytest.mark.parametrize("load", ["sqlite"], indirect=True)
+def test_sqlite_can_parse_the_queries_for_many_days_of_text(load):
+    assignments, log = tables()
+    assignments = assignments.with_columns(
+        pl.col("exposed") - pl.duration(days=pl.col("user") % 40), age=pl.col("user") % 50
+    )
+    found = credo.analyze(load(assignments), event_log=log, **PLAIN)
+    assert_same_result(found, credo.analyze(assignments, event_log=log, **PLAIN))
+
+
 def test_assignments_in_an_engine_meet_a_log_in_memory(load):
     assignments, log = tables()
     found = credo.analyze(load(assignments), event_log=log, **PLAIN)
@@ -90,7 +100,7 @@ def test_two_tables_of_one_url_are_joined_there_even_if_it_is_read_only(
     names = {"table": "assignments", "event_table": "events", "save_sql": tmp_path / "q.sql"}
     assert_same_result(credo.analyze(postgres_url + setting, **names, **PLAIN), expected)
     sql = (tmp_path / "q.sql").read_text()
-    assert max(sizes) < 250 and 'FROM "events"' in sql and "JOIN" in sql
+    assert max(sizes) < len(log) / 2 and 'FROM "events"' in sql and "JOIN" in sql
     assert ("CREATE TEMPORARY TABLE" in sql) == (not setting)
 
 

@@ -47,8 +47,8 @@ def test_random_logs_agree_with_pandas(seed, grain, window, as_of, country):
 
     flow, account = found.flow, vars(found.flow.events).copy()
     fates = (flow.filtered, flow.immature, flow.analysed)
-    assert (flow.assigned, flow.in_two_arms) == (300, 1)
-    assert sum(sum(each.values()) for each in fates) == 299
+    assert flow.assigned == flow.in_two_arms + sum(sum(each.values()) for each in fates) == 300
+    assert flow.in_two_arms == 1 or as_of
     assert account.pop("total") == sum(account.values()) == len(log)
     assert account["counted"] == len(events)
     assert account["unknown_id"] == (log["user"] > 300).sum()

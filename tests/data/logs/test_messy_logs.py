@@ -1,5 +1,8 @@
 """Times, ids and logs as they are really exported give the clean result, or name the cause."""
 
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -86,7 +89,7 @@ def test_a_log_of_days_counts_all_of_the_first_day_and_none_of_it_as_before():
     by_day = assignments.assign(exposed=assignments["exposed"].dt.floor("D"))
     found = analyze(assignments, log, before="3d")
     assert found.metrics == analyze(by_day, log, before="3d").metrics
-    assert "has no times of day" in " ".join(found.notes)
+    assert "gives only the day" in " ".join(found.notes)
     with pytest.raises(credo.CredoError, match="whole days"):
         analyze(assignments, log, window="36h")
 
@@ -132,13 +135,21 @@ REFUSALS = {
     ),
     "future": (lambda a, e: (a, _set(e, "at", "2031-01-01 00:00:00")), {}, "wrong clock.*as_of="),
     "too soon": (lambda a, e: (a, e), {"window": "5w"}, "completed a window of 35 days"),
-    "number": (lambda a, e: (a, e), {"window": 7}, "such as 36h"),
+    "number": (lambda a, e: (a, e), {"window": 7}, "such as 30min"),
     "no past": (
         lambda a, e: (a.assign(exposed=START), e[e["at"] > START]),
         {"before": "7d"},
         "nothing to go on",
     ),
     "of events": (lambda a, e: (a, e), {"where": "kind=buy"}, "column of the event log"),
+    "swapped": (lambda a, e: (e, a), {}, "assignments first"),
+    "unknown": (lambda a, e: (a, e), {"metric": "max(amount)"}, "neither a column nor a metric"),
+    "two tables": (lambda a, e: (a, e), {"metric": "sum(amount, country=DE)"}, "mixes columns"),
+    "stamped": (
+        lambda a, e: (a, e.assign(at=e["at"].dt.floor("D") + pd.Timedelta("5h"))),
+        {},
+        "same time of day",
+    ),
     "no date": (lambda a, e: (a, e), {"date": None}, "date="),
     "no time": (lambda a, e: (a, e), {"event_date": None}, "event_date="),
     "as of": (lambda a, e: (a, e), {"as_of": "2026-03-30T00:00Z"}, "time zone in as_of="),
@@ -186,9 +197,86 @@ def test_a_log_that_ends_early_for_one_arm_is_invalid_and_the_remedy_works():
     assert analyze(assignments, rarer).verdict.decision == "reject"
 
 
+@pytest.mark.parametrize(
+    ("lost", "words"),
+    [
+        (lambda e: e["at"].between("2026-03-25", "2026-03-27"), "from 2026-03-2.* to 2026-03-27"),
+        (lambda e: e["at"] < "2026-03-22", "no events for the arm 'b' from 2026-03-15"),
+        (lambda e: (e["at"] > "2026-03-30") & (e["kind"] == "buy"), "ends early.*that add to"),
+    ],
+)
+def test_any_stretch_that_one_arm_lacks_is_invalid(lost, words):
+    assignments, log = logs(units=1000, events=20_000)
+    of_b = log["user"].isin(assignments[assignments["arm"] == "b"]["user"])
+    found = analyze(assignments, log[~(of_b & lost(log))], "any(kind=buy)", window="7d")
+    assert found.verdict.decision == "invalid" and re.search(words, found.verdict.reason)
+
+
+def _buying_soon(exposed, mean_days):
+    """Half of the units buy once, some time after their exposure."""
+    rng, user = np.random.default_rng(0), np.arange(len(exposed))
+    assignments = pd.DataFrame(
+        {"user": user, "arm": np.where(user % 2, "b", "control"), "exposed": exposed}
+    )
+    delays = pd.to_timedelta(rng.exponential(np.array(mean_days)[user % 2]), "D")
+    return assignments, pd.DataFrame({"user": user, "at": exposed + delays})[
+        rng.random(user.size) < 0.5
+    ]
+
+
+def _spread(size, days=14):
+    return START + pd.to_timedelta(np.random.default_rng(1).uniform(0, days, size), "D")
+
+
+def test_acting_sooner_or_an_arm_that_closes_is_no_fault_of_the_log():
+    at_once = pd.DatetimeIndex([START] * 4000)
+    assert (
+        analyze(*_buying_soon(at_once, (1.5, 0.5)), window=None).checks["arm_coverage"].status
+        == "pass"
+    )
+    assignments, log = _buying_soon(_spread(4000), (0.01, 0.01))
+    closed = assignments[
+        (assignments["arm"] == "control") | (assignments["exposed"] < "2026-03-24 12:00")
+    ]
+    assert analyze(closed, log, strata="exposed").checks["arm_coverage"].status == "pass"
+
+
+@pytest.mark.parametrize("step", ["D", "h", "min"])
+def test_a_log_of_rounded_times_loses_nothing_that_came_just_after_exposure(step):
+    assignments, log = _buying_soon(_spread(1000), (1e-4, 1e-4))
+    rounded = log.assign(at=log["at"].dt.floor(step))
+    assert figures(analyze(assignments, rounded, window=None)) == figures(
+        analyze(assignments, log, window=None)
+    )
+
+
+def test_a_log_whose_clock_is_behind_is_pointed_out():
+    assignments, log = _buying_soon(_spread(1000), (0.1, 0.1))
+    assert "event_times" not in analyze(assignments, log).checks
+    assert (
+        "clocks"
+        in analyze(assignments, log.assign(at=log["at"] - pd.Timedelta("5h")))
+        .checks["event_times"]
+        .message
+    )
+
+
+def test_a_rollout_after_the_end_and_a_quiet_days_file_change_nothing(tmp_path):
+    assignments, log = logs()
+    rolled_out = pd.concat(
+        [assignments, assignments.assign(arm="b", exposed=START + pd.Timedelta("60D"))]
+    )
+    log.to_csv(tmp_path / "1.csv", index=False)
+    log[:0].to_csv(tmp_path / "0.csv", index=False)
+    found = analyze(rolled_out, str(tmp_path / "*.csv"), as_of="2026-04-05")
+    assert figures(found) == figures(analyze(assignments, log, as_of="2026-04-05"))
+
+
 def test_days_that_are_missing_from_a_busy_log_are_named():
     assignments, log = logs()
     assert analyze(assignments, log).checks["log_coverage"].status == "pass"
+    weekdays = log[log["at"].dt.day_of_week < 5]
+    assert analyze(assignments, weekdays).checks["log_coverage"].status == "pass"
     holed = log[log["at"].dt.day != 20]
     assert "2026-03-20" in analyze(assignments, holed).checks["log_coverage"].message
 

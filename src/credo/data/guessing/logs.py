@@ -1,5 +1,6 @@
 """Recognise a pair of tables as assignments and an event log, and propose metrics on them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,18 +21,21 @@ def _columns(source: object, dialect: Dialect) -> list[Seen]:
     return candidates.columns_in([source], column_names(source, dialect), dialect)[0]
 
 
-def in_order(first: object, second: object, dialect: Dialect) -> tuple[object, object] | None:
-    """The assignments and then the log. Two files with the same columns are parts of one table."""
-    headers = [set(map(fold, column_names(each, dialect))) for each in (first, second)]
-    if headers[0] == headers[1]:
+def in_order(files: Sequence[object], dialect: Dialect) -> tuple[list[object], list[object]] | None:
+    """The files of assignments and then those of the log, if they have two sets of columns."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[frozenset(map(fold, column_names(file, dialect)))].append(file)
+    if len(alike) != 2:
         return None
+    first, second = alike.values()
 
     def likeness(source: object) -> tuple[bool, bool]:
         columns = _columns(source, dialect)
         has_arms = any(map(candidates.is_surely_the_arm, candidates.arm_columns(columns)))
         return has_arms, not any(names.names_event_kind(each.name) for each in columns)
 
-    return (second, first) if likeness(second) > likeness(first) else (first, second)
+    return (second, first) if likeness(second[0]) > likeness(first[0]) else (first, second)
 
 
 def _ids(main: Sequence[Seen], log: Sequence[Seen], unit: str | None) -> tuple[str, str | None]:

@@ -1,29 +1,25 @@
-"""Checks on the log itself: repeated events, days that are missing, and an arm cut short."""
+"""Checks on the log itself: repeated events, days that are missing, and clocks that disagree."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from credo.core.errors import listed
-from credo.core.mentions import mention
-from credo.core.numerics import Array
 from credo.core.result import Check
 from credo.core.words import plural
-from credo.data.durations import HOUR, SECOND
-from credo.data.logs.clocks import Clock, day_text
+from credo.data.durations import DAY, SECOND
+from credo.data.logs.activity import Activity
+from credo.data.logs.clocks import day_text
 from credo.data.logs.timeline import Timeline
-from credo.data.queries import Frame, Row, bin_of, fetch, grouped
+from credo.data.queries import Frame, fetch, grouped
 from credo.data.reading.sample import every_column
 from credo.data.rows import Rows
 
 _MOST_COMPARED, _SAMPLED = 1_000_000, 250_000  # events
-_BINS_PER_E_FOLD = 6.0
-_PLENTY = 15  # active units that an arm should have had, of which a tenth or less is no accident
+_MANY = 30  # events
 
 
 def _repeats(rows: Frame, keys: list[str]) -> tuple[float, float]:
@@ -52,7 +48,9 @@ def duplicate_events(log: Rows, timeline: Timeline) -> Check:
     among = " that were sampled" * (nth > 1)
     if not repeats:
         return Check("pass", f"No two events{among} are alike in every column.")
-    cause = "the log has no times of day, so they may be" if timeline.is_daily else "they could be"
+    cause = (
+        "the log has no times of day, so they may be" if timeline.step == DAY else "they could be"
+    )
     return Check(
         "warn",
         f"Of the {total:,.0f} events{among}, {repeats:,.0f} "
@@ -74,46 +72,14 @@ def log_coverage(timeline: Timeline, start: int, end: int) -> Check:
     )
 
 
-def _active_units(cells: list[Row], arms: list[str]) -> tuple[Array, Array]:
-    """By arm and by bin back from the end: the units active since then, and how many should be.
-
-    Units that entered at about the same time should be active alike in every arm.
-    """
-    depth = 1 + max(row["idle"] or 0 for row in cells)
-    sizes: dict[int, Array] = defaultdict(lambda: np.zeros(len(arms)))
-    active: dict[int, Array] = defaultdict(lambda: np.zeros((len(arms), depth)))
-    for row in cells:
-        sizes[row["age"]][arms.index(row["group"])] += row["n"]
-        if row["idle"] is not None:
-            active[row["age"]][arms.index(row["group"]), row["idle"] :] += row["n"]
-    expected = [np.outer(sizes[age] / sizes[age].sum(), active[age].sum(axis=0)) for age in active]
-    return np.sum(list(active.values()), axis=0), np.sum(expected, axis=0)
-
-
-def log_ends_early(units: Frame, arms: list[str], end: int, clock: Clock, as_is: bool) -> Check:
-    """`end` is the last counted event's time. An arm whose log is cut short would seem to lose."""
-
-    def back_from_end(key: str) -> nw.Expr:
-        hours = (end - nw.col(key).cast(nw.Float64)) / HOUR
-        return bin_of(nw.when(hours < 0).then(0.0).otherwise(hours), _BINS_PER_E_FOLD)
-
-    binned = units.with_columns(age=back_from_end("entered"), idle=back_from_end("last_event"))
-    last = nw.col("last_event").max()
-    cells = fetch(grouped(binned, ["group", "age", "idle"], n=nw.len(), last=last))
-    for arm, active, expected in zip(arms, *_active_units(cells, arms), strict=True):
-        usual = min(active[-1] / expected[-1], 1.0) if active[-1] else 1.0  # the treatment's doing
-        is_quiet = (usual * expected >= _PLENTY) & (active <= usual * expected / 10)
-        if not is_quiet.any():
-            continue
-        quiet = np.flatnonzero(is_quiet)[-1]
-        earlier = [r["last"] for r in cells if r["group"] == arm and (r["idle"] or 0) > quiet]
-        found, remedy = f"The log has next to no events for the arm {arm!r}", "Export it again"
-        if earlier:
-            stop = clock.text(round(max(earlier)))
-            found = f"The log ends early for the arm {arm!r}: it has next to no events after {stop}"
-            remedy += f", or stop there with {mention('as_of', stop)}"
-        message = f"{found}, while the other arms go on until {clock.text(end)}."
-        if as_is:
-            return Check("warn", message)
-        return Check("fail", f"{message} {remedy}. If its units really did stop, add `as_is=true`.")
-    return Check("pass", "The log runs as long for every arm.")
+def event_times(activity: Activity) -> dict[str, Check]:
+    """Clocks that disagree put the events that exposure caused just before it."""
+    eve, day_before = activity.last_two_days
+    if eve <= max(activity.events.counted, 3 * day_before, _MANY):
+        return {}
+    message = (
+        f"More events came in the day before exposure ({eve:,}) than count after it "
+        f"({activity.events.counted:,}). If they really followed it, the two tables' clocks "
+        "differ: check their time zones, and when exposure is logged."
+    )
+    return {"event_times": Check("warn", message)}

@@ -58,7 +58,8 @@ class Clock:
             return -((shown.replace(tzinfo=self.zone).utcoffset() or timedelta()) // _TICK)
         return (shown.replace(tzinfo=UTC).astimezone(self.zone).utcoffset() or timedelta()) // _TICK
 
-    def _needs_shift(self, is_zoned: bool, what: str, or_else: str = "") -> bool:
+    def needs_shift(self, is_zoned: bool, what: str, or_else: str = "") -> bool:
+        """Refuses where that takes a zone that the user has not given."""
         if is_zoned != self.is_zoned and self.zone is None:
             zoned, plain = (what, "the event log") if is_zoned else ("the event log", what)
             raise CredoError(
@@ -71,7 +72,7 @@ class Clock:
 
     def times(self, times: nw.Expr, is_zoned: bool, span: tuple[int, int], name: str) -> nw.Expr:
         """The column `name`, whose values lie within `span`."""
-        if not self._needs_shift(is_zoned, f"the column {name!r}"):
+        if not self.needs_shift(is_zoned, f"the column {name!r}"):
             return times
         start = span[0] - span[0] % DAY
         shifted = times + self._shift(start)
@@ -89,8 +90,8 @@ class Clock:
             ) from None
         moment = (found.replace(tzinfo=None) - _EPOCH - (found.utcoffset() or timedelta())) // _TICK
         or_else = f", or write it like {found:%Y-%m-%dT%H:%M}{'Z' * self.is_zoned}"
-        needs_shift = self._needs_shift(found.tzinfo is not None, "`as_of`", or_else)
-        return moment + self._shift(moment) * needs_shift
+        is_other = self.needs_shift(found.tzinfo is not None, "`as_of`", or_else)
+        return moment + self._shift(moment) * is_other
 
     def text(self, moment: int) -> str:
         """As `as_of` takes it."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
-from credo.data.durations import DAY
+from credo.data.logs.timeline import step_of
 from credo.data.queries import Frame, count_where, fetch
 from credo.data.rows import Rows
 from credo.data.storing import kept
 from credo.data.summaries import Crossed
 from credo.data.values import parts
 
-_NOT_AT_ENTRY = ("unit", "group", "exposed", "received")
+_NOT_AT_ENTRY = ("unit", "exposed", "received")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Roster:
     frame: Frame
     crossed: Crossed
     span: tuple[int, int]  # of the first exposures
-    is_daily: bool
+    step: int  # to which their times are rounded
 
 
 def _own_values(rows: Rows) -> dict[str, tuple[str, str]]:
@@ -39,23 +39,30 @@ def _own_values(rows: Rows) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _first_exposures(rows: Rows, frame: Frame) -> Frame:
-    group, own = nw.col("group"), _own_values(rows)
-    wanted = {"entered": nw.col("exposed").min(), "group": group.min(), "last_group": group.max()}
+def _first_exposures(rows: Rows, frame: Frame, as_of: int | None) -> Frame:
+    """What is assigned after `as_of`, as when a winner is rolled out, puts no unit in two arms."""
+    group, own, exposed = nw.col("group"), _own_values(rows), nw.col("exposed")
+    in_time = group if as_of is None else nw.when(exposed <= as_of).then(group)
+    wanted = {"entered": exposed.min(), "one_arm": in_time.min(), "other_arm": in_time.max()}
     wanted |= {"received": nw.col("received").max()} if rows.export.received else {}
     for key, (source, _) in own.items():
         wanted |= {key: nw.col(source).min(), f"{key}_max": nw.col(source).max()}
     units = frame.group_by("unit").agg(**wanted)
     entries = frame.join(units.select("unit", "entered"), on="unit")
-    traits = [nw.col(key).min() for key in rows.layout if key not in _NOT_AT_ENTRY]
-    firsts = entries.filter(nw.col("exposed") == nw.col("entered")).group_by("unit").agg(traits)
-    crossed = (group != nw.col("last_group")).cast(nw.Int32).fill_null(0)
+    traits = [
+        nw.col(key).min()
+        for key in dict.fromkeys(["group", *rows.layout])
+        if key not in _NOT_AT_ENTRY
+    ]
+    firsts = entries.filter(exposed == nw.col("entered")).group_by("unit").agg(traits)
+    crossed = (nw.col("one_arm") != nw.col("other_arm")).cast(nw.Int32).fill_null(0)
     return units.with_columns(crossed=crossed).join(firsts, on="unit")
 
 
-def roster_of(rows: Rows, frame: Frame) -> Roster:
+def roster_of(rows: Rows, frame: Frame, as_of: int | None) -> Roster:
     """From rows that hold the values of the main table's own metrics."""
-    units, entered = kept(_first_exposures(rows, frame), ["unit"]), nw.col("entered")
+    frame = kept(frame) if rows.table.is_text("exposed") else frame
+    units, entered = kept(_first_exposures(rows, frame, as_of), ["unit"]), nw.col("entered")
     own = {key: name for key, (_, name) in _own_values(rows).items() if key[0] in "xy"}
     (found,) = fetch(
         units.select(
@@ -63,7 +70,6 @@ def roster_of(rows: Rows, frame: Frame) -> Roster:
             crossed=nw.col("crossed").sum(),
             first=entered.min(),
             last=entered.max(),
-            clock=(entered % DAY).max(),
             **{key: count_where(nw.col(key) != nw.col(f"{key}_max")) for key in own},
         )
     )
@@ -76,4 +82,6 @@ def roster_of(rows: Rows, frame: Frame) -> Roster:
     crossed = Crossed(int(found["crossed"]), int(found["units"]))
     if 2 * crossed.count > crossed.of:
         raise CredoError(crossed.message)
-    return Roster(units, crossed, (int(found["first"]), int(found["last"])), not found["clock"])
+    return Roster(
+        units, crossed, (int(found["first"]), int(found["last"])), step_of(units, "entered")[0]
+    )

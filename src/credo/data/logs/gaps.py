@@ -17,26 +17,23 @@ from credo.data.units import Units
 from credo.data.values import empty_cell_fault, refuse_fault
 
 
-def _kinds_without(log: Rows, column: str) -> list[str]:
+def _kinds_without(log: Rows, column: str) -> list[str] | None:
     """The kinds of event that never have this column, provided that all others always do."""
     filled = nw.col(column_key(column)).count()
     for key in (k for k, c in log.layout.items() if c.kind == "label" and names_event_kind(c.name)):
         kinds = fetch(grouped(log.frame, [key], n=nw.len(), filled=filled))
         if all(row["filled"] in (0, row["n"]) and row[key] for row in kinds):
             return sorted(row[key] for row in kinds if not row["filled"])
-    return []
+    return None
 
 
 def _explanations(log: Rows, metric: Metric) -> list[str]:
     """Notes on the metric's empty cells if they are by design, as a click has no amount."""
     notes = []
-    for term in metric.terms:
-        if term.column and (kinds := _kinds_without(log, term.column)):
-            notes.append(
-                f"Events of the kind {listed(kinds)} have no {term.column!r}, and add none."
-            )
-        elif term.column or term.aggregate in (None, "mean"):
+    for term in (t for t in metric.terms if t.column or t.aggregate in (None, "mean")):
+        if (kinds := _kinds_without(log, term.column) if term.column else None) is None:
             return []
+        notes += [f"Events of the kind {listed(kinds)} have no {term.column!r}."] * bool(kinds)
     return notes
 
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import narwhals.stable.v2 as nw
 import polars as pl
 
+from credo.data.flow import Events
 from credo.data.metrics import Metric, Term
-from credo.data.queries import Frame, collected, count_where, fetch, grouped, indicator
+from credo.data.queries import Frame, collected, indicator
 from credo.data.readings import Readings, aggregate
 from credo.data.storing import kept
 from credo.data.values import earlier, parts, with_whole_ratios
 
-_SINCE = nw.col("at") - nw.col("entered")
+SINCE = nw.col("at") - nw.col("entered")
 _MOST_CELLS = 250_000_000  # that Polars may group at once, since it holds them all to do so
 
 
@@ -34,9 +35,9 @@ class Period:
     def holds(self, span: Span) -> nw.Expr:
         """Whether an event is in the span, which has its first moment but not its last."""
         if span.length is None:
-            return (_SINCE >= 0) & (nw.col("at") <= self.as_of)
+            return (SINCE >= 0) & (nw.col("at") <= self.as_of)
         start = -span.length if span.is_before else 0
-        return (start <= _SINCE) & (start + span.length > _SINCE)
+        return (start <= SINCE) & (start + span.length > SINCE)
 
     def counts(self, metric: Metric) -> nw.Expr:
         return self.holds(Span(metric.options.window))
@@ -46,21 +47,6 @@ class Period:
         if window is None and not self.is_stated:
             return ~nw.col("entered").is_null()
         return nw.col("entered") <= self.as_of - (window or 0)
-
-
-class EventCounts(NamedTuple):
-    assigned: int  # events of any assigned unit
-    analysed: int  # those of the units that the deciding metric uses
-    before: int  # of those, the ones before exposure
-    counted: int  # and the ones in its window
-
-
-def count_events(events: Frame, deciding: Metric, period: Period) -> EventCounts:
-    own = nw.col("is_analysed") == 1
-    tests = {"own": own, "before": own & (_SINCE < 0), "counted": own & period.counts(deciding)}
-    counts = {name: count_where(test) for name, test in tests.items()}
-    (found,) = fetch(grouped(events, [], assigned=nw.col("at").count(), **counts))
-    return EventCounts(*(round(found[key] or 0) for key in ("assigned", *tests)))
 
 
 def _may_be_empty(metric: Metric) -> list[Term]:
@@ -127,21 +113,21 @@ def _by_unit(events: Frame, wanted: dict[str, nw.Expr], size: int) -> Frame:
 
 
 def joined(
-    units: Frame, events: Frame, size: int, readings: Readings, period: Period, drops: bool
+    units: Frame, events: Frame, account: Events, readings: Readings, period: Period, drops: bool
 ) -> Frame:
     """The units with their metrics, which are empty where a metric's own window is still open.
 
-    `last_event` is the last that counts for the deciding metric. A metric with a covariate from
-    before exposure has it in `earlier` of each of its columns, and new{i} is 1 for the units that
-    have no events in that period.
+    A metric with a covariate from before exposure has it in `earlier` of each of its columns, and
+    new{i} is 1 for the units that have no events in that period.
     """
     deciding = Span(readings.metrics[0].options.window)
     spans = {deciding, *(span for i in readings.origins for span in _spans(readings.metrics[i]))}
     found = _Aggregates(period, spans, drops)
-    found.add("last_event", "last_event", found.within("at", deciding).max(), is_zero=False)
+    found.add("events", "events", found.within("at", deciding).count())
     for index, origin in readings.origins.items():
         found.add_metric(index, origin, readings.metrics[index])
     needed = nw.any_horizontal(map(period.holds, sorted(spans, key=str)), ignore_nulls=False)
+    size = account.counted if len(spans) == 1 else account.total - account.unknown_id
     totals = _by_unit(events.filter(needed), found.wanted, size)
     units = units.join(totals, on="unit", how="left").with_columns(**found.columns)
     changes: dict[str, nw.Expr] = {}

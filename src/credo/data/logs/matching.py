@@ -9,7 +9,7 @@ from credo.data.reading.ids import clean_ids
 from credo.data.rows import Rows
 from credo.data.storing import kept, moved
 
-_OF_UNIT = ("unit", "entered", "is_analysed")
+_OF_UNIT = ("unit", "entered", "arm", "is_analysed")
 
 
 def _as_text(frame: Frame, key: str) -> nw.Expr:

@@ -1,19 +1,22 @@
 """The first pass over a log: how many events each day has, and each measurement's range."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from credo.core.errors import CredoError
 from credo.core.words import plural
-from credo.data.durations import DAY
-from credo.data.queries import fetch, first_cell, grouped
+from credo.data.durations import DAY, HOUR, SECOND
+from credo.data.queries import Frame, count_where, fetch, first_cell, grouped
 from credo.data.recognition.codes import Ranges
 from credo.data.rows import Rows
 
-_BUSY = 30  # events in a day, from which a day with none is no accident
+_STEPS = (DAY, HOUR, 60 * SECOND, SECOND, SECOND // 1000)
+_FIRST_ROWS = 100_000
+_TELLING = 50  # events that show a pattern, or whose absence does
 _STRAY = 0.005  # the share of events that may bear a wrong date
 
 
@@ -21,35 +24,61 @@ _STRAY = 0.005  # the share of events that may bear a wrong date
 class Timeline:
     days: dict[int, int]  # events, by the start of each day that has any, in order
     last: int
-    is_daily: bool  # no event has a time of day
+    step: int  # to which its times are rounded
+    has_one_stamp_a_day: bool  # which is not the midnight of its own clock
     ranges: Ranges
 
     @property
     def total(self) -> int:
         return sum(self.days.values())
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(np.median(list(self.days.values())) >= _BUSY)
+    def _in_last_week(self, weekday: int, last: int) -> int:
+        """The events on the same day of the week as this one, in the week up to the `last` day."""
+        return self.days.get(last - (last - weekday) % (7 * DAY), 0)
 
     def end_before_strays(self) -> tuple[int, int] | None:
-        """Where a busy log stops short, days before a few last events, and how many those are."""
-        later = 0
+        """Where a log stops short, days before a few last events, and how many those are."""
+        later, found = 0, None
         for day, next_day in reversed(list(pairwise(self.days))):
             later += self.days[next_day]
             if later > max(_STRAY * self.total, 2):
-                return None
+                break
+            week = sum(self.days.get(day - back * DAY, 0) for back in range(7))
+            has_tapered = self.days[day] + self.days.get(day - DAY, 0) < week / 7
+            skipped = range(day + DAY, min(next_day, day + 60 * DAY), DAY)
             if (
-                next_day - day > 3 * DAY
-                and self.days[day] + self.days.get(day - DAY, 0) > 2 * _BUSY
+                not has_tapered
+                and sum(self._in_last_week(each, day) for each in skipped) >= _TELLING
             ):
-                return day, later
-        return None
+                found = day, later
+        return found
 
     def silent_days(self, start: int, end: int) -> list[int]:
-        """The whole days between these moments on which a busy log has nothing."""
-        days = range(start + -start % DAY, end - DAY + 1, DAY) if self.is_busy else []
-        return [day for day in days if day not in self.days]
+        """The whole days between these moments that have nothing, though the days nearby are busy.
+
+        In a log of a fortnight or more, a weekday that never has events is taken to be closed.
+        """
+        days, weekdays = list(self.days), {day % (7 * DAY) for day in self.days}
+        is_short = days[-1] - days[0] < 13 * DAY
+
+        def is_silent(day: int) -> bool:
+            at = bisect(days, day)
+            nearby = [self.days[each] for each in days[max(at - 2, 0) : at + 2]]
+            is_open = is_short or day % (7 * DAY) in weekdays
+            return day not in self.days and is_open and median(nearby) >= _TELLING
+
+        return list(filter(is_silent, range(start + -start % DAY, end - DAY + 1, DAY)))
+
+
+def step_of(frame: Frame, key: str) -> tuple[int, int]:
+    """The step to which nearly all the first times are rounded, and their distinct times of day."""
+    times = nw.col(key)
+    first = frame.select(key).filter(~times.is_null()).head(_FIRST_ROWS)
+    round_ones = {f"step{at}": count_where(times % step == 0) for at, step in enumerate(_STEPS)}
+    (found,) = fetch(grouped(first, [], n=nw.len(), clocks=(times % DAY).n_unique(), **round_ones))
+    steps = _STEPS if found["n"] >= _TELLING else _STEPS[:1]  # a few round hours may be real
+    fitting = (step for at, step in enumerate(steps) if found[f"step{at}"] >= 0.98 * found["n"])
+    return next(fitting, 1), round(found["clocks"])
 
 
 def timeline_of(log: Rows, may_be_undated: bool) -> Timeline:
@@ -69,13 +98,16 @@ def timeline_of(log: Rows, may_be_undated: bool) -> Timeline:
     if not dated:
         raise CredoError("The event log has no rows. Check its query.")
 
+    step, clocks = step_of(log.frame, "at")
+
     def known(key: str) -> list[float]:
         return [row[key] for row in dated if row[key] is not None]
 
     return Timeline(
         {int(row["day"]): round(row["n"]) for row in dated},
         int(dated[-1]["day"]) + round(dated[-1]["clock"]),
-        not any(row["clock"] for row in dated),
+        step,
+        step < DAY and clocks <= 2 < len(dated) and sum(row["n"] for row in dated) >= _TELLING,
         {
             key: (min(known(f"low_{key}"), default=None), max(known(f"high_{key}"), default=None))
             for key in log.measured

@@ -5,22 +5,23 @@ from dataclasses import replace
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
-from credo.core.mentions import mention
 from credo.core.result import Check
-from credo.core.words import plural
-from credo.data.durations import DAY, duration_text
+from credo.data.durations import duration_text
 from credo.data.export import EventLog
 from credo.data.filters import is_kept
 from credo.data.flow import Events
-from credo.data.logs import audit
+from credo.data.logs import audit, timing
+from credo.data.logs.activity import activity_of
 from credo.data.logs.clocks import Clock, day_text, time_zone
 from credo.data.logs.exposures import Roster, roster_of
 from credo.data.logs.gaps import with_gaps_settled
-from credo.data.logs.joining import EventCounts, Period, count_events, joined
+from credo.data.logs.joining import Period, joined
 from credo.data.logs.matching import how_ids_look, matched
+from credo.data.logs.silences import Log, arm_coverage
 from credo.data.logs.timeline import Timeline, timeline_of
-from credo.data.queries import Frame, Row, fetch, grouped, indicator
-from credo.data.readings import readings_of
+from credo.data.metrics import columns_of
+from credo.data.queries import Frame, by_group, count_where, fetch, grouped
+from credo.data.readings import Readings, readings_of
 from credo.data.recognition.units import recognise_codes
 from credo.data.rows import Rows
 from credo.data.storing import kept, moved
@@ -30,51 +31,20 @@ from credo.data.values import with_metric_values
 _FEW_MATCHES = 0.01  # a share of both the events and the units
 
 
-def _on_clock(rows: Rows, roster: Roster, clock: Clock, is_daily: bool) -> tuple[Frame, list[str]]:
-    """A log of days cannot tell what came before exposure on that very day, so all of it counts."""
-    is_zoned, name = rows.table.is_zoned("exposed"), str(rows.export.date)
-    entered = clock.times(nw.col("entered"), is_zoned, roster.span, name)
-    frame = roster.frame.with_columns(entered=entered)
-    if is_daily:
-        lengths = [
-            each for m in rows.asked for each in (m.options.window, m.options.before) if each
-        ]
-        if odd := [length for length in lengths if length % DAY]:
-            raise CredoError(
-                "The log has days but no times of day, so it cannot measure "
-                f"{duration_text(odd[0])}. Give `window` and `before` in whole days."
-            )
-        frame = frame.with_columns(nw.col("entered") - nw.col("entered") % DAY)
-    lacking = "event log" if is_daily else f"column {name!r}"
-    note = f"The {lacking} has no times of day, so all events on a unit's first day count."
-    return frame, [note] * (is_daily != roster.is_daily)
+def _extent(units: Frame) -> dict[str, int]:
+    """When the units entered, and how many have events that count."""
+    wanted = {"first": nw.col("entered").min(), "latest": nw.col("entered").max()}
+    active = count_where(nw.col("events") > 0)
+    found = fetch(grouped(units, [], units=nw.len(), active=active, **wanted))[0]
+    return {key: round(value) for key, value in found.items()}
 
 
-def _refuse_stray_end(timeline: Timeline, clock: Clock, last_close: int) -> None:
-    """One event from a wrong clock would make every window look closed."""
-    if (found := timeline.end_before_strays()) and last_close > found[0] + DAY:
-        raise CredoError(
-            f"The log stops on {day_text(found[0])}, but for {plural(found[1], 'event')} dated as "
-            f"late as {day_text(timeline.last)}, perhaps by a wrong clock. Say up to when the "
-            f"data are complete, as in {mention('as_of', clock.text(found[0]))}."
-        )
-
-
-def _extent(units: Frame) -> Row:
-    """When the units entered, and how many have events that count, and up to when."""
-    entered, last = nw.col("entered"), nw.col("last_event")
-    wanted = {"first": entered.min(), "latest": entered.max(), "end": last.max()}
-    found = fetch(grouped(units, [], units=nw.len(), active=last.count(), **wanted))[0]
-    return {key: round(value or 0) for key, value in found.items()}
-
-
-def _few_matches(
-    rows: Rows, log: Rows, counts: EventCounts, extent: Row, total: int
-) -> dict[str, Check]:
-    if counts.assigned > _FEW_MATCHES * total or extent["active"] > _FEW_MATCHES * extent["units"]:
+def _few_matches(rows: Rows, log: Rows, events: Events, extent: dict[str, int]) -> dict[str, Check]:
+    known = events.total - events.unknown_id
+    if known > _FEW_MATCHES * events.total or extent["active"] > _FEW_MATCHES * extent["units"]:
         return {}
     message = (
-        f"Only {counts.assigned:,} of the log's {total:,} events belong to an assigned unit, and "
+        f"Only {known:,} of the log's {events.total:,} events belong to an assigned unit, and "
         f"only {extent['active']:,} of {extent['units']:,} units have any that count."
     )
     return {"ids_match": Check("warn", f"{message} {how_ids_look(rows, log)}")}
@@ -92,7 +62,8 @@ def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> Uni
             done = f"completed a window of {duration_text(window)}" if window else "entered"
             raise CredoError(
                 f"No unit of the arm {waiting[0]!r} had {done} by {clock.text(period.as_of)}, "
-                "when the data end. Wait for more data, or give a shorter `window`."
+                "when the data end. Wait for more data, give a shorter `window` or, if the log is "
+                "complete up to a later time, give that as `as_of`."
             )
     assert units.flow is not None
     analysed = {arm: counts[windows[0]].get(arm, 0) for arm in units.flow.analysed}
@@ -105,9 +76,9 @@ def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> Uni
 
 
 def _refuse_idle_log(
-    rows: Rows, log: Rows, counts: EventCounts, timeline: Timeline, roster: Roster
+    rows: Rows, log: Rows, counts: Events, timeline: Timeline, roster: Roster
 ) -> None:
-    if not counts.assigned:
+    if counts.unknown_id == counts.total:
         raise CredoError(
             f"No event in the log belongs to an assigned unit. {how_ids_look(rows, log)}"
         )
@@ -120,28 +91,30 @@ def _refuse_idle_log(
         )
 
 
-def _period(rows: Rows, timeline: Timeline, roster: Roster, clock: Clock) -> Period:
-    if (as_of := (rows.export.events or EventLog()).as_of) is not None:
-        return Period(clock.moment(as_of), True)
-    if (longest := max(m.options.window or 0 for m in rows.asked)) and not rows.export.as_is:
-        _refuse_stray_end(timeline, clock, roster.span[1] + longest)
-    return Period(timeline.last, False)
+def _labelled(rows: Rows, entries: Frame, arms: list[str], is_mature: nw.Expr) -> Frame:
+    """With each unit's `arm` as a number, and whether the deciding metric uses it."""
+    is_single = (nw.col("crossed") == 0) & nw.col("group").is_in(arms)
+    numbers = by_group(entries, {label: at for at, label in enumerate(arms)})
+    return entries.with_columns(
+        arm=nw.when(is_single).then(numbers).otherwise(-1.0).cast(nw.Int32),
+        is_analysed=(is_single & is_mature & is_kept(rows, rows.where)).cast(nw.Int32),
+    )
 
 
-def _last_moment(timeline: Timeline, period: Period, window: int | None, latest: int) -> int:
-    """Up to when the log should have events, given when the last analysed unit entered."""
-    if window:
-        return latest + window
-    strays = None if period.is_stated else timeline.end_before_strays()
-    return max(latest, strays[0] if strays else period.as_of)
+def _kinds(readings: Readings) -> dict[str, nw.Expr]:
+    """All events, and those that add to the deciding metric, since they may be logged apart."""
+    kinds, deciding = {"events": ~nw.col("at").is_null()}, readings.metrics[0]
+    if 0 in readings.origins and columns_of([deciding.value]):
+        kinds[f"events that add to {deciding.name!r}"] = nw.col(f"y{readings.origins[0]}") != 0
+    return kinds
 
 
-def _with_events(units: Units, counts: EventCounts, total: int) -> Units:
-    assert units.flow is not None
-    late = counts.analysed - counts.before - counts.counted
-    left_out = counts.assigned - counts.analysed
-    events = Events(total, total - counts.assigned, left_out, counts.before, late, counts.counted)
-    return replace(units, flow=replace(units.flow, events=events))
+def _ranked_rows(events: Frame, readings: Readings, period: Period) -> dict[int, Frame]:
+    return {
+        i: events.filter(period.counts(metric)).select("unit", value=nw.col(f"y{at}"))
+        for i, at in readings.origins.items()
+        if (metric := readings.metrics[i]).is_quantile_of_rows
+    }
 
 
 def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Units:
@@ -155,47 +128,38 @@ def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Unit
     values = with_metric_values(log)
     readings = readings_of(log, values, list(rows.asked))
 
-    roster = roster_of(rows, frame)
-    period = _period(rows, timeline, roster, clock)
-    entries, notes = _on_clock(rows, roster, clock, timeline.is_daily)
-    is_single, is_mature = nw.col("crossed") == 0, period.is_mature(deciding.options.window)
-    units = Units(
-        entries.filter(is_single), readings.metrics, readings.ways, crossed=roster.crossed
+    roster = roster_of(rows, frame, timing.stated_end(rows, clock))
+    period = timing.period_of(rows, timeline, roster, clock)
+    entries, notes = timing.on_clock(rows, roster, clock, timeline)
+    single, is_mature = (
+        entries.filter(nw.col("crossed") == 0),
+        period.is_mature(deciding.options.window),
     )
+    units = Units(single, readings.metrics, readings.ways, crossed=roster.crossed)
     units = _matured(selected(rows, units, arms), period, clock, arms)
 
-    is_analysed = is_single & is_mature & is_kept(rows, rows.where)
-    events, respelt = matched(log, values, entries.with_columns(is_analysed=indicator(is_analysed)))
-    counts = count_events(events, deciding, period)
-    _refuse_idle_log(rows, log, counts, timeline, roster)
-    is_plain = (
-        len(
-            {(m.options.window, m.options.before) for m in rows.asked}
-            | {(deciding.options.window, None)}
-        )
-        == 1
-    )
-    size = counts.counted if is_plain else counts.assigned
-    frame = joined(
-        moved(units.frame, log.frame), events, size, readings, period, export.missing == "drop"
-    )
+    entries, kinds = _labelled(rows, entries, arms, is_mature), _kinds(readings)
+    events, respelt = matched(log, values, entries)
+    activity = activity_of(events, timeline.total, len(arms), [*kinds.values()], deciding, period)
+    _refuse_idle_log(rows, log, activity.events, timeline, roster)
+    frame, drops = moved(units.frame, log.frame), export.missing == "drop"
+    frame = joined(frame, events, activity.events, readings, period, drops)
 
     extent = _extent(frame.filter(is_mature))
-    end = _last_moment(timeline, period, deciding.options.window, extent["latest"])
-    checks = _few_matches(rows, log, counts, extent, timeline.total) | {
-        "log_ends_early": audit.log_ends_early(
-            frame.filter(is_mature), arms, extent["end"], clock, export.as_is
-        ),
-        "log_coverage": audit.log_coverage(timeline, extent["first"], end),
-        "duplicate_events": audit.duplicate_events(log, timeline),
-    }
-    ranked = {
-        i: events.filter(period.counts(metric)).select("unit", value=nw.col(f"y{at}"))
-        for i, at in readings.origins.items()
-        if (metric := readings.metrics[i]).is_quantile_of_rows
-    }
-    notes = [*log.table.notes, *notes, *respelt, *readings.notes(str(export.unit))]
-    units = replace(units, frame=frame, rows=ranked, checks=checks, notes=tuple(notes))
-    return with_gaps_settled(
-        log, events, _with_events(units, counts, timeline.total), readings, period
+    end = timing.last_moment(timeline, period, deciding.options.window, extent["latest"])
+    silences = Log(events, entries, arms, clock).silences(activity, kinds, (extent["first"], end))
+    checks = _few_matches(rows, log, activity.events, extent) | audit.event_times(activity)
+    checks["arm_coverage"] = arm_coverage(silences, export.as_is)
+    checks["log_coverage"] = audit.log_coverage(timeline, extent["first"], end)
+    checks["duplicate_events"] = audit.duplicate_events(log, timeline)
+    notes += [*log.table.notes, *respelt, *readings.notes(str(export.unit))]
+    notes += timing.short_past(rows, timeline, extent["first"])
+    units = replace(
+        units,
+        frame=frame,
+        rows=_ranked_rows(events, readings, period),
+        flow=units.flow and replace(units.flow, events=activity.events),
+        checks=checks,
+        notes=tuple(notes),
     )
+    return with_gaps_settled(log, events, units, readings, period)

@@ -20,6 +20,12 @@ HEADER_SEARCH_ROWS = 200
 _NUMBER = re.compile(r"[^\w<>≤≥]*\d[\d.,\s']*(?:e[-+]?\d+)?[^\w+]*", re.IGNORECASE)
 
 
+class NoColumn(CredoError):
+    def __init__(self, message: str, missing: Sequence[str]) -> None:
+        super().__init__(message)
+        self.missing = missing
+
+
 @dataclass(frozen=True)
 class Column:
     """A wanted column. An optional one that is absent is absent from the frame."""
@@ -133,10 +139,9 @@ class Request:
         taken = {fold(column.name) for column in nearest.values()}
         spare = [name for name in names if fold(name) not in taken]
         hint = next(filter(None, (suggestion(name, spare) for name in missing)), "")
-        raise CredoError(
-            f"{source} has no column {listed(missing)}.{hint} "
-            f"Its columns are {listed(names, most=40) or 'unnamed'}."
-        )
+        columns = listed(names, most=40) or "unnamed"
+        message = f"{source} has no column {listed(missing)}.{hint} Its columns are {columns}."
+        raise NoColumn(message, missing)
 
     def _found(self, header: Sequence[str]) -> int:
         known = set(map(fold, header))

@@ -127,7 +127,10 @@ def _expanded(source: object) -> list[object]:
 
 
 def read_table(
-    sources: Sequence[object], *layouts: Mapping[str, Column], dialect: Dialect = _NO_HINTS
+    sources: Sequence[object],
+    *layouts: Mapping[str, Column],
+    dialect: Dialect = _NO_HINTS,
+    some_may_be_empty: bool = False,
 ) -> Table:
     """Read the first layout that fits from files or tables, stacked by column name.
 
@@ -137,13 +140,19 @@ def read_table(
         raise CredoError("There is nothing to read. Give a file or a table.")
     sources = [each for source in sources for each in _expanded(source)]
     _refuse_repeats(sources)
-    names = tuple(map(_name, sources))
     request, chosen = Request(layouts, dialect), 0
     currencies: Currencies = {}
     parts: list[Conversion | Selection] = []
     frames: list[Frame] = []
+    names: tuple[str, ...] = ()
     for source in sources:
-        part, match, frame = _read_part(source, request, currencies)
+        try:
+            part, match, frame = _read_part(source, request, currencies)
+        except NoRows:
+            if some_may_be_empty and (parts or source is not sources[-1]):
+                continue
+            raise
+        names += (_name(source),)
         if not parts:  # the first source chooses for all
             chosen, request = match.layout, Request([layouts[match.layout]], dialect)
         for key, (_, kind) in match.places.items():

@@ -130,7 +130,7 @@ def estimate(sums: Sums, labels: Sequence[str], strata_names: Sequence[str]) -> 
             arms = {label: _sparsest(arm) for label, arm in arms.items()}
         arms = standardised(arms, strata) if strata_names else arms
         within = sum(each.scatter[0, 0] for each in cells.values()) / sum(units.values())
-        factor = spread.widening(within)
+        factor = spread.widening(within) if labels[1:] else 1.0  # it is of the gap between arms
     if factor > 1:
         arms = {label: _widened(arm, factor) for label, arm in arms.items()}
     return MetricSummary(

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from credo.analysis.result import Analysis
+from credo.analysis.result import Analysis, Comparison, MetricResult
 from credo.core.words import plural
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.phrases import interval_name
-from credo.report.text.scorecard import finding_of
+from credo.report.text.scorecard import change_text, finding_of
 
 _MOST_ROWS = 60
 _LOOKS = {  # a shape as well as a colour, for readers who cannot tell the colours apart
@@ -17,6 +17,16 @@ _LOOKS = {  # a shape as well as a colour, for readers who cannot tell the colou
     "unsure": (style.AMBER, "s", "guardrail unproven"),
     "plain": (style.GREY, "o", "not marked"),
 }
+
+
+def _limits(rows: list[tuple[MetricResult, Comparison]]) -> tuple[float, float]:
+    """Every interval, but for a vague one that shows nothing and would flatten the rest."""
+    lifts = [(m.role != "secondary" or c.finding, c.rel_uplift) for m, c in rows if c.rel_uplift]
+    widest = 8 * np.median([lift.upper - lift.lower for _, lift in lifts] or [0])
+    kept = [lift for matters, lift in lifts if matters or lift.upper - lift.lower <= widest]
+    low, high = min([0.0, *(k.lower for k in kept)]), max([0.0, *(k.upper for k in kept)])
+    margin = 0.05 * (high - low) or 0.1
+    return low - margin, high + margin
 
 
 def scorecard_chart(result: Analysis) -> Chart:
@@ -39,27 +49,18 @@ def scorecard_chart(result: Analysis) -> Chart:
         ]
         places, named = style.row_axis(axes, names, 60), set()
         axes.axvline(0, color=style.INK, lw=1)
-        ends = []
+        low, high = _limits([(metric, versus) for _, metric, _, versus in shown])
+        axes.set_xlim(low, high)
         for place, (_, metric, _, versus) in zip(places, shown, strict=True):
-            if (lift := versus.rel_uplift) is None:
-                axes.text(0, place, "  no lift: the control may be 0", va="center", size=8)
-                continue
             colour, marker, meaning = _LOOKS[finding_of(metric, versus)[1]]
+            if (lift := versus.rel_uplift) is None or not low < lift.median < high:
+                text = f" {'difference ' * (lift is None)}{change_text(versus, metric)}"
+                axes.text(low, place, text, color=colour, va="center", size=8, backgroundcolor="w")
+                continue
             axes.hlines(place, lift.lower, lift.upper, colour, lw=2.5)
-            axes.plot(
-                lift.median,
-                place,
-                marker,
-                color=colour,
-                label=None if meaning in named else meaning,
-            )
+            name = None if meaning in named else meaning
+            axes.plot(lift.median, place, marker, color=colour, label=name)
             named.add(meaning)
-            ends.append(max(-lift.lower, lift.upper))
-        if (
-            ends and max(ends) > (most := 8 * np.median(ends)) > 0
-        ):  # one vague metric hides the rest
-            low, high = axes.get_xlim()
-            axes.set_xlim(max(low, -most), min(high, most))
         style.tick_units(axes.xaxis, "relative", 5)
         axes.set_xlabel(
             f"Lift over {style.label(result.control, 18)}, {interval_name(result.level)}"

@@ -214,10 +214,11 @@ def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Tab
         raw = amount(each.estimate, scale, each.upper - each.lower)
         pooled = estimate(each.mean, each.lower, each.upper, scale)
         rows.append([name, f"{each.n:,}", raw, pooled, chance(each.prob_win) * segments.differ])
-    columns = [segments.column, "n", f"raw {SCALE_NAMES[segments.scale]}", "pooled", "P(win)"]
+    own = "raw" if metric.variance_removed is None else "unpooled"
+    columns = [segments.column, "n", f"{own} {SCALE_NAMES[segments.scale]}", "pooled", "P(win)"]
     advice = "Go by the pooled effects" if segments.differ else "Go by the overall effect"
     return Table(
-        segments_finding(label, segments), columns, rows, 1, f"{advice}: raw ones exaggerate."
+        segments_finding(label, segments), columns, rows, 1, f"{advice}: {own} ones exaggerate."
     )
 
 

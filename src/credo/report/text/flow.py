@@ -10,7 +10,7 @@ def _events_note(events: Events, as_of: str | None) -> str:
         "came before exposure": events.before_exposure,
         "came too late": events.too_late,
         "are of units that were left out": events.of_units_left_out,
-        "have an id that was never assigned": events.unknown_id,
+        "have an id that is empty or was never assigned": events.unknown_id,
     }
     rest = ", ".join(f"{count:,} {fate}" for fate, count in others.items() if count)
     return (

@@ -44,7 +44,7 @@ def _pace(plan: Plan) -> list[str]:
         return []
     if point.days is None:
         return ["At the pace of the past rows, that many units would take over ten years."]
-    found = [f"The {RANGE:.0%} range of that forecast is {_days_range(point)} days."]
+    found = [f"The {RANGE:.0%} range of that forecast, in days, is {_days_range(point)}."]
     found = found if point.fewest_days != point.most_days else []
     if seen.window_days:
         window = duration_text(round(seen.window_days * DAY))
@@ -69,7 +69,8 @@ def _measured(seen: Measurements) -> list[str]:
     if seen.grows:
         found.append(
             "Units return, so each size has the baseline and the sd that a test of its length "
-            "would see, if later days are like these."
+            "would see, if later days are like these. An effect on a total that is stated as a "
+            "difference is for the past rows' period, and grows with the baseline."
         )
     return found + seen.notes
 

@@ -24,7 +24,7 @@ def finding_of(metric: MetricResult, versus: Comparison) -> tuple[str, Tone]:
     return versus.finding or "too few data" * versus.scarce, tone
 
 
-def _change(versus: Comparison | Pair, metric: MetricResult) -> str:
+def change_text(versus: Comparison | Pair, metric: MetricResult) -> str:
     """The lift or, where the control may be zero, the difference."""
     if versus.rel_uplift:
         return interval_text(versus.rel_uplift, "relative")
@@ -56,7 +56,7 @@ def scorecard(result: Analysis) -> Table:
         )
         for label, versus in metric.comparisons.items():
             finding, tone = finding_of(metric, versus)
-            change, odds = _change(versus, metric), chance(versus.prob_win)
+            change, odds = change_text(versus, metric), chance(versus.prob_win)
             rows.append([*lead, "" if is_alone else label, value, change, odds, finding])
             tones.append(tone)
             lead, value = ["", ""], ""
@@ -81,7 +81,7 @@ def treatments_table(result: Analysis) -> list[Table]:
         [
             result.metrics[pair.metric].label or pair.metric,
             f"{pair.treatment} against {pair.against}",
-            _change(pair, result.metrics[pair.metric]),
+            change_text(pair, result.metrics[pair.metric]),
             chance(pair.prob_win),
             pair.finding or "",
         ]
