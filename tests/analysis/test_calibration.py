@@ -8,7 +8,13 @@ from scripts.calibration import SCENARIOS, shares
 EXPERIMENTS = 60
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: f"{each.name} {each.sizes[:2]}")
+def _case(scenario):
+    is_slow = "category" in scenario.options or scenario.name == "p90 of rows"
+    name = f"{scenario.name} {scenario.sizes[:2]}"
+    return pytest.param(scenario, id=name, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize("scenario", list(map(_case, SCENARIOS)))
 def test_a_a_experiments_seldom_ship_and_intervals_cover(scenario):
     false_ships, coverage, _ = shares(scenario, 0.0, EXPERIMENTS)
     assert false_ships * EXPERIMENTS <= stats.binom.ppf(0.995, EXPERIMENTS, 0.05)

@@ -6,10 +6,11 @@ from credo.core.errors import CredoError
 from credo.core.words import plural
 from credo.data.export import column_key
 from credo.data.filters import is_on_time
+from credo.data.layouts import filter_key, segment_keys, strata_keys
 from credo.data.names import names_time
 from credo.data.queries import Frame, count_where, fetch, grouped
 from credo.data.readings import Readings, aggregate, readings_of
-from credo.data.rows import Rows, filter_key, segment_keys, strata_keys
+from credo.data.rows import Rows
 from credo.data.storing import kept
 from credo.data.summaries import Crossed
 from credo.data.units import Units

@@ -52,7 +52,8 @@ def _spellings(condition: Condition, labels: list[str], as_is: bool) -> list[str
         if fold_case_and_spacing(value) not in known and not as_is:
             raise CredoError(
                 f"No row has {value!r} in {condition.column!r}.{_hint(value, labels)} Its values "
-                f"are {listed(labels)}. If it is right, and never came up, add `as_is=true`."
+                f"are {listed(labels) or 'all empty'}. If it is right, and never came up, add "
+                "`as_is=true`."
             )
     wanted = set(map(fold_case_and_spacing, values))
     return [label for label in labels if fold_case_and_spacing(label) in wanted] or values

@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError, listed
 from credo.data import names
 from credo.data.export import Export, column_key
+from credo.data.layouts import SIZE, grouping_columns, metric_columns, summary_layouts, unit_columns
 from credo.data.metrics import Condition, Metric, columns_of, defined_metric, parse_conditions
 from credo.data.queries import FREQUENCY, Frame
 from credo.data.reading import Column, Dialect, Table, fold, read_table
@@ -16,9 +17,6 @@ from credo.data.reading.cells import HoldsWords, as_number
 from credo.data.reading.request import NoColumn
 from credo.data.recognition.codes import ask_which_value
 from credo.data.sources import Sources, open_sources
-
-SIZE = "size"  # the column that says how many units a row of totals or summaries is over
-_SUMMARY_COLUMNS = (("mean", "sd"), ("events",))
 
 
 @dataclass(frozen=True)
@@ -44,79 +42,6 @@ class Rows:
     def measured(self) -> dict[str, str]:
         """The keys and the names of the columns that hold measurements."""
         return {key: c.name for key, c in self.layout.items() if key.startswith("number_")}
-
-
-def compared_column(condition: Condition) -> Column:
-    """The condition's column, as the kind of thing that it is compared with."""
-    name, is_ordering = condition.column, condition.operator not in ("=", "!=")
-    if as_number(condition.value) is not None:
-        return Column(name, "number")
-    is_time = is_ordering or names.names_time(name) or names.names_moment(name)
-    if is_time and re.fullmatch(r"\d{4}-\d\d-\d\d", condition.value):
-        return Column(name, "date")
-    if is_ordering:
-        raise CredoError(
-            f"In {condition}, {condition.operator} needs a number after it, or a date such as "
-            "2024-01-31."
-        )
-    return Column(name, "label")
-
-
-def condition_key(condition: Condition) -> str:
-    return column_key(condition.column, compared_column(condition).kind)
-
-
-def filter_key(condition: Condition) -> str:
-    """Apart from a metric's key for the same column, since a filter is on the unit's one value."""
-    return f"where_{condition_key(condition)}"
-
-
-def strata_keys(export: Export) -> list[str]:
-    return [column_key(name, "stratum") for name in export.strata]
-
-
-def segment_keys(export: Export) -> list[str]:
-    return [column_key(name, "segment") for name in export.by]
-
-
-def _grouping_columns(export: Export, where: Sequence[Condition]) -> dict[str, Column]:
-    """Those that units and totals alike may have."""
-    columns = {filter_key(condition): compared_column(condition) for condition in where}
-    if export.arm is not None and not export.arm_from_name:
-        columns = {"group": Column(export.arm, "label"), **columns}
-    columns |= {column_key(name, "segment"): Column(name, "label") for name in export.by}
-    columns |= {"date": Column(export.date, "date")} if export.date else {}
-    return columns | {column_key(n, "stratum"): Column(n, "stratum") for n in export.strata}
-
-
-def _unit_columns(export: Export) -> dict[str, Column]:
-    named = {
-        "unit": Column(export.unit or "", "id"),
-        SIZE: Column(export.totals or "", "number"),
-        FREQUENCY: Column(export.frequency or "", "number"),
-        "received": Column(export.received or "", "number"),
-        "exposed": Column(str(export.date) if export.events else "", "time"),
-    }
-    columns = {key: column for key, column in named.items() if column.name}
-    columns |= {column_key(name): Column(name, "number") for name in export.covariates}
-    return columns | {column_key(n, "label"): Column(n, "label") for n in export.categories}
-
-
-def _metric_columns(metrics: Sequence[Metric]) -> dict[str, Column]:
-    columns = {}
-    for term in (term for metric in metrics for term in metric.terms):
-        if term.column:
-            columns[column_key(term.column)] = Column(term.column, "number")
-        columns |= {condition_key(each): compared_column(each) for each in term.conditions}
-    return columns
-
-
-def _summary_layouts(export: Export, grouping: dict[str, Column]) -> list[dict[str, Column]]:
-    shared = grouping | {
-        "metric": Column("metric", "label", required=False),
-        SIZE: Column(export.totals or "n", "number"),
-    }
-    return [shared | {name: Column(name, "number") for name in each} for each in _SUMMARY_COLUMNS]
 
 
 def without_codes(frame: Frame, layout: dict[str, Column], dialect: Dialect) -> Frame:
@@ -184,7 +109,7 @@ def _read_log(sources: Sources, export: Export, metrics: list[Metric]) -> Rows:
     if any(term.column and not term.conditions for metric in metrics for term in metric.terms):
         kinds = filter(names.names_event_kind, sources.header)  # they may explain its empty cells
         layout |= {column_key(name, "label"): Column(name, "label") for name in kinds}
-    return _read(sources, export, metrics, [layout | _metric_columns(metrics)])
+    return _read(sources, export, metrics, [layout | metric_columns(metrics)])
 
 
 def _refuse_columns_of_events(main: Sources, log: Sources, design: dict[str, Column]) -> None:
@@ -238,16 +163,16 @@ def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Ro
     main, log = open_sources(sources, export, dialect)
     asked = _metrics(export, main, log)
     where = tuple(c for text in export.where for c in parse_conditions(text, main.has_column))
-    grouping = _grouping_columns(export, where)
-    design = grouping | _unit_columns(export)
+    grouping = grouping_columns(export, where)
+    design = grouping | unit_columns(export)
     if log is not None:
         _refuse_columns_of_events(main, log, design)
         logged = [metric for metric in asked if _is_logged(metric, main, log)]
         own = [metric for metric in asked if metric not in logged]
-        rows = _read(main, export, own, [design | _metric_columns(own)])
+        rows = _read(main, export, own, [design | metric_columns(own)])
         return replace(rows, where=where, log=_read_log(log, export, logged), asked=asked)
-    layouts = [design | _metric_columns(asked)] if asked else []
-    summed = _summary_layouts(export, grouping)
+    layouts = [design | metric_columns(asked)] if asked else []
+    summed = summary_layouts(export, grouping)
     names_a_summary = [fold(metric.name) for metric in asked] in (["mean"], ["events"])
     layouts = summed + layouts if names_a_summary and not export.needs_units else layouts + summed
     rows = _read(main, export, asked, layouts)

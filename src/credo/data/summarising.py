@@ -116,8 +116,8 @@ def _unadjusted(summaries: Sequence[MetricSummary]) -> list[str]:
     for summary in summaries:
         asked = summary.options
         if summary.variance_removed is None and (asked.covariate or asked.category or asked.before):
-            why = "quantiles are not" if summary.quantile else "the log does not hold its past"
-            notes.append(f"{summary.name!r} is not adjusted for covariates, since {why}.")
+            why = "is a quantile" if summary.quantile else "has no past in the log"
+            notes.append(f"{summary.name!r} {why}, and so is not adjusted for covariates.")
         if summary.quantile and asked.cap:
             notes.append(f"{summary.name!r} is a quantile, and so needs no cap.")
     return notes

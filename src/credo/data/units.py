@@ -11,9 +11,10 @@ from credo.core.result import Check
 from credo.data.capping import capped
 from credo.data.filters import filtered, kept_by_arm, nobody_left
 from credo.data.flow import Flow
+from credo.data.layouts import segment_keys, strata_keys
 from credo.data.metrics import Metric
 from credo.data.queries import Frame, fetch_each, grouped, unit_count
-from credo.data.rows import Rows, segment_keys, strata_keys
+from credo.data.rows import Rows
 from credo.data.splits import Breakdown
 from credo.data.strata import NO_LABEL, stratum_label
 from credo.data.summaries import Crossed

@@ -15,10 +15,11 @@ from credo.core.errors import CredoError
 from credo.core.words import plural
 from credo.data.conditions import meets
 from credo.data.export import column_key
+from credo.data.layouts import SIZE, condition_key
 from credo.data.metrics import Metric, Term
 from credo.data.queries import FREQUENCY, Frame, count_where, fetch, first_cell, indicator, is_whole
 from credo.data.recognition.codes import Ranges
-from credo.data.rows import SIZE, Rows, condition_key
+from credo.data.rows import Rows
 from credo.data.summaries import LARGEST
 
 

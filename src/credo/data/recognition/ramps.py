@@ -7,11 +7,12 @@ from credo.core.errors import CredoError
 from credo.data import names
 from credo.data.breakdowns import count_by
 from credo.data.filters import filtered, is_on_time
+from credo.data.layouts import filter_key, strata_keys
 from credo.data.queries import fetch, grouped
 from credo.data.reading import fold
 from credo.data.recognition.findings import misread
 from credo.data.recognition.profiles import Profile, Survey
-from credo.data.rows import Rows, filter_key, strata_keys
+from credo.data.rows import Rows
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text
 from credo.data.strata import stratum_label
 from credo.data.summaries import MOST_DATES

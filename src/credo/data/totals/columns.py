@@ -16,10 +16,11 @@ from credo.core.rule import Direction
 from credo.data import names
 from credo.data.arms import find_label
 from credo.data.export import column_key
+from credo.data.layouts import SIZE
 from credo.data.metrics import Metric
 from credo.data.queries import first_cell
 from credo.data.reading import fold
-from credo.data.rows import SIZE, Rows
+from credo.data.rows import Rows
 
 Form = Literal["events", "means", "amount", "ratio"]
 _LABELS = ["group", "period", "order", "series", "stratum", "^segment_.*$"]

@@ -8,10 +8,11 @@ import polars as pl
 from credo.core.errors import CredoError
 from credo.data import names
 from credo.data.arms import natural_key
+from credo.data.layouts import SIZE
 from credo.data.recognition.grids import identifying, key_candidates
 from credo.data.recognition.profiles import Profile, Survey
 from credo.data.recognition.ramps import time_columns, time_key
-from credo.data.rows import SIZE, Rows
+from credo.data.rows import Rows
 from credo.data.totals.columns import refuse_rows
 
 

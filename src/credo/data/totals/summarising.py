@@ -10,6 +10,7 @@ from credo.core.errors import CredoError
 from credo.data.breakdowns import count_by
 from credo.data.export import column_key
 from credo.data.filters import filtered
+from credo.data.layouts import segment_keys, strata_keys
 from credo.data.queries import FREQUENCY, fetch
 from credo.data.reading.sample import Sample, sample_of
 from credo.data.recognition.codes import refuse_codes
@@ -17,7 +18,7 @@ from credo.data.recognition.frequencies import refuse_frequencies_as_totals
 from credo.data.recognition.profiles import survey_of
 from credo.data.recognition.ramps import refuse_changing_split
 from credo.data.recognition.repeats import refuse_repeats
-from credo.data.rows import Rows, segment_keys, strata_keys, without_codes
+from credo.data.rows import Rows, without_codes
 from credo.data.splits import Breakdown
 from credo.data.strata import NO_LABEL, stratum_label
 from credo.data.summaries import (
