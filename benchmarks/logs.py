@@ -106,6 +106,7 @@ def by_hand(folder: str) -> dict[str, float]:
 def analysed(folder: str, in_duckdb: bool, metrics: list[str]) -> credo.Analysis:
     units, events = f"{folder}/assignments.parquet", f"{folder}/events/*.parquet"
     if in_duckdb:
+        duckdb.sql("SET enable_progress_bar = false")
         units, events = duckdb.read_parquet(units), duckdb.read_parquet(events)
     return credo.analyze(units, event_log=events, metric=metrics, **_OPTIONS)
 

@@ -131,13 +131,11 @@ def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Unit
     roster = roster_of(rows, frame, timing.stated_end(rows, clock))
     period = timing.period_of(rows, timeline, roster, clock)
     entries, notes = timing.on_clock(rows, roster, clock, timeline)
-    single, is_mature = (
-        entries.filter(nw.col("crossed") == 0),
-        period.is_mature(deciding.options.window),
-    )
+    single = entries.filter(nw.col("crossed") == 0)
     units = Units(single, readings.metrics, readings.ways, crossed=roster.crossed)
     units = _matured(selected(rows, units, arms), period, clock, arms)
 
+    is_mature = period.is_mature(deciding.options.window)
     entries, kinds = _labelled(rows, entries, arms, is_mature), _kinds(readings)
     events, respelt = matched(log, values, entries)
     activity = activity_of(events, timeline.total, len(arms), [*kinds.values()], deciding, period)
