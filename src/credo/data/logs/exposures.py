@@ -83,5 +83,5 @@ def roster_of(rows: Rows, frame: Frame, as_of: int | None) -> Roster:
     if 2 * crossed.count > crossed.of:
         raise CredoError(crossed.message)
     return Roster(
-        units, crossed, (int(found["first"]), int(found["last"])), step_of(units, "entered")[0]
+        units, crossed, (int(found["first"]), int(found["last"])), step_of(units, "entered")
     )

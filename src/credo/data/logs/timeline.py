@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError
 from credo.core.words import plural
 from credo.data.durations import DAY, HOUR, SECOND
-from credo.data.queries import Frame, count_where, fetch, first_cell, grouped
+from credo.data.queries import Frame, Row, count_where, fetch, first_cell, grouped
 from credo.data.recognition.codes import Ranges
 from credo.data.rows import Rows
 
@@ -70,15 +70,25 @@ class Timeline:
         return list(filter(is_silent, range(start + -start % DAY, end - DAY + 1, DAY)))
 
 
-def step_of(frame: Frame, key: str) -> tuple[int, int]:
-    """The step to which nearly all the first times are rounded, and their distinct times of day."""
-    times = nw.col(key)
-    first = frame.select(key).filter(~times.is_null()).head(_FIRST_ROWS)
-    round_ones = {f"step{at}": count_where(times % step == 0) for at, step in enumerate(_STEPS)}
-    (found,) = fetch(grouped(first, [], n=nw.len(), clocks=(times % DAY).n_unique(), **round_ones))
+def _first_times(frame: Frame, key: str) -> Frame:
+    return frame.select(time=nw.col(key)).filter(~nw.col("time").is_null()).head(_FIRST_ROWS)
+
+
+def step_of(frame: Frame, key: str) -> int:
+    """The step to which nearly all the first times are rounded."""
+    tests = {f"step{at}": count_where(nw.col("time") % step == 0) for at, step in enumerate(_STEPS)}
+    (found,) = fetch(grouped(_first_times(frame, key), [], n=nw.len(), **tests))
     steps = _STEPS if found["n"] >= _TELLING else _STEPS[:1]  # a few round hours may be real
     fitting = (step for at, step in enumerate(steps) if found[f"step{at}"] >= 0.98 * found["n"])
-    return next(fitting, 1), round(found["clocks"])
+    return next(fitting, 1)
+
+
+def _has_one_stamp_a_day(frame: Frame, days: list[Row]) -> bool:
+    """Summer time makes that two times of day."""
+    if len(days) < 3 or sum(row["n"] for row in days) < _TELLING:
+        return False
+    clocks = _first_times(frame, "at").select(clock=nw.col("time") % DAY)
+    return len(fetch(clocks.unique().head(3))) < 3
 
 
 def timeline_of(log: Rows, may_be_undated: bool) -> Timeline:
@@ -98,7 +108,7 @@ def timeline_of(log: Rows, may_be_undated: bool) -> Timeline:
     if not dated:
         raise CredoError("The event log has no rows. Check its query.")
 
-    step, clocks = step_of(log.frame, "at")
+    step = step_of(log.frame, "at")
 
     def known(key: str) -> list[float]:
         return [row[key] for row in dated if row[key] is not None]
@@ -107,7 +117,7 @@ def timeline_of(log: Rows, may_be_undated: bool) -> Timeline:
         {int(row["day"]): round(row["n"]) for row in dated},
         int(dated[-1]["day"]) + round(dated[-1]["clock"]),
         step,
-        step < DAY and clocks <= 2 < len(dated) and sum(row["n"] for row in dated) >= _TELLING,
+        step < DAY and _has_one_stamp_a_day(log.frame, dated),
         {
             key: (min(known(f"low_{key}"), default=None), max(known(f"high_{key}"), default=None))
             for key in log.measured
