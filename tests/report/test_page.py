@@ -93,7 +93,7 @@ def test_each_verb_has_a_report_and_a_summary(name, tmp_path):
 
 def test_a_large_analysis_stays_under_a_megabyte(tmp_path):
     rng = np.random.default_rng(0)
-    metrics = {f"m{i}": rng.random(4000) < 0.5 for i in range(50)}
+    metrics = {f"m{i}": rng.random(4000) < 0.5 for i in range(70)}
     table = pl.DataFrame(
         {"arm": np.tile(["control", *(f"t{i}" for i in range(19))], 200), **metrics}
     )

@@ -24,10 +24,6 @@ class Readings:
     origins: dict[int, int]  # for each that these rows give: the index of its values in a row
     ways: dict[int, dict[str, int]]  # for each open one: the index of each reading, by its formula
 
-    @property
-    def others(self) -> set[int]:
-        return other_readings(self.ways)
-
     def notes(self, unit: str) -> list[str]:
         return [
             f"{self.metrics[i].name!r} is read as {next(iter(ways))} over each {unit!r}."

@@ -183,7 +183,7 @@ class Experiment:
     covariates: "dict[str, dict[str, Moments]]" = field(default_factory=dict)  # by name and arm
     categories: Sequence[Breakdown] = ()
     flow: Flow | None = None
-    checks: dict[str, Check] = field(default_factory=dict)  # on an event log, and on quantiles
+    checks: dict[str, Check] = field(default_factory=dict)  # those that need the rows
     notes: tuple[str, ...] = ()
 
 

@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.errors import CredoError, listed
+from credo.core.result import Check
 from credo.core.words import plural
 from credo.data import uptake
 from credo.data.adjusting import adjustment, fitting_cost, with_cost
@@ -74,7 +75,7 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
         covariates=adjusted.covariates,
         categories=adjusted.categories,
         flow=units.flow,
-        checks=units.checks | quantile_checks(asked),
+        checks=units.checks | quantile_checks(asked) | _unmet(metrics[: len(asked)], groups),
         notes=(
             *units.notes,
             *adjusted.notes,
@@ -109,6 +110,20 @@ def _refuse_lone_units(summary: MetricSummary) -> None:
             f"{summary.name!r} has only one unit in {listed(lone)}, so its spread is unknown. "
             "Give a row for each unit, or columns n, mean and sd for each arm."
         )
+
+
+def _unmet(metrics: Sequence[Metric], groups: Mapping[str, Group]) -> dict[str, Check]:
+    idle = [
+        metric.name
+        for i, metric in enumerate(metrics)
+        if metric.value.conditions
+        and all(group.metrics[i].zeros == group.metrics[i].n for group in groups.values())
+    ]
+    message = (
+        f"No row that counts meets the condition of {listed(idle)} or adds to it, so it is zero "
+        "for every unit. Check the condition."
+    )
+    return {"unmet_condition": Check("warn", message)} if idle else {}
 
 
 def _unadjusted(summaries: Sequence[MetricSummary]) -> list[str]:

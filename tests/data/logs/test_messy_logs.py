@@ -165,6 +165,7 @@ def test_a_fault_is_named(change, options, words):
 def test_a_condition_that_no_event_meets_is_pointed_out():
     found = analyze(*logs(), ["count()", "count(amount>5000)"])
     assert "count(amount>5000)" in found.checks["unmet_condition"].message
+    assert "unmet_condition" in analyze(*logs(), "any(kind=crash)", as_is=True).checks
 
 
 def test_exact_duplicates_are_counted_and_reported(monkeypatch):

@@ -1,16 +1,15 @@
-"""Empty cells in the events that count, and conditions that none of those events meet."""
+"""Empty cells in the events that count."""
 
 from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import listed
-from credo.core.result import Check
 from credo.data.export import column_key
 from credo.data.logs.joining import Period
 from credo.data.metrics import Metric
 from credo.data.names import names_event_kind
-from credo.data.queries import Frame, count_where, fetch, fetch_grouped, grouped
+from credo.data.queries import Frame, fetch, fetch_grouped, grouped
 from credo.data.readings import Readings
 from credo.data.rows import Rows
 from credo.data.units import Units
@@ -40,9 +39,8 @@ def _explanations(log: Rows, metric: Metric) -> list[str]:
 def with_gaps_settled(
     log: Rows, events: Frame, units: Units, readings: Readings, period: Period
 ) -> Units:
-    """Refuses empty cells whose meaning the user has not given, and warns of idle conditions."""
+    """Refuses empty cells whose meaning the user has not given."""
     wanted = {f"empty{i}": nw.col(f"empty{i}").sum() for i in readings.origins}
-    wanted |= {f"some{i}": count_where(nw.col(f"y{i}") != 0) for i in readings.origins}
     found = fetch_grouped(units.frame, [], wanted)[()] if wanted else {}
     frame, notes = units.frame, list[str]()
     for index, origin in readings.origins.items():
@@ -53,13 +51,5 @@ def with_gaps_settled(
                 counted = counted.join(frame.select("unit"), on="unit")
                 refuse_fault(log, counted, empty_cell_fault(origin, metric), found[f"empty{index}"])
             frame, notes = frame.with_columns(nw.col(f"empty{index}") * 0), notes + explained
-    checks = {}
-    asked = {i: readings.metrics[i] for i in readings.origins if i not in readings.others}
-    if idle := [m.name for i, m in asked.items() if m.value.conditions and not found[f"some{i}"]]:
-        checks["unmet_condition"] = Check(
-            "warn",
-            f"No event that counts meets the condition of {listed(idle)} or adds to it, so it is "
-            "zero for every unit. Check the condition, and the window.",
-        )
     notes = [*units.notes, *dict.fromkeys(notes)]
-    return replace(units, frame=frame, checks=units.checks | checks, notes=tuple(notes))
+    return replace(units, frame=frame, notes=tuple(notes))

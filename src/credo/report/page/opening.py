@@ -55,7 +55,8 @@ def _risk(result: Analysis) -> Card:
     return Card(
         "Risk",
         chance(odds),
-        f"The chance that {arm} {fear} on {name}. The expected loss from shipping it is {cost}.",
+        f"The chance that {arm} {fear} on {metric.label or name}. The expected loss from shipping "
+        f"it is {cost}.",
     )
 
 
