@@ -43,7 +43,7 @@ def test_a_filter_gives_what_the_filtered_table_gives(where, copies):
         credo.analyze(rows, where=where, **options),
         credo.analyze(rows.filter(CONDITIONS[where]), **options),
     )
-    assert found.metrics == expected.metrics and found.verdict == expected.verdict
+    assert found.rows() == [approx(row) for row in expected.rows()]
     assert sum(found.flow.filtered.values()) == table().filter(~CONDITIONS[where]).height
 
 

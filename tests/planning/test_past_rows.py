@@ -105,7 +105,9 @@ def test_rows_that_cannot_give_a_plan_are_refused(options, words):
 def test_testers_before_launch_and_a_hole_leave_the_pace_alone():
     rows, options = visits(14), ROWS | {"metric": "sum(spend)", "n": 12_000}
     early = rows[:2].with_columns(day=pl.date(2025, 12, 1), user=pl.col("user") + 10**6)
-    holed = rows.with_columns(pl.col("day") + pl.duration(days=3 * (pl.col("day").dt.day() > 5)))
+    holed = rows.with_columns(
+        pl.col("day") + pl.duration(days=3 * (pl.col("day").dt.day() > 5).cast(pl.Int32))
+    )
     clean, *messy = (
         credo.plan(each, **options).curve[0] for each in (rows, pl.concat([early, rows]), holed)
     )
