@@ -16,6 +16,7 @@ from credo.core.numerics import Array
 from credo.core.priors import Priors
 from credo.core.result import Check
 from credo.data.arms import find_label
+from credo.data.flow import KEPT
 from credo.data.splits import FAIL_UNDER, Breakdown, shares_text, split_p_value
 from credo.data.summaries import ArmSummary, Crossed, Experiment, MetricSummary
 
@@ -162,7 +163,7 @@ def _covariate_balance(experiment: Experiment) -> Check:
 def _filter_balance(counts: Breakdown) -> Check:
     if (p_value := counts.p_value()) >= WARN_UNDER:
         return Check("pass", "The filter keeps a like share of every arm.", p_value)
-    shares = counts.overall.get("kept", 0) / np.sum(list(counts.overall.values()), axis=0)
+    shares = counts.overall.get(KEPT, 0) / np.sum(list(counts.overall.values()), axis=0)
     kept = ", ".join(f"{arm} {share:.1%}" for arm, share in zip(counts.arms, shares, strict=True))
     return Check(
         "fail" if p_value < FAIL_UNDER else "warn",

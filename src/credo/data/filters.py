@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError
 from credo.data.breakdowns import count_by
 from credo.data.conditions import meets
+from credo.data.flow import KEPT, LEFT_OUT
 from credo.data.layouts import compared_column, filter_key
 from credo.data.metrics import Condition
 from credo.data.names import names_time
@@ -16,8 +17,6 @@ from credo.data.queries import Frame
 from credo.data.reading import fold
 from credo.data.rows import Rows
 from credo.data.splits import Breakdown
-
-KEPT, LEFT_OUT = "kept", "left out"
 
 
 def is_on_time(condition: Condition) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+KEPT, LEFT_OUT = "kept", "left out"  # what a filter does with a unit
+
 
 @dataclass(frozen=True)
 class Events:

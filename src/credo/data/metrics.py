@@ -60,6 +60,11 @@ class Metric:
         return [self.value, self.denominator] if self.denominator else [self.value]
 
     @property
+    def terms_that_may_be_empty(self) -> list[Term]:
+        """In a count or an `any`, a condition on an empty cell is simply not met."""
+        return [term for term in self.terms if term.column or term.aggregate in (None, "mean")]
+
+    @property
     def leaves_aggregate_open(self) -> bool:
         return not (self.value.aggregate or self.denominator or self.quantile)
 

@@ -24,7 +24,7 @@ from credo.data.values import with_metric_values
 
 @dataclass(frozen=True)
 class Past:
-    """`new` has the units first seen on each day, and `days` their length in ordinary days."""
+    """`new` has the units first seen on each day. Where units return, `days` is their span."""
 
     experiment: Experiment
     new: Array | None = None
@@ -84,7 +84,7 @@ def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) ->
                 f"and {export.date!r} spans {new.size:,}. Check its dates, or leave out `date` "
                 "and give `daily_units`."
             )
-        past = Past(experiment, new, float(day_lengths(new).sum()), Accrual.of_new_units(new))
+        past = Past(experiment, new)
         if units and first and export.unit and not rows.log:
-            return _with_returns(past, new, str(first), rows, units)
-        return past
+            past = _with_returns(past, new, str(first), rows, units)
+        return past if past.has_returns else replace(past, accrual=Accrual.of_new_units(new))

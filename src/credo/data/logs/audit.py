@@ -32,9 +32,8 @@ def _repeats(rows: Frame, keys: list[str]) -> tuple[float, float]:
 def duplicate_events(log: Rows, timeline: Timeline) -> Check:
     """Twins share their time, so in a large log only every nth second is looked at."""
     least = timeline.total // _SAMPLED if timeline.total > _MOST_COMPARED else 1
-    nth = next(
-        n for n in count(least) if math.gcd(n, 2 * 3 * 5 * 7) == 1
-    )  # or it follows the clock
+    # A step that shared a factor with a day or a week would keep to certain times of them.
+    nth = next(n for n in count(least) if math.gcd(n, 2 * 3 * 5 * 7) == 1)
 
     def chosen(columns: Mapping[str, Any]) -> Any:
         return (timeline.last - columns["at"]) % (nth * SECOND) < SECOND

@@ -29,7 +29,7 @@ def _kinds_without(log: Rows, column: str) -> list[str] | None:
 def _explanations(log: Rows, metric: Metric) -> list[str]:
     """Notes on the metric's empty cells if they are by design, as a click has no amount."""
     notes = []
-    for term in (t for t in metric.terms if t.column or t.aggregate in (None, "mean")):
+    for term in metric.terms_that_may_be_empty:
         if (kinds := _kinds_without(log, term.column) if term.column else None) is None:
             return []
         notes += [f"Events of the kind {listed(kinds)} have no {term.column!r}."] * bool(kinds)

@@ -9,7 +9,7 @@ import polars as pl
 
 from credo.data.flow import Events
 from credo.data.metrics import Metric, Term
-from credo.data.queries import Frame, collected, indicator
+from credo.data.queries import Frame, indicator
 from credo.data.readings import Readings, aggregate
 from credo.data.storing import kept
 from credo.data.values import earlier, parts, with_whole_ratios
@@ -49,10 +49,6 @@ class Period:
         return nw.col("entered") <= self.as_of - (window or 0)
 
 
-def _may_be_empty(metric: Metric) -> list[Term]:
-    return [term for term in metric.terms if term.column or term.aggregate in (None, "mean")]
-
-
 class _Aggregates:
     """What to work out for each unit, with whatever two metrics share worked out once."""
 
@@ -89,9 +85,9 @@ class _Aggregates:
                 self.add(f"known{index}", before, self.within("at", before).count())
         if metric.is_quantile_of_rows:
             self.add(f"rows{index}", ("rows", origin), self.within(f"y{origin}", after).count())
-        if _may_be_empty(metric):
+        if metric.terms_that_may_be_empty:
             gaps = self.within(f"empty{origin}", after).sum()
-            self.add(f"empty{index}", ("empty", *_may_be_empty(metric), after), gaps)
+            self.add(f"empty{index}", ("empty", *metric.terms_that_may_be_empty, after), gaps)
         else:
             self.columns[f"empty{index}"] = nw.col("crossed") * 0
 
@@ -107,9 +103,7 @@ def _by_unit(events: Frame, wanted: dict[str, nw.Expr], size: int) -> Frame:
     if goes == 1:
         return events.group_by("unit").agg(**wanted)
     shares = (events.to_native().filter(pl.col("unit").hash() % goes == at) for at in range(goes))
-    return nw.concat(
-        collected(nw.from_native(s).group_by("unit").agg(**wanted)).lazy() for s in shares
-    )
+    return nw.concat(kept(nw.from_native(each).group_by("unit").agg(**wanted)) for each in shares)
 
 
 def joined(

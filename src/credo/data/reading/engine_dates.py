@@ -1,7 +1,5 @@
 """Dates that a database holds as text or numbers. Only their distinct days come back to be read."""
 
-import math
-
 import narwhals.stable.v2 as nw
 import polars as pl
 
@@ -10,6 +8,7 @@ from credo.data.queries import Frame, cell_place, fetch, grouped, looked_up
 from credo.data.reading.cells import missing_marks, trimmed
 from credo.data.reading.dates import likeliest_days, looks_like_dates, read_days
 from credo.data.reading.request import Dialect
+from credo.data.reading.times import UNIX_TIMES, ticks_a_second
 from credo.data.summaries import MOST_DATES
 
 _MOST_LOOKED_UP = 1000
@@ -36,15 +35,20 @@ def holds_dates(frame: Frame, key: str, name: str, dialect: Dialect) -> bool:
     return looks_like_dates(text_ranges(frame, [key], dialect)[key], name)
 
 
+def numbers_and_largest(frame: Frame, key: str) -> tuple[nw.Expr, float]:
+    """The size of a numeric column of dates tells what its numbers count."""
+    value = nw.col(key).cast(nw.Float64)
+    value = nw.when(value.abs() < 1e19).then(value)  # not NaN
+    return value, fetch(frame.select(largest=value.max()))[0]["largest"] or 0
+
+
 def _without_time(frame: Frame, key: str, dialect: Dialect) -> nw.Expr:
     text = given_text(frame, key, dialect)
     if not frame.collect_schema()[key].is_numeric():
         return text.str.replace_all("[T ,]+[0-9]{1,2}:[0-9]{2}.*$", "")
-    value = nw.col(key).cast(nw.Float64)
-    value = nw.when(value.abs() < 1e19).then(value)  # not NaN
-    largest = fetch(frame.select(largest=value.max()))[0]["largest"] or 0
-    if largest >= 1e9:  # a Unix time, in seconds or in thousandths of them, down to nanoseconds
-        a_day = 86_400.0 * 1000 ** int(math.log10(largest) // 3 - 3)
+    value, largest = numbers_and_largest(frame, key)
+    if largest >= UNIX_TIMES:
+        a_day = 86_400.0 * ticks_a_second(largest)
         value = (value / a_day).floor().cast(nw.Float64) * 86_400.0
     return value.floor().cast(nw.Int64).cast(nw.String)
 

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError
 from credo.data.durations import DAY, SECOND
 from credo.data.queries import Frame, cell_place, fetch, grouped, looked_up
-from credo.data.reading.engine_dates import given_text, written_days
+from credo.data.reading.engine_dates import given_text, numbers_and_largest, written_days
 from credo.data.reading.request import Dialect
 from credo.data.reading.times import MIXED, UNIX_TIMES, offsets_of, unix_microseconds
 from credo.data.summaries import MOST_DATES
@@ -104,8 +104,7 @@ def with_times(frame: Frame, key: str, name: str, dialect: Dialect) -> tuple[Fra
         is_zoned = bool(getattr(dtype, "time_zone", None))
         return _with_microseconds(frame, key, alias), nw.col(alias).cast(nw.Int64), is_zoned
     if dtype.is_numeric():
-        values = nw.col(key).cast(nw.Float64)
-        values = nw.when(values.abs() < 1e19).then(values)  # not NaN
-        if (largest := fetch(frame.select(largest=values.max()))[0]["largest"] or 0) >= UNIX_TIMES:
+        values, largest = numbers_and_largest(frame, key)
+        if largest >= UNIX_TIMES:
             return frame, unix_microseconds(values, largest).floor().cast(nw.Int64), True
     return frame, *_written(frame, key, name, dialect)

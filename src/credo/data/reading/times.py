@@ -39,9 +39,14 @@ def offsets_of(zones: Iterable[str], refuse: Callable[[list[str], str], None]) -
     }
 
 
+def ticks_a_second(largest: float) -> float:
+    """Unix times are in seconds or in thousandths of them, down to nanoseconds."""
+    return 1000.0 ** int(math.log10(largest) // 3 - 3)
+
+
 def unix_microseconds(values: Any, largest: float) -> Any:
-    """From seconds or thousandths of them, down to nanoseconds, as an expression of floats."""
-    return values * (SECOND / 1000 ** int(math.log10(largest) // 3 - 3)) + 0.5
+    """As an expression of floats, which gives the nearest one when it is rounded down."""
+    return values * (SECOND / ticks_a_second(largest)) + 0.5
 
 
 def time_column(grid: Grid, at: int, dialect: Dialect) -> tuple[pl.Expr, bool]:
