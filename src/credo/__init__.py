@@ -1,4 +1,4 @@
-"""Plan, analyze, stress and pool Bayesian experiments."""
+"""Plan, monitor, analyze, stress and pool Bayesian experiments."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from credo.lifecycle.result import Run as Run
     from credo.lifecycle.run import run as run
     from credo.lifecycle.starter import init as init
+    from credo.monitoring.monitor import monitor as monitor
+    from credo.monitoring.result import Monitoring as Monitoring
     from credo.planning.plan import plan as plan
     from credo.planning.result import Plan as Plan
     from credo.pooling.pool import pool as pool
@@ -46,6 +48,8 @@ _HOMES = {
     "lifecycle.demo": ["demo"],
     "lifecycle.starter": ["init"],
     "lifecycle.run": ["run"],
+    "monitoring.result": ["Monitoring"],
+    "monitoring.monitor": ["monitor"],
     "planning.result": ["Plan"],
     "planning.plan": ["plan"],
     "pooling.result": ["Pooling"],

@@ -13,15 +13,13 @@ from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
 from credo.analysis.outlook import outlook
 from credo.analysis.pairs import between_treatments
-from credo.analysis.planned import SavedPlan
 from credo.analysis.result import Analysis, MetricResult, Verdict
-from credo.analysis.saved_plan import read_plan
 from credo.analysis.savings import with_days_saved
 from credo.analysis.segments import segments_by
 from credo.core import beliefs
 from credo.core.beliefs import Belief
 from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, several, study_to_append, whole
+from credo.core.errors import several, study_to_append, whole
 from credo.core.evidence import MOST_UNITS
 from credo.core.pooled_priors import refuse_own_prior
 from credo.core.result import sources_in, stated
@@ -30,8 +28,6 @@ from credo.core.scales import Scale
 from credo.core.writing import PathLike
 from credo.data.export import Defined, Tables, export_from, row_options
 from credo.data.query_log import saved_to
-
-_MOST_DRAWS = 2_000_000
 
 
 def analyze(
@@ -223,12 +219,12 @@ def analyze(
     """
     inputs, options = stated(locals()), row_options(locals())
     study = study_to_append(append_to, study)
-    saved = _saved_plan(plan, look, (rule, threshold, margin, direction), counts)
+    saved = arguments.saved_plan(plan, look, (rule, threshold, margin, direction), counts)
     protocol = saved.protocol if saved else None
     asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
     priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
     refuse_own_prior(priors.on_effect.effect, study)
-    sampling = whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
+    sampling = arguments.sampling(draws, seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
     guardrails = read_guardrails(guardrail, options.get("definitions", {}))
     export = export_from(
@@ -252,14 +248,20 @@ def analyze(
     judge = Judge(settings, priors, guardrails, usual, mass, not stage or stage.is_last_look)
     metrics, checks = judge.fitted(experiment, checks)
     decided, best, ending = verdict.decide(metrics, checks, decision, judge.is_last_look)
-    judge.refuse_other_readings(experiment, metrics, checks, str(unit))
+    is_running = bool(stage and stage.too_early) and decided.decision != "invalid"
+    if stage and is_running:
+        decided, ending = Verdict("undecided", None, str(stage.too_early)), None
+    else:
+        judge.refuse_other_readings(experiment, metrics, checks, str(unit))
     versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
     may_go_on = _may_go_on(decided, metrics, best) and (ending != "futility" or judge.is_last_look)
     is_valid, directions = (
         decided.decision != "invalid",
         {k: m.rule.direction for k, m in metrics.items()},
     )
-    metrics = with_days_saved(with_findings(metrics) if is_valid else metrics, experiment.by_date)
+    metrics = with_days_saved(
+        with_findings(metrics) if is_valid and not is_running else metrics, experiment.by_date
+    )
     result = Analysis(
         verdict=decided,
         checks=checks,
@@ -284,29 +286,10 @@ def analyze(
     )
     if append_to is None:
         return result
-    from credo.analysis.recording import record
-    from credo.data.reading import Dialect
+    from credo.analysis.recording import recorded  # which needs Polars
 
-    scale_given = "scale" in inputs or bool(beliefs.saved_scales(beliefs.analysis_prior(prior)))
-    done = record(
-        result, append_to, study, scale_given, Dialect(decimal=decimal), experiment.by_date
-    )
-    return replace(result, history=done)
-
-
-def _saved_plan(
-    plan: object, look: int | None, rule: Sequence[object], counts: object
-) -> SavedPlan | None:
-    if plan is None:
-        if look is not None:
-            raise CredoError("`look` goes with `plan`, the plan whose look it is.")
-        return None
-    if any(part is not None for part in rule):
-        raise CredoError("`plan` states the rule. Leave out `threshold`, `margin` and `direction`.")
-    saved = read_plan(plan, look)
-    if counts is not None:
-        saved.refuse_counts()
-    return saved
+    last_day = max(experiment.by_date.dated, default=None) if experiment.by_date else None
+    return recorded(result, append_to, study, prior, decimal, last_day)
 
 
 def _may_go_on(decided: Verdict, metrics: Mapping[str, MetricResult], best: str) -> bool:

@@ -1,12 +1,14 @@
 """Check analyze's options against each other, and turn them into data and settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from credo.analysis.planned import SavedPlan
+from credo.analysis.saved_plan import read_plan
 from credo.core import beliefs, scales
 from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, listed, several
+from credo.core.errors import CredoError, listed, several, whole
 from credo.core.evidence import read_counts
 from credo.core.families import NO_BIAS
 from credo.core.outcomes import Binary, Continuous, Outcome, Rate
@@ -19,6 +21,8 @@ from credo.data.arms import from_counts
 from credo.data.export import FILE_OPTIONS, Export
 from credo.data.metrics import split_direction
 from credo.data.summaries import MOST_METRICS, Experiment, MetricSummary
+
+_MOST_DRAWS = 2_000_000
 
 
 def experiment(
@@ -39,6 +43,25 @@ def experiment(
     from credo.data.reading import Dialect
 
     return read_experiment(sources, export, Dialect.of(options))
+
+
+def saved_plan(
+    plan: object, look: int | None, rule: Sequence[object], counts: object
+) -> SavedPlan | None:
+    if plan is None:
+        if look is not None:
+            raise CredoError("`look` goes with `plan`, the plan whose look it is.")
+        return None
+    if any(part is not None for part in rule):
+        raise CredoError("`plan` states the rule. Leave out `threshold`, `margin` and `direction`.")
+    saved = read_plan(plan, look)
+    if counts is not None:
+        saved.refuse_counts()
+    return saved
+
+
+def sampling(draws: int, seed: int) -> tuple[int, int]:
+    return whole("draws", draws, 1000, _MOST_DRAWS), whole("seed", seed)
 
 
 def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:

@@ -100,6 +100,11 @@ def _verdict(found: Posterior, decision: DecisionRule) -> tuple[bool, bool]:
     return standing.passes, standing.falls_short
 
 
+def has_welchs_t(arm: ArmSummary) -> bool:
+    """As a summary does, unless its variance comes from a few rows that both arms share."""
+    return not (arm.bins or arm.ranks) and (arm.free is None or arm.free > _AMPLE_DOF)
+
+
 def _raw(
     metric: MetricSummary,
     arms: tuple[ArmSummary, ArmSummary],
@@ -115,8 +120,7 @@ def _raw(
             False,
         )
     careful = _means(metric, arms, 1.0)
-    # Summaries have Welch's t, unless their variance comes from a few rows that both arms share.
-    is_welch = all(a.bins is None and (a.free is None or a.free > _AMPLE_DOF) for a in arms)
+    is_welch = all(map(has_welchs_t, arms))
 
     def with_care(care: float) -> Posterior:
         if is_welch and careful.contrast_se(1.0) and careful.dof > _FEWEST_DOF + 1:

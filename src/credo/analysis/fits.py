@@ -1,6 +1,7 @@
 """Fit one metric: each arm, each treatment against the control, and which arm is best."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -18,6 +19,7 @@ from credo.core.small_samples import thinness
 from credo.data.summaries import MetricSummary
 
 _CLOSE_CALL_DRAWS = 200_000
+_AMPLE_UNITS = 30
 _GRID = np.linspace(-4, 4, 25)
 
 
@@ -30,18 +32,48 @@ class Fit:
     draws: int | None = None
 
 
+class _Sampled(NamedTuple):
+    arms: dict[str, Array]
+    shared: Array  # the error that all adjusted arms have
+    contrasts: dict[str, Contrast]
+
+
 def fit(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
+    return (_fit_counts if metric.is_counted else _fit_means)(metric, settings, points)
+
+
+def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contrast]:
+    """The treatments against the control as `fit` has them, without its slower summaries."""
+    (_, control), *others = metric.arms.items()
     if metric.is_counted:
-        return _fit_counts(metric, settings, points)
-    found = _fit_means(metric, settings, points)
-    if found.draws and found.draws < _CLOSE_CALL_DRAWS and _is_close_call(found, settings):
-        return _fit_means(metric, replace(settings, draws=_CLOSE_CALL_DRAWS), points)
-    return found
+        return {label: contrasts.of_counts(control, arm, settings) for label, arm in others}
+    if all(contrasts.has_welchs_t(arm) and arm.n > _AMPLE_UNITS for arm in metric.arms.values()):
+        settings = replace(settings, draws=2)  # none is used
+    return _sampled(metric, settings).contrasts
 
 
-def _is_close_call(found: Fit, settings: Settings) -> bool:
+def _sampled(metric: MetricSummary, settings: Settings) -> _Sampled:
+    arms = {
+        label: arm_draws(metric, arm, settings.draws, stream(settings.seed, label))
+        for label, arm in metric.arms.items()
+    }
+    shared = stream(settings.seed, "").normal(0, metric.shared_se, settings.draws)
+    control, *others = metric.arms
+    found = {
+        k: contrasts.of_means(metric, k, (arms[control], arms[k], shared), settings) for k in others
+    }
+    if _are_drawn(found) and settings.draws < _CLOSE_CALL_DRAWS and _is_close_call(found, settings):
+        return _sampled(metric, replace(settings, draws=_CLOSE_CALL_DRAWS))
+    return _Sampled(arms, shared, found)
+
+
+def _are_drawn(found: dict[str, Contrast]) -> bool:
+    return any(isinstance(each.posterior, DrawnPosterior) for each in found.values())
+
+
+def _is_close_call(found: dict[str, Contrast], settings: Settings) -> bool:
     """Whether another seed could change the verdict."""
-    decision, standings = settings.decision, [each.standing for each in found.contrasts.values()]
+    decision, standings = settings.decision, [each.standing for each in found.values()]
     pairs = [(each.prob_success, decision.success.threshold) for each in standings]
     pairs += [(each.prob_short, decision.rejection) for each in standings]
     if decision.relevant:
@@ -70,18 +102,17 @@ def _prob_best(found: dict[str, Contrast], sampled: list[Array], sign: int) -> l
 
 
 def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
-    (_, control), *others = metric.arms.items()
     priors, rates = settings.priors.arms or (JEFFREYS, JEFFREYS), {}
     for at, (label, arm) in enumerate(metric.arms.items()):
         prior = priors[at > 0]
         assert isinstance(prior, BetaMixture)
         rates[label] = prior.update(arm.events, arm.n)
-    found = {label: contrasts.of_counts(control, arm, settings) for label, arm in others}
+    found = contrasts_of(metric, settings)
     intervals, sign = {k: rate.quantile(points) for k, rate in rates.items()}, settings.rule.sign
     if not settings.priors.are_on_effect:
         best = (
             beta_arms.prob_best(list(rates.values()), sign)
-            if others[1:]
+            if len(found) > 1
             else _prob_best(found, [], sign)
         )
         return Fit(intervals, best, found, "exact Beta posteriors")
@@ -93,30 +124,18 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
 
 
 def _fit_means(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
-    sampled = {
-        label: arm_draws(metric, arm, settings.draws, stream(settings.seed, label))
-        for label, arm in metric.arms.items()
-    }
-    shared = stream(settings.seed, "").normal(0, metric.shared_se, settings.draws)
-    control, *others = metric.arms
-    found = {
-        label: contrasts.of_means(
-            metric, label, (sampled[control], sampled[label], shared), settings
-        )
-        for label in others
-    }
+    sampled, shared, found = _sampled(metric, settings)
     intervals = {
         label: _arm_interval(metric, label, (sampled[label], shared), settings, points)
         for label in metric.arms
     }
     best = _prob_best(found, list(sampled.values()), settings.rule.sign)
-    is_drawn = any(isinstance(each.posterior, DrawnPosterior) for each in found.values())
     return Fit(
         intervals,
         best,
         found,
         _method(metric, settings, found),
-        settings.draws if is_drawn else None,
+        shared.size if _are_drawn(found) else None,
     )
 
 

@@ -7,11 +7,12 @@ from credo.analysis import arguments, comparing, verdict
 from credo.analysis.checks import prior_conflict
 from credo.analysis.comparing import Role
 from credo.analysis.compliance import uptake_check
-from credo.analysis.contrasts import Settings
-from credo.analysis.fits import fit
+from credo.analysis.contrasts import Contrast, Settings
+from credo.analysis.fits import contrasts_of, fit
 from credo.analysis.result import MetricResult
 from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
+from credo.core.numerics import Array
 from credo.core.priors import Priors
 from credo.core.result import Check
 from credo.core.rule import Direction, Rule
@@ -35,12 +36,13 @@ class Judge:
     direction: Direction  # of the other metrics that state none
     level: float
     is_last_look: bool
+    points: Array | None = (
+        None  # of the deciding metric's effects, where `level` does not give them
+    )
 
-    def _role(
-        self, experiment: Experiment, name: str, summary: MetricSummary
-    ) -> tuple[Role, Settings]:
+    def _role(self, deciding: str, name: str, summary: MetricSummary) -> tuple[Role, Settings]:
         """Priors are in the deciding metric's units, so other metrics get none."""
-        if name == next(iter(experiment.metrics)):
+        if name == deciding:
             return "deciding", replace(self.settings, priors=self.priors.of(summary))
         decision = self.settings.decision
         plain = replace(self.settings, priors=Priors(), scale="difference")
@@ -51,12 +53,20 @@ class Judge:
         decision = arguments.for_secondary(decision, summary.direction or self.direction)
         return "secondary", replace(plain, decision=decision)
 
+    def contrasts(self, metrics: Mapping[str, MetricSummary]) -> dict[str, dict[str, Contrast]]:
+        """By metric and by treatment. The deciding metric comes first."""
+        deciding = next(iter(metrics))
+        return {
+            k: contrasts_of(each, self._role(deciding, k, each)[1]) for k, each in metrics.items()
+        }
+
     def _fitted(
         self, experiment: Experiment, name: str, summary: MetricSummary
     ) -> tuple[MetricResult, dict[str, Check]]:
-        role, own = self._role(experiment, name, summary)
+        role, own = self._role(next(iter(experiment.metrics)), name, summary)
         points = interval_points(self.level)
         fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
+        points = self.points if role == "deciding" and self.points is not None else points
         result = comparing.metric_result(summary, fitted, own, points, role, is_stratified)
         checks = {}
         if own.priors.arms or not own.priors.effect.is_flat:

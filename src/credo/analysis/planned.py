@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from credo.analysis.contrasts import KNOWN_DOF
 from credo.core.decision import DecisionRule, Ending
 from credo.core.errors import CredoError, listed
-from credo.core.mentions import mention
+from credo.core.mentions import mention, worded
 from credo.core.numerics import Array
 from credo.core.outcomes import Continuous, Outcome
 from credo.core.priors import Priors
@@ -25,6 +25,7 @@ from credo.forecasting.thresholds import flat_z, solved_z
 
 _LEEWAY = 1.25  # the ratio of actual to planned size that passes without a warning
 _NEGLIGIBLE = 1.02  # a ratio of sizes or variances that leaves any error rate all but unchanged
+_WELL_SHORT = 0.9  # of the planned size
 _SURPRISING = 3.3  # standard errors
 
 
@@ -33,7 +34,8 @@ class Look:
     """Where an analysis stands in its plan, what the plan says to do now, and why if it stops.
 
     If the threshold was solved for the plan's priors, `flat_threshold` is the one that would give
-    the same false-positive rate under a flat prior.
+    the same false-positive rate under a flat prior. A test `is_early` if it is well short of its
+    size and at no planned look, and then has no verdict.
     """
 
     number: int
@@ -45,6 +47,7 @@ class Look:
     action: Literal["stop", "continue"]
     ending: Ending | None
     flat_threshold: float | None
+    is_early: bool = False
 
 
 def _differ(first: float, second: float, leeway: float) -> bool:
@@ -52,7 +55,7 @@ def _differ(first: float, second: float, leeway: float) -> bool:
 
 
 def _solved(protocol: Protocol, final_n: float) -> Protocol:
-    n = max(round(final_n), protocol.looks.count)
+    n = max(round(final_n), protocol.looks.fewest_units)
     return protocol.with_threshold(float(ndtr(solved_z(protocol, n))))
 
 
@@ -66,10 +69,11 @@ class Stage:
     metric: MetricSummary
     checks: dict[str, Check]
     notes: list[str]
+    too_early: str | None = None  # why there can be no verdict yet
 
     @property
     def rule(self) -> DecisionRule:
-        return self.protocol.at(self.number)
+        return self.protocol.at(self.number, self.final_n)
 
     @property
     def is_last_look(self) -> bool:
@@ -84,7 +88,14 @@ class Stage:
         rules = rule.relevant, rule.futility, rule.harm
         action: Literal["stop", "continue"] = "stop" if ending or is_invalid else "continue"
         return Look(
-            self.number, self._sizes.size, planned, *rules, action, ending, self._flat_threshold
+            self.number,
+            self._sizes.size,
+            planned,
+            *rules,
+            action,
+            ending,
+            self._flat_threshold,
+            bool(self.too_early),
         )
 
     @property
@@ -109,9 +120,9 @@ class Stage:
             protocol = _solved(protocol, n + more)
         for number, size in list(enumerate(self._sizes, 1))[self.number :]:
             if size * _NEGLIGIBLE >= n + more:
-                return [*looks, (more, protocol.at(number))]
-            looks += [(size - n, protocol.at(number))] if size > n else []
-        return [*looks, (more, protocol.at(protocol.looks.count))]
+                return [*looks, (more, protocol.at(number, self.final_n))]
+            looks += [(size - n, protocol.at(number, self.final_n))] if size > n else []
+        return [*looks, (more, protocol.at(protocol.looks.count, self.final_n))]
 
 
 def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
@@ -149,6 +160,16 @@ def _changes(measured: Mapping[str, Any], metric: MetricSummary) -> list[str]:
     return changes
 
 
+def _too_early(n: float, planned: int, looks: int) -> str:
+    where = ", and is at none of its planned looks" * (looks > 1)
+    return worded(
+        f"The test has {n:,.0f} of its planned {planned:,} units in each treatment arm{where}, and "
+        "a verdict now would be wrong too often. Wait, or use `credo monitor`, which is safe to "
+        "run on any day. If the test ended early for a reason other than its results, plan again "
+        f"with {mention('n', round(n))}."
+    )
+
+
 def _with_known_sd(metric: MetricSummary, outcome: Continuous) -> MetricSummary:
     known: dict[str, Any] = {
         "variance": outcome.residual_variance(0.0),
@@ -161,10 +182,11 @@ def _with_known_sd(metric: MetricSummary, outcome: Continuous) -> MetricSummary:
 @dataclass(frozen=True)
 class SavedPlan:
     protocol: Protocol
-    number: int  # of this look
+    number: int | None  # of this look, unless there are several and it was not given
     thresholds: dict[int, float]  # at the last look, by each size that was planned
     fixes_size: bool
     measured: Mapping[str, Any] | None = None  # what it found in past rows
+    has_sizes: bool = True  # rather than those that credo chose to show
 
     def refuse_counts(self) -> None:
         if self.protocol.outcome.kind != "binary":
@@ -182,7 +204,7 @@ class SavedPlan:
             )
         return [self.protocol.control_ratio] + [1.0] * (len(arms) - 1)
 
-    def _refuse_other_experiments(self, metric: MetricSummary) -> None:
+    def refuse_other_experiments(self, metric: MetricSummary) -> None:
         protocol, treatments = self.protocol, len(metric.arms) - 1
         if treatments > protocol.treatments:
             raise CredoError(
@@ -196,8 +218,8 @@ class SavedPlan:
                 "its standard deviation as `sd`."
             )
 
-    def _checks(self, metric: MetricSummary, n: float, planned: float) -> dict[str, Check]:
-        checks, outcome = {}, self.protocol.outcome
+    def _size_checks(self, n: float, planned: float) -> dict[str, Check]:
+        checks = {}
         if self.fixes_size and _differ(n, planned, _LEEWAY):
             advice = "check `look`" if self.protocol.looks.count > 1 else "say why the size changed"
             checks["planned_size"] = Check(
@@ -208,6 +230,17 @@ class SavedPlan:
         elif self.fixes_size:
             checks["planned_size"] = Check(
                 "pass", f"The size fits the plan's {planned:,.0f} units an arm."
+            )
+        return checks
+
+    def checks(self, metric: MetricSummary, priors: Priors | None) -> dict[str, Check]:
+        """On what the analysis does otherwise than planned. `priors` replace the plan's."""
+        checks, outcome = {}, self.protocol.outcome
+        if priors and priors.named != self.protocol.priors.named:
+            checks["planned_priors"] = Check(
+                "warn",
+                "These priors are not the plan's, so this is not the analysis that was planned. "
+                "Say why they changed, or leave them out.",
             )
         if (metric.kind == "rate") != (outcome.kind == "binary"):
             checks["planned_outcome"] = Check(
@@ -254,25 +287,39 @@ class SavedPlan:
             return as_run != self.protocol or _differ(n, planned_n, _NEGLIGIBLE)
         return _differ(n, planned_n, _LEEWAY)
 
+    def _place(self, n: float) -> tuple[int, int, bool]:
+        """The look, the planned final size, and whether the data fall short at no planned look."""
+        fractions = self.protocol.looks.fractions
+        numbers = [self.number] if self.number else range(1, fractions.size + 1)
+        places = ((number, size) for number in numbers for size in self.thresholds)
+        number, size = min(places, key=lambda at: abs(math.log(at[1] * fractions[at[0] - 1] / n)))
+        is_interim = number < fractions.size and not _differ(
+            n, size * fractions[number - 1], _LEEWAY
+        )
+        is_early = self.has_sizes and n < _WELL_SHORT * size and not is_interim
+        if not (self.number or is_early):
+            raise CredoError(f"The plan has {fractions.size} looks. Say which this is with `look`.")
+        return number, size, is_early
+
     def applied_to(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Stage:
         """`priors` are any that replace the plan's, and `shares` are the arms' planned ones."""
-        self._refuse_other_experiments(metric)
-        fraction = self.protocol.looks.fractions[self.number - 1]
-        n = float(np.mean([arm.units for arm in list(metric.arms.values())[1:]]))
-        final_n = min(self.thresholds, key=lambda size: abs(math.log(size * fraction / n)))
-        protocol = self.protocol.with_threshold(self.thresholds[final_n])
-        checks, notes = self._checks(metric, n, final_n * fraction), []
-        if priors and priors.named != protocol.priors.named:
-            checks["planned_priors"] = Check(
-                "warn",
-                "These priors are not the plan's, so this is not the analysis that was planned. "
-                "Say why they changed, or leave them out.",
+        if self.protocol.daily:
+            raise CredoError(
+                "This plan is for a test that is looked at every day, and one analysis cannot "
+                "apply its rule. Use `credo monitor` with the same options and a `date`."
             )
-        if protocol.alpha is not None:
-            planned, as_run = protocol.at(self.number), self._as_run(metric, priors, shares)
+        self.refuse_other_experiments(metric)
+        n = float(np.mean([arm.units for arm in list(metric.arms.values())[1:]]))
+        number, final_n, is_early = self._place(n)
+        fraction = self.protocol.looks.fractions[number - 1]
+        protocol, notes = self.protocol.with_threshold(self.thresholds[final_n]), []
+        checks = {} if is_early else self._size_checks(n, final_n * fraction)
+        checks |= self.checks(metric, priors)
+        if protocol.alpha is not None and not is_early:
+            planned, as_run = protocol.at(number, final_n), self._as_run(metric, priors, shares)
             if self._needs_solving(as_run, n / fraction, final_n):
                 protocol = _solved(as_run, n / fraction)
-                notes += _about_solving(planned, protocol.at(self.number))
+                notes += _about_solving(planned, protocol.at(number, final_n))
         if isinstance(outcome := self.protocol.outcome, Continuous) and outcome.known_sd:
             if _variance_is_as_planned(outcome, metric) and metric.kind == "mean":
                 metric = _with_known_sd(metric, outcome)
@@ -283,4 +330,5 @@ class SavedPlan:
                     f"The plan takes the sd as known to be {outcome.sd:g}, which these data do "
                     "not bear out. The analysis uses the sd that they show.",
                 )
-        return Stage(protocol, self.number, final_n, metric, checks, notes)
+        too_early = _too_early(n, final_n, protocol.looks.count) if is_early else None
+        return Stage(protocol, number, final_n, metric, checks, notes, too_early)

@@ -19,13 +19,16 @@ from credo.core.scales import Scale
 from credo.data.flow import Flow
 from credo.data.summaries import MetricKind
 
-Decision = Literal["ship", "reject", "undecided", "invalid"]
+Decision = Literal["ship", "reject", "undecided", "invalid", "futile", "continue"]
 Finding = Literal["better", "worse"]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The `decision`, the `arm` to ship if there is one, and the `reason` as a sentence."""
+    """The `decision`, the `arm` to ship if there is one, and the `reason` as a sentence.
+
+    Only `monitor` says futile or continue.
+    """
 
     decision: Decision
     arm: str | None

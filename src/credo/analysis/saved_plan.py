@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from credo.analysis.planned import SavedPlan
-from credo.core.errors import CredoError, whole
+from credo.core.errors import whole
+from credo.core.looks import Looks
 from credo.core.outcomes import outcome_from
 from credo.core.priors import Priors
-from credo.core.protocol import Looks, Protocol
+from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.scales import scale_in_use
 from credo.core.storage import from_record, intact, read_stored
@@ -47,7 +48,7 @@ def _protocol_of_version_1(stored: Mapping[str, Any]) -> Protocol:
     )
 
 
-def read_plan(source: object, look: object) -> SavedPlan:
+def read_plan(source: object, look: object = None) -> SavedPlan:
     stored = read_stored(source, "plan")
     with intact(source):
         is_old = stored["format_version"] == 1
@@ -55,14 +56,13 @@ def read_plan(source: object, look: object) -> SavedPlan:
             _protocol_of_version_1(stored) if is_old else Protocol.from_dict(stored["protocol"])
         )
         looks = protocol.looks.count
-        if look is None and looks > 1:
-            raise CredoError(f"The plan has {looks} looks. Say which this is with `look`.")
         solved, has_sizes = list(filter(None, [stored["at_sample_size"]])), "n" in stored["inputs"]
         points = solved if solved and not has_sizes else stored["curve"] + solved
         return SavedPlan(
             protocol,
-            whole("look", 1 if look is None else look, 1, looks),
+            (1 if looks == 1 else None) if look is None else whole("look", look, 1, looks),
             {int(point["n"]): float(point["threshold"]) for point in points},
             bool(solved or has_sizes or protocol.alpha or looks > 1),
             stored.get("measured"),
+            bool(solved or has_sizes),
         )

@@ -37,7 +37,7 @@ def _best(treatments: Mapping[str, Treatment], deciding: MetricResult) -> str:
     return max(treatments, key=rank)
 
 
-def _reason(
+def reason_for(
     metrics: Mapping[str, MetricResult], rule: DecisionRule, best: str, own: Treatment, verdict: str
 ) -> str:
     (name, deciding), standing, success = next(iter(metrics.items())), own.deciding, rule.success
@@ -88,5 +88,5 @@ def decide(
     if failed := [check.message for check in checks.values() if check.status == "fail"]:
         return Decided(Verdict("invalid", None, " ".join(failed)), best, None)
     verdict, ending = rule.decide(list(treatments.values()), is_last_look)
-    reason = _reason(metrics, rule, best, treatments[best], verdict)
+    reason = reason_for(metrics, rule, best, treatments[best], verdict)
     return Decided(Verdict(verdict, best if verdict == "ship" else None, reason), best, ending)

@@ -21,7 +21,8 @@ def build(wanted: Sequence[str]) -> App:
     """The app, with only the command that is asked for, since each has imports to pay for."""
     app = App(
         name="credo",
-        help="Plan, analyze, stress and pool Bayesian experiments. Each command has its --help.",
+        help="Plan, monitor, analyze, stress and pool Bayesian experiments. Each command has "
+        "its --help.",
         version=lambda: str(getattr(credo, "__version__", "")),
         help_format="plaintext",
         result_action="return_none",

@@ -20,6 +20,10 @@ EXAMPLES = {
         'visits.csv --metric "sum(spend)" --unit user --date day --effect 5% --target 0.8',
         '--sd 4 --effect "normal(0.4, 0.5)" --n 400 1600 6400',
     ],
+    "monitor": [
+        "daily.csv --metric orders --totals visitors --date date --horizon 140000",
+        'visits.csv --metric "sum(spend)" --unit user --date day --plan plan.json --markdown',
+    ],
     "analyze": [
         "checkout.csv --arm variant --metric converted revenue",
         "--counts control=100/1000 treatment=125/1000",
@@ -85,6 +89,7 @@ def command(name: str) -> Callable[..., None]:
     own = options_of(verb)
     outputs = [] if name == "init" else options_of(Output)
     outputs = [o for o in outputs if o.name not in {each.name for each in own}]
+    outputs = [o for o in outputs if o.name != "exit_code" or name in ("monitor", "run")]
 
     def run(*files: str, **given: Any) -> None:
         output = Output(**{o.name: given.pop(o.name) for o in outputs if o.name in given})
@@ -94,6 +99,7 @@ def command(name: str) -> Callable[..., None]:
             output.write_files(result)
         if outputs:
             output.show(result)
+            output.exit(result)
         else:
             print(*map(printable, str(result).split("\n")), sep="\n")
 

@@ -1,10 +1,13 @@
 """Where a command's result goes."""
 
+import sys
 from dataclasses import dataclass
 
 from credo.core.errors import CredoError
 from credo.core.result import Result
 from credo.core.storage import check_report_name
+
+_EXIT_CODES = {"ship": 10, "reject": 11, "futile": 12, "undecided": 13, "invalid": 14}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,9 @@ class Output:
         Write the charts to this PNG, SVG or PDF file.
     chart
         Which chart to write, by name, or all; else the main ones.
+    exit_code
+        Exit with the verdict, for a scheduler: 0 continue, 10 ship, 11 reject, 12 futile,
+        13 undecided and 14 invalid. Bad input always exits with 2.
     """
 
     json: bool = False
@@ -33,6 +39,7 @@ class Output:
     report: str | None = None
     plot: str | None = None
     chart: str | None = None
+    exit_code: bool = False
 
     def check(self) -> None:
         """Refuse before the work, not after it."""
@@ -54,6 +61,12 @@ class Output:
             save(result.plot(self.chart), self.plot)
         if self.report:
             result.save_report(self.report)
+
+    def exit(self, result: Result) -> None:
+        verdict = getattr(result, "verdict", None)
+        if self.exit_code and verdict and verdict.decision in _EXIT_CODES:
+            sys.stdout.flush()
+            raise SystemExit(_EXIT_CODES[verdict.decision])
 
     def show(self, result: Result) -> None:
         if self.json:

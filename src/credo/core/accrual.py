@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from credo.core.numerics import Array
+from credo.core.numerics import Array, Values
 
 FEWEST_DAYS, MOST_DAYS = 3, 3650
 RANGE = 0.9  # the probability that a range of days holds
@@ -104,8 +104,8 @@ class Accrual:
         is_open = lengths > 0
         return cls.fitted(np.cumsum(lengths)[is_open], np.cumsum(new)[is_open])
 
-    def units_after(self, days: float) -> float:
-        return float(np.interp(days, [0, *self.days], [0, *self.median]))
+    def units_after(self, days: Values) -> Values:
+        return np.interp(days, [0, *self.days], [0, *self.median])
 
     def days_for(self, units: float) -> tuple[float, float, float]:
         """The forecast, the fewest and the most. Each is infinite beyond `MOST_DAYS`."""

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from credo.core.errors import CredoError
-from credo.core.numerics import Values
+from credo.core.errors import CredoError, fraction
+from credo.core.numerics import Values, probit
 from credo.core.posterior import Posterior
-from credo.core.rule import DEFAULT_THRESHOLD, Rule
+from credo.core.rule import DEFAULT_THRESHOLD, HIGHEST_THRESHOLD, Rule
 from credo.core.scales import Scale
 
 Ending = Literal["success", "harm", "futility", "last look"]
@@ -97,6 +97,9 @@ class DecisionRule:
         How surely a guardrail must be crossed to count as breached.
     safety
         How surely a guardrail with a margin must hold. Treatments and looks share its error rate.
+    futility_bound
+        Stop once every treatment is less likely than this to beat the margin. It is what a low
+        predictive probability of success comes to at this look.
     """
 
     success: Rule
@@ -106,6 +109,7 @@ class DecisionRule:
     harm: Rule | None = None
     breach: float = DEFAULT_THRESHOLD
     safety: float = DEFAULT_THRESHOLD
+    futility_bound: float = 0.0
 
     def __post_init__(self) -> None:
         for threshold in (self.rejection, self.breach, self.safety):
@@ -146,6 +150,17 @@ class DecisionRule:
         success = change(self.success)
         return replace(self, success=success, relevant=relevant, futility=futility, harm=harm)
 
+    def with_harm(self, threshold: float) -> "DecisionRule":
+        """Harm is doing worse than the control or, under non-inferiority, than is tolerated."""
+        if not 0.5 <= fraction("harm", threshold) <= HIGHEST_THRESHOLD:
+            raise CredoError(
+                "`harm` is the probability of harm above which to stop, such as 0.99. It must be "
+                f"at least 0.5, not {threshold:g}."
+            )
+        success = self.success
+        tolerated = success.margin if success.sign * success.margin < 0 else 0.0
+        return replace(self, harm=replace(success.reversed().at(threshold), margin=tolerated))
+
     def for_guardrail(self, guardrail: Rule) -> "DecisionRule":
         """A guardrail's own rule. No threshold that was solved for the deciding metric is in it."""
         holds, breach = guardrail, guardrail.threshold
@@ -162,6 +177,7 @@ class DecisionRule:
         past, short = (float(posterior.chance(rule)) for rule in (success, rejection))
         relevant = float(posterior.chance(self.relevant)) if self.relevant else None
         futility, harm = self.futility, self.harm
+        is_futile = bool(futility and futility.passes(1 - posterior.chance(futility.reversed())))
         passes = bool(success.passes(past)) and suffice_for(success)
         looks_short = bool(rejection.passes(short))
         falls_short = looks_short and suffice_for(rejection)
@@ -174,7 +190,7 @@ class DecisionRule:
             passes,
             not self.relevant or bool(self.relevant.passes(relevant)),
             falls_short,
-            bool(futility and futility.passes(1 - posterior.chance(futility.reversed()))),
+            is_futile or past < self.futility_bound,
             bool(harm and harm.passes(posterior.chance(harm)) and suffice_for(harm)),
             not suffice_for(success if past > short else rejection),
             "breached" if falls_short else "holds" if holds else "unproven",
@@ -201,10 +217,13 @@ class DecisionRule:
 
     def stopping_bars(self, z: Values) -> tuple[Bar | None, Bar | None]:
         """What it must clear not to be harmful, and not to be futile."""
-        harm, futility = self.harm, self.futility
-        return (
-            Bar(harm.reversed(), 0 * z - harm.z, is_to_go_on=True, counts_ties=True)
-            if harm
-            else None,
-            Bar(futility.reversed(), 0 * z - futility.z, is_to_go_on=True) if futility else None,
-        )
+        harm = futility = None
+        if self.harm:
+            harm = Bar(
+                self.harm.reversed(), 0 * z - self.harm.z, is_to_go_on=True, counts_ties=True
+            )
+        if self.futility:
+            futility = Bar(self.futility.reversed(), 0 * z - self.futility.z, is_to_go_on=True)
+        elif self.futility_bound:
+            futility = Bar(self.success, 0 * z + probit(self.futility_bound), is_to_go_on=True)
+        return harm, futility

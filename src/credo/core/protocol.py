@@ -1,51 +1,26 @@
-"""An experiment's whole design, which `plan` forecasts and `analyze` applies."""
+"""An experiment's whole design, which `plan` forecasts and `analyze` or `monitor` applies."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from credo.core import scales
 from credo.core.beliefs import scale_of
-from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, fraction, one_of, positive, subject, whole
+from credo.core.daily_rule import DailyRule, checked_futility
+from credo.core.decision import Bar, DecisionRule
+from credo.core.errors import CredoError, fraction, positive, subject, whole
+from credo.core.looks import Looks
 from credo.core.numerics import Array, Values
 from credo.core.outcomes import Outcome, outcome_from_dict
+from credo.core.predictive import precision_share
 from credo.core.priors import Priors
-from credo.core.rule import HIGHEST_THRESHOLD
+from credo.core.rule import HIGHEST_Z
 from credo.core.scales import Scale
 
-Boundary = Literal["constant", "strict_early"]
-MOST_LOOKS = 60
 MOST_TREATMENTS = 100
-HIGHEST_Z = float(ndtri(HIGHEST_THRESHOLD)) - 1e-6
-
-
-@dataclass(frozen=True)
-class Looks:
-    """Equally spaced looks at the data, and how the threshold changes from one to the next."""
-
-    count: int = 1
-    boundary: Boundary = "constant"
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "count", whole("looks", self.count, 1, MOST_LOOKS))
-        one_of("boundary", self.boundary, get_args(Boundary))
-
-    @property
-    def fractions(self) -> Array:
-        return np.arange(1, self.count + 1) / self.count
-
-    def z(self, last: Values) -> Array:
-        """Each look's threshold as a normal score. Strict early is O'Brien and Fleming's shape."""
-        shape = self.fractions ** (-0.5 if self.boundary == "strict_early" else 0.0)
-        return np.asarray(np.minimum(np.asarray(last)[..., None] * shape, HIGHEST_Z))
-
-    def thresholds(self, last: Values) -> Array:
-        """Each look's threshold, given the last one's."""
-        return np.asarray(np.round(ndtr(self.z(ndtri(np.round(last, 12)))), 12))
 
 
 @dataclass(frozen=True)
@@ -72,17 +47,23 @@ class Protocol:
         Whether that solution counts on stops for futility and harm being obeyed.
     scale
         The scale of plain numbers.
+    predictive_futility
+        The chance of ending in success under which a look gives up.
+    daily
+        For a test that is monitored every day, how the rule's error rates are spread over them.
     """
 
     outcome: Outcome
     priors: Priors
     rule: DecisionRule
-    looks: Looks = Looks()
+    looks: Looks = field(default_factory=Looks)
     control_ratio: float = 1.0
     treatments: int = 1
     alpha: float | None = None
     binding_futility: bool = False
     scale: Scale = "difference"
+    predictive_futility: float = 0.0
+    daily: DailyRule | None = None
 
     def __post_init__(self) -> None:
         whole("treatments", self.treatments, 1, MOST_TREATMENTS)
@@ -98,6 +79,17 @@ class Protocol:
             if not (belief.is_flat or belief.is_zero):
                 self.outcome.check_scale(subject(name, belief), scale_of(belief))
         self._check_margins()
+        checked_futility(self.predictive_futility)
+        if self.daily:
+            self.refuse_unless_monitorable()
+
+    def refuse_unless_monitorable(self) -> None:
+        if self.threshold_depends_on_size:
+            raise CredoError(
+                "With a prior, a bias, a second margin or binding futility, `alpha` is solved for "
+                "looks of known sizes, which daily ones are not. To monitor the test, plan it with "
+                "`threshold` in place of `alpha`."
+            )
 
     def _check_margins(self) -> None:
         low, high = self.outcome.support
@@ -121,6 +113,7 @@ class Protocol:
             "priors": Priors.from_named(record["priors"]),
             "rule": DecisionRule.from_dict(record["rule"]),
             "looks": Looks(**record["looks"]),
+            "daily": record.get("daily") and DailyRule(**record["daily"]),
         }
         return cls(**parts)
 
@@ -130,16 +123,41 @@ class Protocol:
         others = self.rule.relevant or self.binding_futility or not self.priors.are_default
         return self.alpha is not None and bool(others)
 
+    @property
+    def false_win_rate(self) -> float:
+        """One treatment's, over all looks. The threshold of rejection is not raised for them."""
+        return self.alpha / self.treatments if self.alpha else round(1 - self.rule.rejection, 14)
+
     def with_threshold(self, threshold: float) -> "Protocol":
         return replace(self, rule=replace(self.rule, success=self.rule.success.at(threshold)))
 
-    def at(self, look: int) -> DecisionRule:
-        """The decision rule at a look, counted from 1."""
+    def at(self, look: int, n: float) -> DecisionRule:
+        """The decision rule at a look, counted from 1, in an experiment of this final size."""
         success, safety = (
-            float(self.looks.thresholds(last)[look - 1])
-            for last in (self.rule.success.threshold, self.rule.safety)
+            self.looks.thresholds(last) for last in (self.rule.success.threshold, self.rule.safety)
         )
-        return replace(self.with_threshold(success).rule, safety=safety)
+        rule = self.with_threshold(float(success[look - 1])).rule
+        if self.predictive_futility and look < self.looks.count:
+            bound = self._futility_z(ndtri(success), n)[look - 1]
+            rule = replace(rule, futility_bound=float(ndtr(bound)))
+        return replace(rule, safety=float(safety[look - 1]))
+
+    def _futility_z(self, z: Array, n: Values) -> Array:
+        baseline = self.outcome.baseline_mean
+        variances = [self.outcome.residual_variance(baseline or 0.0) / x for x in self.sizes(n)]
+        priors = self.priors.aligned(baseline)
+        shares = precision_share(priors, variances, self.looks.fractions, baseline) + 0 * z
+        bounds = self.looks.futility_z(self.predictive_futility, shares, z)
+        return np.asarray(np.clip(bounds, -HIGHEST_Z, HIGHEST_Z))
+
+    def stopping_bars(self, z: Array, n: Values) -> tuple[Bar | None, Bar | None]:
+        """Those of the decision rule at every look, given the looks' thresholds as scores."""
+        harm, futility = self.rule.stopping_bars(z)
+        if harm and self.rule.harm:
+            harm = harm._replace(z=0 * z - self.looks.harm_z(self.rule.harm))
+        if self.predictive_futility:
+            futility = Bar(self.rule.success, self._futility_z(z, n), is_to_go_on=True)
+        return harm, futility
 
     def sizes(self, n: Values) -> tuple[Values, Values]:
         """The control's units and each treatment's at every look, on a new last axis."""

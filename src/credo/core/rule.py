@@ -18,6 +18,7 @@ Direction = Literal["higher", "lower"]
 DEFAULT_THRESHOLD = 0.95
 _ROUNDING = 1e-7
 HIGHEST_THRESHOLD = 1 - 1e-8  # the quadrature leaves out about a hundredth of this tail
+HIGHEST_Z = float(ndtri(HIGHEST_THRESHOLD)) - 1e-6
 
 
 @dataclass(frozen=True, init=False)

@@ -42,7 +42,7 @@ class _Covariate:
     is_given: bool = False  # a column that the user named
 
 
-def _covariates(frame: Frame, index: int, metric: Metric) -> dict[str, _Covariate]:
+def covariates_of(frame: Frame, index: int, metric: Metric) -> dict[str, _Covariate]:
     """By name. Being new is a covariate too, so that having no past is not read as a low one."""
     found = {name: _Covariate(nw.col(column_key(name)), True) for name in metric.options.covariate}
     if metric.options.before and f"new{index}" in frame.collect_schema():
@@ -77,7 +77,7 @@ def _standardised(values: nw.Expr, whole: Moments) -> nw.Expr:
     )
 
 
-def _fitted(design: Design, products: Array) -> tuple[Array, int]:
+def fitted(design: Design, products: Array) -> tuple[Array, int]:
     """The weights of the columns in the centred prediction, and how many are independent."""
     one, arms = len(design.numbers), list(design.places("group").values())
     within = products - products[:, arms] / products[arms, arms] @ products[arms]
@@ -123,7 +123,7 @@ def _notes(
 
 def adjustment(frame: Frame, metrics: Sequence[Metric], groups: Mapping[str, Group]) -> Adjustment:
     chosen = {i: metric for i, metric in enumerate(metrics) if not metric.quantile}
-    own = {i: _covariates(frame, i, metric) for i, metric in chosen.items()}
+    own = {i: covariates_of(frame, i, metric) for i, metric in chosen.items()}
     chosen = {i: metric for i, metric in chosen.items() if own[i] or metric.options.category}
     if not chosen:
         return Adjustment(frame)
@@ -148,7 +148,7 @@ def adjustment(frame: Frame, metrics: Sequence[Metric], groups: Mapping[str, Gro
             raise CredoError(f"The covariates make over {2 * MOST_COLUMNS:,} columns. Use fewer.")
     predictions, ranks = {}, {}
     for i, products in sums_of_products(frame, designs).items():
-        weights, ranks[i] = _fitted(designs[i], products)
+        weights, ranks[i] = fitted(designs[i], products)
         _refuse_overfit(chosen[i], linears[i], ranks[i])
         is_flat = not weights.any()
         predictions[f"covariate{i}"] = (

@@ -159,7 +159,7 @@ def _binned_summary(rows: list[Row], linear: Linear, tally: Tally) -> ArmSummary
     )
 
 
-def _kind(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
+def kind_of(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
     if not np.all(np.abs([(t.moments.mean, t.lowest, t.highest) for t in tallies]) < LARGEST):
         raise CredoError(
             f"{metric.name!r} holds infinite, NaN or enormous values. Remove or mend them."
@@ -192,7 +192,7 @@ def summarise(
 ) -> list[MetricSummary]:
     """Each metric in these groups, all of which hold values for it. See `Units.rows`."""
     plain = [linear_of(i, metric, groups) for i, metric in enumerate(metrics)]
-    kinds = [_kind(metrics[each.index], list(each.tallies.values())) for each in plain]
+    kinds = [kind_of(metrics[each.index], list(each.tallies.values())) for each in plain]
     binned = [e for e in plain if kinds[e.index] in ("mean", "ratio") or e.is_adjusted(frame)]
     linears = _linears(frame, {each.index: each for each in binned})
     bins = fetch_each({i: _bins_query(frame, each) for i, each in linears.items()})

@@ -1,5 +1,7 @@
 """Combine each unit's several rows into one."""
 
+from dataclasses import replace
+
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
@@ -13,7 +15,7 @@ from credo.data.readings import Readings, aggregate, readings_of
 from credo.data.rows import Rows
 from credo.data.storing import kept
 from credo.data.summaries import Crossed
-from credo.data.units import Units
+from credo.data.units import UnitRows, Units
 from credo.data.values import parts, with_whole_ratios
 
 _MOST_WANDERING = 0.01  # the share of units whose segment or stratum may differ between their rows
@@ -37,7 +39,8 @@ def combined(rows: Rows, frame: Frame) -> Units:
         if metric.is_quantile_of_rows
     }
     notes = [*readings.notes(str(rows.export.unit)), *notes]
-    return Units(units, readings.metrics, readings.ways, ranked, crossed=crossed, notes=(*notes,))
+    found = Units(units, readings.metrics, readings.ways, ranked, crossed=crossed, notes=(*notes,))
+    return replace(found, events=UnitRows(frame, readings.origins))
 
 
 def _steady_labels(rows: Rows) -> dict[str, str]:

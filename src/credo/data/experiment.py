@@ -20,7 +20,7 @@ from credo.data.sources import EVERYONE
 from credo.data.storing import temporary_tables
 from credo.data.summaries import MOST_ARMS, Experiment
 from credo.data.summarising import summarise_units
-from credo.data.totals.summarising import summarise_totals
+from credo.data.totals.summarising import recognised, summarise_totals
 from credo.data.units import Units, selected, with_blanks_filled, with_caps
 from credo.data.values import checked_ranges, with_metric_values
 
@@ -42,12 +42,16 @@ def experiment_of(rows: Rows) -> tuple[Experiment, Units | None]:
     """The summary and, unless the rows are totals, the units behind it."""
     arms, units = arms_of(rows), None
     if rows.are_totals:
-        experiment = summarise_totals(rows, arms)
+        experiment = summarise_totals(rows, recognised(rows, arms), arms)
     else:
-        units = units_of(rows, arms)
+        units = with_caps(rows, uncapped_units(rows, arms))
         experiment = summarise_units(units, rows.export, arms)
+    return replace(experiment, notes=(*reading_notes(rows), *experiment.notes)), units
+
+
+def reading_notes(rows: Rows) -> list[str]:
     unchecked = ["No check was made of repeated ids, totals, ramps or codes."] * rows.export.as_is
-    return replace(experiment, notes=(*rows.table.notes, *unchecked, *experiment.notes)), units
+    return [*rows.table.notes, *unchecked]
 
 
 def arms_of(rows: Rows) -> list[str]:
@@ -68,7 +72,7 @@ def arms_of(rows: Rows) -> list[str]:
     return control_first(named, export.control, place + " after the filter" * bool(rows.where))
 
 
-def units_of(rows: Rows, arms: list[str]) -> Units:
+def uncapped_units(rows: Rows, arms: list[str]) -> Units:
     """One row a unit, unless the rows turn out to be something other than the options say."""
     export = rows.export
     if export.cumulative:
@@ -82,8 +86,8 @@ def units_of(rows: Rows, arms: list[str]) -> Units:
         recognise_units(rows, arms, ranges)
     frame = with_blanks_filled(rows, frame)
     if rows.log:
-        return with_caps(rows, units_from_log(rows, rows.log, frame, arms))
+        return units_from_log(rows, rows.log, frame, arms)
     if export.frequency:
         frame = frame.filter(nw.col(FREQUENCY) > 0)
     units = combined(rows, frame) if export.unit else Units(frame, rows.metrics)
-    return with_caps(rows, selected(rows, units, arms))
+    return selected(rows, units, arms)

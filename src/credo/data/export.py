@@ -63,6 +63,7 @@ class Export:
     log: EventLog | None = None
     shared: MetricOptions = field(default_factory=MetricOptions)  # unless a metric has its own
     definitions: Definitions = field(default_factory=dict)
+    is_daily: bool = False  # the rows are to be replayed day by day
 
     def __post_init__(self) -> None:
         if self.missing is not None:

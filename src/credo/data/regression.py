@@ -13,7 +13,7 @@ from credo.core.errors import CredoError, listed
 from credo.core.numerics import Array
 from credo.core.words import plural
 from credo.data.arms import chosen_treatment
-from credo.data.experiment import arms_of, opened_rows, units_of
+from credo.data.experiment import arms_of, opened_rows, uncapped_units
 from credo.data.export import Export, column_key
 from credo.data.filters import rows_that_may_count
 from credo.data.moments import Variable, moments_by
@@ -30,6 +30,7 @@ from credo.data.reading import Dialect, fold
 from credo.data.rows import Rows
 from credo.data.strata import NO_LABEL
 from credo.data.summaries import Covariate, Regression
+from credo.data.units import with_caps
 
 
 def _refuse_empty_cells(rows: Rows) -> None:
@@ -147,7 +148,7 @@ def regress(
         control, *others = arms = arms_of(rows)
         pair = [control, chosen_treatment(treatment, others)]
         _refuse_empty_cells(rows)
-        units = units_of(rows, arms)
+        units = with_caps(rows, uncapped_units(rows, arms))
         if units.crossed and not units.crossed.are_few:
             raise CredoError(units.crossed.message)
         if failed := [check.message for check in units.checks.values() if check.status == "fail"]:

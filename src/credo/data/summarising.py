@@ -36,7 +36,7 @@ _JOINT = "\x1f"  # between an arm's label and a segment's
 
 def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment:
     metrics = units.metrics
-    groups = _usable(tally_groups(units.frame, metrics, arms), arms, metrics)
+    groups = usable(tally_groups(units.frame, metrics, arms), arms, metrics)
     adjusted = adjustment(units.frame, metrics, groups)
     frame, by_stratum = adjusted.frame, None
     summaries = summarise(frame, metrics, groups, units.rows)
@@ -47,7 +47,7 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
         for i, linear in enumerate(linears):
             strata = _strata(cells, linear, arms)
             refuse_without_overlap(strata, export.strata)
-            summaries[i] = _within_strata(summaries[i], linear, strata)
+            summaries[i] = within_strata(summaries[i], linear, strata)
     costs = [fitting_cost(each, adjusted.ranks.get(i, 0)) for i, each in enumerate(summaries)]
     for i, summary in enumerate(summaries):
         _refuse_lone_units(summary)
@@ -85,7 +85,7 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
     )
 
 
-def _usable(
+def usable(
     groups: Mapping[str, Group], arms: Sequence[str], metrics: Sequence[Metric]
 ) -> dict[str, Group]:
     """The arms in order, after refusing those that have nothing to analyse."""
@@ -179,7 +179,7 @@ def _strata(cells: Cells, linear: Linear, groups: Sequence[str]) -> Strata:
     )
 
 
-def _within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> MetricSummary:
+def within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> MetricSummary:
     """A ratio or an adjusted mean becomes one variable, to first order, whose mean it is."""
     numerators, sizes, _ = strata.means.T
     if not np.all(sizes):
@@ -218,7 +218,7 @@ def _segments(units: Units, column: str, labels: Sequence[str], cost: float) -> 
             strata = _strata(cells, linear, list(keys))
             is_usable = len(keys) > 1 and strata.names and strata.means[:, 1].all()
             summary = (
-                _within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
+                within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})
             )
         arms = {keys[k]: replace(a, estimate=a.estimate + shift) for k, a in summary.arms.items()}
         segments[name] = with_cost(replace(summary, arms=arms), cost)

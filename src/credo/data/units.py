@@ -3,6 +3,8 @@
 The columns are those of `values`, with each covariate and category under its own key.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import narwhals.stable.v2 as nw
@@ -12,12 +14,25 @@ from credo.data.capping import capped
 from credo.data.filters import filtered, kept_by_arm, nobody_left
 from credo.data.flow import Flow
 from credo.data.layouts import segment_keys, strata_keys
+from credo.data.logs.joining import Period
 from credo.data.metrics import Metric
 from credo.data.queries import Frame, fetch_each, grouped, unit_count
 from credo.data.rows import Rows
 from credo.data.splits import Breakdown
 from credo.data.strata import NO_LABEL, stratum_label
 from credo.data.summaries import Crossed
+
+_OF_A_METRIC = re.compile(r"((?:before_)?[xy]|empty|rows|new)(\d+)")
+
+
+@dataclass(frozen=True)
+class UnitRows:
+    """The rows or events that units' values were combined from."""
+
+    frame: Frame
+    origins: dict[int, int]  # for each metric that they give: the index of its values in a row
+    period: Period | None = None  # that a log covers
+    daily: dict[int, int] = field(default_factory=dict)  # a log's events, by the start of each day
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,19 @@ class Units:
     by_filter: Breakdown | None = None
     checks: dict[str, Check] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    events: UnitRows | None = None
+
+
+def only(units: Units, indexes: Sequence[int]) -> Units:
+    """With these metrics alone, numbered anew, and with no other readings of them."""
+    places, schema = {old: new for new, old in enumerate(indexes)}, units.frame.collect_schema()
+    own = {key: found for key in schema if (found := _OF_A_METRIC.fullmatch(key))}
+    kept = {f"{m[1]}{places[int(m[2])]}": nw.col(k) for k, m in own.items() if int(m[2]) in places}
+    rows = {places[i]: each for i, each in units.rows.items() if i in places}
+    immature = {places[i]: count for i, count in units.immature.items() if i in places}
+    frame = units.frame.select(*(key for key in schema if key not in own), **kept)
+    metrics = [units.metrics[i] for i in indexes]
+    return replace(units, frame=frame, metrics=metrics, readings={}, rows=rows, immature=immature)
 
 
 def units_by_arm(*frames: Frame) -> list[dict[str, int]]:

@@ -140,7 +140,7 @@ class ArmBoundaries:
 
         self._success = [at_each_look(bar) for bar in protocol.rule.success_bars(self.z)]
         self._stops = [
-            at_each_look(bar) if bar else None for bar in protocol.rule.stopping_bars(self.z)
+            at_each_look(bar) if bar else None for bar in protocol.stopping_bars(self.z, n)
         ]
 
     def edges(self, look: int, control: Values) -> list[Values | None]:

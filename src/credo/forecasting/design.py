@@ -96,7 +96,11 @@ class Design:
         return replace(self, protocol=replace(self.protocol, outcome=outcome))
 
     def sd_is_uncertain(self, n: float) -> bool:
-        fewest = n * min(self.protocol.control_ratio, 1) / self.protocol.looks.count
+        fewest = (
+            n
+            * min(self.protocol.control_ratio, 1)
+            * self.protocol.looks.fractions[self.protocol.looks.first_to_ship]
+        )
         return self.outcome.estimates_sd and fewest < _AMPLE_UNITS
 
     def sd_estimates(self, n: Values, vary: bool) -> tuple[SdEstimate, Array]:
@@ -126,11 +130,17 @@ class Chances(typing.NamedTuple):
     def assurance(self) -> Array:
         return np.asarray(np.clip(self.success.sum(axis=-1), 0, 1))
 
-    @property
-    def share_used(self) -> Array:
-        """The expected share of the largest size at which the experiment ends."""
+    def at_end(self, by_look: Array) -> Array:
+        """The expected value, at the look where the experiment ends, of what each look has."""
         stops = self.success + self.harm + self.futility
-        return np.asarray(1 - stops @ (1 - np.arange(1, stops.shape[-1] + 1) / stops.shape[-1]))
+        return np.asarray(by_look[..., -1] - (stops * (by_look[..., -1:] - by_look)).sum(-1))
+
+    def shipping_from(self, look: int) -> "Chances":
+        """With the wins that are clear even before this look put off until it."""
+        success = self.success.copy()
+        success[..., look] += success[..., :look].sum(-1)
+        success[..., :look] = 0
+        return self._replace(success=success)
 
     @staticmethod
     def average(parts: list["Chances"], weights: Values) -> "Chances":

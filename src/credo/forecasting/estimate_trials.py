@@ -84,7 +84,7 @@ class EstimateTrials(Trials):
         self.success = np.where(withheld[..., None], np.inf, success)
         self.harm, self.futility = (
             self._edges([bar]) if bar else np.full((*self.sd.ratio.shape, 1), -np.inf)
-            for bar in protocol.rule.stopping_bars(z)
+            for bar in protocol.stopping_bars(z, n)
         )
 
     @property

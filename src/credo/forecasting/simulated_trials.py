@@ -75,10 +75,11 @@ class SimulatedTrial(Trials):
     def _sd_nodes(self, rng: np.random.Generator, shape: tuple[int, int]) -> Iterator[Array]:
         """At each look, which of the possible sds each comparison finds."""
         walk = np.zeros(shape)
-        for look in range(1, len(self.sizes) + 1):
+        shares = self.design.protocol.looks.fractions
+        for share, step in zip(shares, np.sqrt(np.diff(shares, prepend=0.0)), strict=True):
             if self.sd_cuts.size:  # half of each estimate is the control's
-                walk += rng.standard_normal(shape) + rng.standard_normal(shape[1])
-                yield np.searchsorted(self.sd_cuts, walk / np.sqrt(2 * look))
+                walk += step * (rng.standard_normal(shape) + rng.standard_normal(shape[1]))
+                yield np.searchsorted(self.sd_cuts, walk / np.sqrt(2 * share))
             else:
                 yield walk
 

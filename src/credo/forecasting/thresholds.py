@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from credo.core.decision import DecisionRule
+from credo.core.looks import Looks
 from credo.core.numerics import Array, Values, probit, solve
 from credo.core.outcomes import Continuous
 from credo.core.priors import Priors
-from credo.core.protocol import HIGHEST_Z, Looks, Protocol
-from credo.core.rule import Rule
+from credo.core.protocol import Protocol
+from credo.core.rule import HIGHEST_Z, Rule
 from credo.core.scales import Scale
 from credo.forecasting.design import Design, Trials
 from credo.forecasting.trials import computed, needs_simulation, trials
@@ -42,9 +43,11 @@ def flat_z(looks: Looks, alpha: float) -> float:
     """For a normal estimate under a flat prior, with no stop but success."""
     if looks.count == 1:
         return float(np.clip(-ndtri(alpha), 0, HIGHEST_Z))
+    if looks.spending:
+        return float(looks.spending_z(alpha)[-1])
     rule = DecisionRule.stated(Rule(), "difference")
     design = Design.under_null(Protocol(Continuous(sd=1.0, known_sd=True), Priors(), rule, looks))
-    n, guess = np.array([looks.count]), float(-ndtri(alpha / 2))
+    n, guess = np.array([looks.fewest_units]), float(-ndtri(alpha / 2))
     return _lowest_z(design, lambda z: computed(design, n, z), alpha, guess, False)
 
 
@@ -59,10 +62,10 @@ def solved_z(protocol: Protocol, n: float) -> float:
     guess = flat_z(protocol.looks, alpha)
     if protocol.outcome.has_constant_variance and not protocol.threshold_depends_on_size:
         return guess
-    rule = protocol.rule
     if not protocol.binding_futility:
-        rule = replace(rule, futility=None, harm=None)
-    design, sizes = Design.under_null(replace(protocol, rule=rule, treatments=1)), np.array([n])
+        rule = replace(protocol.rule, futility=None, harm=None)
+        protocol = replace(protocol, rule=rule, predictive_futility=0.0)
+    design, sizes = Design.under_null(replace(protocol, treatments=1)), np.array([n])
     simulates = needs_simulation(design, n) and alpha >= _RAREST_SIMULATED
     method = trials if simulates else computed
     is_jagged = simulates or protocol.outcome.is_discrete

@@ -15,6 +15,8 @@ from credo.forecasting.estimate_looks import EstimateLooks
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 from credo.forecasting.simulated_trials import SimulatedTrial
 
+_AMPLE = 20  # events in an arm, at the first look that may ship
+
 
 def cases_of(design: Design) -> tuple[list[Design], Array]:
     """The design at each baseline that gives its effect, priors or margins another meaning."""
@@ -81,10 +83,27 @@ def computed(design: Design, n: Array, z: Array) -> Trials:
     return each[0] if len(each) == 1 else _Averaged(each, weights)
 
 
+def _as_normal(design: Design, n: float) -> Design:
+    """Sums over counts are too slow for dozens of looks, and with ample events add nothing."""
+    outcome, priors, protocol = design.outcome, design.priors, design.protocol
+    beliefs = [design.effect, priors.effect, priors.bias]
+    used = {*map(scale_of, beliefs), *(rule.scale for rule in protocol.rule.conditions.values())}
+    middle = outcome.possible(design.baseline_mean + design.believed_differences(0.5)[0] / 2)
+    variance = float(outcome.unit_variance(middle))
+    first = n * protocol.looks.fractions[protocol.looks.first_to_ship]
+    if not outcome.is_discrete or priors.arms or "log_odds" in used or first * variance < _AMPLE:
+        return design
+    normal = Continuous(sd=variance**0.5, known_sd=True, variance_removed=outcome.variance_removed)
+    return replace(
+        design, protocol=replace(protocol, outcome=normal.at_baseline(design.baseline_mean))
+    )
+
+
 def trials(design: Design, n: Values, z: Values) -> Trials:
     """At each size `n`, with the last look's threshold at the normal score `z`."""
     n = np.array(n, float, ndmin=1)
     z = z + np.zeros_like(n)
+    design = _as_normal(design, n.min()) if design.protocol.daily else design
     if not needs_simulation(design, n.min()):
         return computed(design, n, z)
     return _Joined(

@@ -21,6 +21,7 @@ from credo.data.metrics import split_direction, stated_direction
 from credo.data.reading.files import STDIN
 from credo.data.reading.folders import exists
 from credo.data.reading.toml_files import read_toml
+from credo.monitoring.monitor import monitor
 from credo.planning.plan import plan
 from credo.pooling.pool import pool
 from credo.sensitivity.stress import stress
@@ -29,6 +30,7 @@ VERBS: dict[str, Callable[..., Any]] = {
     "pool": pool,
     "plan": plan,
     "analyze": analyze,
+    "monitor": monitor,
     "stress": stress,
 }
 FORMAT_VERSION = 1
@@ -55,6 +57,11 @@ class ExperimentFile:
     shared: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)  # the keys that init left open
+    is_monitored: bool = False  # then the table named analyze holds the keywords of `monitor`
+
+    @property
+    def judging_verb(self) -> str:
+        return "monitor" if self.is_monitored else "analyze"
 
 
 def _options(verb: str) -> dict[str, Option]:
@@ -158,6 +165,16 @@ class _Checker:
         return value
 
 
+def _fold_monitor(found: ExperimentFile, problems: list[str]) -> None:
+    """[monitor] takes the place of [analyze], and has all of its keys."""
+    if (own := found.tables.pop("monitor", None)) is not None:
+        table, found.is_monitored = found.tables.setdefault("analyze", {}), True
+        for key in (key for key in table if key not in _options("monitor")):
+            problems.append(f"[analyze] {key}: It does not go with [monitor]. Leave it out.")
+        for key in (key for key in own if table.setdefault(key, own[key]) != own[key]):
+            problems.append(f"[monitor] {key}: [analyze] gives it another value. State it once.")
+
+
 def _share(found: ExperimentFile, problems: list[str]) -> None:
     """What is planned and what is analysed must be one rule, wherever it is written."""
     for verb in ("plan", "analyze"):
@@ -219,7 +236,9 @@ def _share_definitions(found: ExperimentFile, own: object, problems: list[str]) 
 def _gaps(found: ExperimentFile, written: Mapping[str, Any]) -> list[str]:
     tables, problems = found.tables, []
     if not tables:
-        problems.append("There is nothing to run. Add [pool], [plan], [analyze] or [stress].")
+        problems.append(
+            "There is nothing to run. Add [pool], [plan], [monitor], [analyze] or [stress]."
+        )
     if "pool" in tables and not {"file", "history"} & set(written["pool"]):
         problems.append('[pool] needs the past experiments, as file = "history.csv".')
     if "plan" in tables and "effect" not in written["plan"] and "pool" not in tables:
@@ -254,7 +273,7 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
         del top[name]
         hint = "" if name in VERBS else suggestion(name, VERBS)
         checker.problems.append(
-            f"[{name}]:{hint} The tables are [pool], [plan], [analyze], [stress] and "
+            f"[{name}]:{hint} The tables are [pool], [plan], [monitor], [analyze], [stress] and "
             "[metrics.NAME], each once; the rule and priors go above them."
         )
     with spelled(lambda name, _: name):  # each problem already starts with its table
@@ -264,6 +283,7 @@ def read_experiment_file(source: PathLike) -> ExperimentFile:
         for verb, table in tables.items():
             found.tables[verb] = checker.table(f"[{verb}] ", table, _options(verb))
     found.choices = checker.choices
+    _fold_monitor(found, checker.problems)
     _share(found, checker.problems)
     _share_definitions(found, own_metrics, checker.problems)
     _share_direction(found)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from credo.analysis.result import Analysis
+from credo.analysis.result import Analysis, Verdict
 from credo.core.result import Result
+from credo.monitoring.result import Monitoring
 from credo.planning.result import CurvePoint, Plan
 from credo.pooling.result import Pooling
 from credo.sensitivity.result import Stress
@@ -38,6 +39,8 @@ class Run(Result):
         left out.
     inputs
         The options that were given to `run`.
+    monitor
+        The test day by day. If the file has a [monitor] table, this takes the place of `analyze`.
 
     Examples
     --------
@@ -60,11 +63,21 @@ class Run(Result):
     sha256: dict[str, str]  # of each input file, before any step ran
     inputs: dict[str, Any]
     _text: str = field(compare=False)
+    monitor: Monitoring | None = None
+
+    @property
+    def judged(self) -> Analysis | None:
+        """What the data say, by whichever of `analyze` and `monitor` ran."""
+        return self.monitor or self.analyze
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judged.verdict if self.judged else None
 
     @property
     def steps(self) -> list[Result]:
         """Those that ran, the most telling first."""
-        return [step for step in (self.analyze, self.plan, self.stress, self.pool) if step]
+        return [step for step in (self.judged, self.plan, self.stress, self.pool) if step]
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {step.FORMAT: step.to_dict() for step in self.steps}

@@ -32,15 +32,17 @@ from credo.lifecycle.experiment_file import (
     read_experiment_file,
 )
 from credo.lifecycle.result import Run
+from credo.monitoring.result import Monitoring
 from credo.planning.result import CurvePoint, Plan
 from credo.pooling.result import Pooling
 from credo.sensitivity.result import Stress
 
+_DAILY_KEYS = ("min_days", "predictive_futility", "boundary", "harm")
 _OWN_EVIDENCE = {"file", "estimate", "counts", "ratio", "covariate", "category", "table"}
 
 
 def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
-    """Run all that an experiment file holds: pool, plan, analyze, stress.
+    """Run all that an experiment file holds: pool, plan, monitor or analyze, stress.
 
     Parameters
     ----------
@@ -89,11 +91,13 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
     if not (pooled or planned or analysis or stressed):
         raise CredoError("[stress] has no evidence. Add [analyze], or give estimate and se.")
-    forecast = _forecast(planned, analysis) if planned and analysis else None
-    text = without_password(file.text)
-    result = Run(
-        file.title, pooled, planned, analysis, stressed, forecast, notes, hashes, inputs, text
+    forecast = (
+        _forecast(planned, analysis) if planned and analysis and not file.is_monitored else None
     )
+    text = without_password(file.text)
+    monitored = analysis if isinstance(analysis, Monitoring) else None
+    steps = pooled, planned, None if monitored else analysis, stressed
+    result = Run(file.title, *steps, forecast, notes, hashes, inputs, text, monitored)
     if report is not None:
         result.save_report(report)
     return result
@@ -136,7 +140,10 @@ def _data_problems(file: ExperimentFile) -> list[str]:
     table = file.tables.get("analyze")
     if table is not None and not _awaited(file):
         try:
-            _call("analyze", {k: v for k, v in table.items() if k not in ("append_to", "look")})
+            _call(
+                file.judging_verb,
+                {k: v for k, v in table.items() if k not in ("append_to", "look")},
+            )
         except CredoError as error:
             return [str(error)]
     return []
@@ -173,6 +180,14 @@ def _own_studies(file: ExperimentFile) -> list[str]:
     return list(dict.fromkeys(row["study"] for row in own))
 
 
+def _as_monitored(options: dict[str, Any], monitoring: Mapping[str, Any]) -> dict[str, Any]:
+    """A plan that knows the pace of units forecasts the daily rule that [monitor] states."""
+    has_pace = {"daily_units", "date"} & set(options)
+    if not has_pace or "looks" in options:
+        return options
+    return {"monitor": True} | options | {k: monitoring[k] for k in _DAILY_KEYS if k in monitoring}
+
+
 def _plan(file: ExperimentFile, pooled: Pooling | None) -> Plan:
     learnt = {"baseline" if pooled.one_arm else "effect": POOLED} if pooled else {}
     options = learnt | {"scale": _scale(file)} | file.shared | file.tables["plan"]
@@ -180,6 +195,8 @@ def _plan(file: ExperimentFile, pooled: Pooling | None) -> Plan:
         raise CredoError(
             '[plan] needs an effect, such as effect = "between(0%, 5%)": the history has one arm.'
         )
+    if file.is_monitored:
+        options = _as_monitored(options, file.tables["analyze"])
     planned: Plan = _call("plan", options, pooled)
     return planned
 
@@ -206,7 +223,7 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
     own = options.get("scale", history.get("scale") if _analysis_prior(file) == POOLED else None)
     if "append_to" in options and history.get("scale") not in (None, own):
         _refuse_unnamed_scale(options["append_to"], history)
-    analysis: Analysis = _call("analyze", options, pooled)
+    analysis: Analysis = _call(file.judging_verb, options, pooled)
     priors = {_analysis_prior(file), file.tables.get("stress", {}).get("prior")}
     if pooled and priors & {POOLED, history.get("save_prior", POOLED)}:
         _refuse_own_prior(pooled, analysis)
@@ -255,6 +272,9 @@ def _stress(
         if "ratio" not in options or any(r and r.margin and r.scale == "difference" for r in rules):
             shared["scale"] = _scale(file)
         options = shared | {"prior": _analysis_prior(file)} | options
+    elif analysis and analysis.verdict.decision == "continue":
+        notes.append("The stress test waits for a verdict.")
+        return None
     elif analysis is None or analysis.evidence is None:
         notes.append("There is no estimate with a standard error to stress.")
         return None

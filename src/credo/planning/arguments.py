@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from credo.core import beliefs, scales
 from credo.core.beliefs import pinned
+from credo.core.daily_rule import MIN_DAYS, PREDICTIVE_FUTILITY, DailyRule
 from credo.core.decision import DecisionRule
 from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, fraction
 from credo.core.families import NO_BIAS
-from credo.core.protocol import Looks
+from credo.core.looks import Boundary, Looks
 from credo.core.rule import HIGHEST_THRESHOLD, Rule, rule_from
 from credo.core.scales import Scale
 from credo.forecasting.design import Design
@@ -62,26 +63,45 @@ def with_futility(
     return replace(rule, futility=futility.settled(scale))
 
 
-def with_harm(rule: DecisionRule, looks: Looks, threshold: float | None) -> DecisionRule:
-    """Harm is doing worse than the control or, under non-inferiority, worse than is tolerated."""
+def with_harm(rule: DecisionRule, has_looks: bool, threshold: float | None) -> DecisionRule:
     if threshold is None:
         return rule
-    if looks.count == 1:
-        raise CredoError("Stopping for `harm` needs `looks`.")
-    if not 0.5 <= fraction("harm", threshold) <= HIGHEST_THRESHOLD:
+    if not has_looks:
+        raise CredoError("Stopping for `harm` needs `looks` or `monitor=true`.")
+    return rule.with_harm(threshold)
+
+
+def daily_rule(
+    monitor: bool, looks: Looks, boundary: Boundary | None, min_days: int | None
+) -> DailyRule | None:
+    if not monitor:
+        if min_days is not None:
+            raise CredoError(
+                "`min_days` is for daily looks. Give `monitor=true` in place of `looks`."
+            )
+        return None
+    if looks.count > 1:
+        raise CredoError("With `monitor=true` there is a look every day. Leave out `looks`.")
+    if boundary and not looks.spending:
         raise CredoError(
-            "`harm` is the probability of harm above which to stop, such as 0.99. It must be at "
-            f"least 0.5, not {threshold:g}."
+            'Daily looks need a spending function: `boundary="obrien_fleming"` or '
+            '`boundary="pocock"`.'
         )
-    success = rule.success
-    tolerated = success.margin if success.sign * success.margin < 0 else 0.0
-    return replace(rule, harm=replace(success.reversed().at(threshold), margin=tolerated))
+    return DailyRule(looks.spending or "obrien_fleming", MIN_DAYS if min_days is None else min_days)
 
 
-def check_alpha(asked: Rule, alpha: float | None, binds: bool, rule: DecisionRule) -> None:
+def predictive_futility(chance: float | None, rule: DecisionRule, monitor: bool) -> float:
+    if chance is None:
+        return PREDICTIVE_FUTILITY if monitor else 0.0
+    if chance and rule.futility:
+        raise CredoError("`predictive_futility` takes the place of `futility`. Give one of them.")
+    return chance
+
+
+def check_alpha(asked: Rule, alpha: float | None, binds: bool, has_stops: bool) -> None:
     if alpha is not None and not asked.adjustable:
         raise CredoError("`alpha` takes the place of `threshold`. Give one of them.")
-    if binds and (alpha is None or not (rule.futility or rule.harm)):
+    if binds and (alpha is None or not has_stops):
         raise CredoError(
             "`binding_futility=true` changes how a threshold is solved, so it needs `alpha` and "
             "`futility`."

@@ -125,7 +125,7 @@ def characteristics(
                 assurance=assurance,
                 false_success=assurance - real,
                 real_share=real / assurance if assurance > 1e-9 else None,
-                expected_n=n * float(chances.share_used[0]),
+                expected_n=n * float(chances.at_end(design.protocol.looks.unit_shares)[0]),
             )
         )
     return Characteristics(

@@ -7,12 +7,13 @@ from scipy.special import ndtr
 
 from credo.core.accrual import Accrual
 from credo.core.numerics import Array, Values
+from credo.core.protocol import Protocol
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
 from credo.forecasting.thresholds import solved_z
 from credo.forecasting.trials import limit, needs_simulation, trials
 from credo.planning.classical import ClassicalTest
-from credo.planning.result import CurvePoint, Look
+from credo.planning.result import CurvePoint, Endings, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.value import Stakes, Value, best_size
 
@@ -27,6 +28,19 @@ class Logistics:
     dropout: float
     accrual: Accrual | None = None  # of distinct units, where they do not come at a steady pace
     window_days: float = 0.0
+    look_days: tuple[int, ...] = ()  # where the days set the looks, and not the other way round
+
+    @property
+    def has_pace(self) -> bool:
+        return bool(self.daily_units or self.accrual)
+
+    def units_after(self, days: Values) -> Values:
+        """Those whose outcome is known by then."""
+        days = np.maximum(days - self.window_days, 0)
+        if self.daily_units is not None:
+            return days * self.daily_units
+        assert self.accrual is not None
+        return self.accrual.units_after(days)
 
     def days(self, units: float) -> Array:
         """The forecast, the fewest and the most, each NaN if unknown and infinite if too long."""
@@ -36,6 +50,10 @@ class Logistics:
         elif self.accrual is not None:
             enrolment = list(self.accrual.days_for(units))
         return np.asarray(np.ceil(np.array(enrolment) + self.window_days))
+
+
+def _whole_days(days: Array) -> list[int | None]:
+    return [int(each) if np.isfinite(each) else None for each in days]
 
 
 def _monte_carlo_error(chance: float, method: Method) -> float | None:
@@ -53,6 +71,21 @@ class Forecast:
         """The forecast whose design holds at this size."""
         return self
 
+    def days(self, n: float) -> float:
+        return float(self.logistics.days(n * self.units_per_n)[0])
+
+    def level(self, days: float) -> tuple[float | None, float | None]:
+        """The baseline and the sd after this many days, if they change with the test's length."""
+        return None, None
+
+    def information_per_unit(self, days: float) -> float:
+        """What a unit then says of the effect, up to a constant factor."""
+        return 1.0
+
+    def protocol_at(self, point: CurvePoint) -> Protocol:
+        """The protocol to store for an experiment of this size."""
+        return self.at(point.n).design.protocol.with_threshold(point.threshold)
+
     def z(self, n: Array) -> Array:
         """The last look's threshold at each size, as a normal score."""
         if self.design.protocol.alpha is None:
@@ -61,8 +94,7 @@ class Forecast:
 
     @property
     def fewest(self) -> int:
-        """Each look needs a new unit."""
-        return self.design.protocol.looks.count
+        return self.design.protocol.looks.fewest_units
 
     def assurance(self, n: Array) -> Array:
         return trials(self.design, n, self.z(n)).assurance(self.design.effect)
@@ -72,8 +104,9 @@ class Forecast:
 
     def sample_size(self, target: float) -> int | None:
         design = self.design
-        is_computed = not needs_simulation(design, MOST_N)
-        is_plain = self.fewest == 1 and not design.protocol.threshold_depends_on_size
+        is_computed = not (needs_simulation(design, MOST_N) or design.protocol.daily)
+        has_one_look = self.fewest == 1 and not design.protocol.daily
+        is_plain = has_one_look and not design.protocol.threshold_depends_on_size
         is_cheap = is_computed and is_plain and rests_on_one_estimate(design)
         is_cheap = is_cheap and not success_may_come_and_go(design)
         is_jagged = is_computed and design.outcome.is_discrete
@@ -99,7 +132,7 @@ class Forecast:
 
     def _net_values(self, n: Array, chances: Chances) -> Values:
         assert self.stakes is not None
-        units = n * chances.share_used * self.units_per_n
+        units = n * chances.at_end(self.design.protocol.looks.unit_shares) * self.units_per_n
         return self.stakes.net(self.design.rule.sign * chances.gain, units)
 
     def net_values(self, n: Array) -> Array:
@@ -114,23 +147,34 @@ class Forecast:
             else None
         )
 
+    def _look_days(self, totals: Array) -> Array:
+        """By size and by look. They are NaN where unknown."""
+        shares, days = self.design.protocol.looks.unit_shares, self.logistics.days
+        found = [self.logistics.look_days or [days(t * s)[0] for s in shares] for t in totals]
+        return np.where(np.isfinite(found), found, np.nan)
+
     def points(self, n: Array) -> list[CurvePoint]:
         design, z = self.design, self.z(n)
         solved, schedule = trials(design, n, z), design.protocol.looks
-        chances, methods = solved.chances(design.effect), solved.methods
+        chances = solved.chances(design.effect).shipping_from(schedule.first_to_ship)
+        methods = solved.methods
         false_positives = solved.assurance(design.null)
         classical = ClassicalTest(design, n, z)
         power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
         assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
-        real, expected = np.clip(chances.real, 0, assurance), n * chances.share_used
+        real, expected = (
+            np.clip(chances.real, 0, assurance),
+            n * chances.at_end(schedule.unit_shares),
+        )
         thresholds = schedule.thresholds(ndtr(z))
-        sizes = np.floor(n[:, None] * schedule.fractions + 0.5).astype(int)
+        sizes = np.floor(n[:, None] * schedule.unit_shares + 0.5).astype(int)
         stops = np.maximum([chances.success, chances.futility, chances.harm], 0)
+        look_days = self._look_days(totals)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
+        looks.append([_whole_days(each) for each in look_days])
+        expected_days = chances.at_end(look_days)
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
-        days = [
-            [int(d) if np.isfinite(d) else None for d in self.logistics.days(t)] for t in totals
-        ]
+        days = [_whole_days(self.logistics.days(total)) for total in totals]
         return [
             CurvePoint(
                 n=int(size),
@@ -143,12 +187,14 @@ class Forecast:
                 method=methods[i].name,
                 detectable_difference=None if np.isnan(detectable[i]) else float(detectable[i]),
                 total_units=int(totals[i]),
-                days=days[i][0],
+                days=looks[-1][i][-1],
                 fewest_days=days[i][1],
                 most_days=days[i][2],
                 net_value=values[i],
                 mc_error=_monte_carlo_error(assurance[i], methods[i]),
                 per_treatment=float(assurance[i]) / design.protocol.treatments,
+                expected_days=None if np.isnan(expected_days[i]) else float(expected_days[i]),
+                endings=Endings.of(assurance[i], *stops[1:, i].sum(axis=-1)),
                 looks=list(map(Look, *(column[i] for column in looks))),
             )
             for i, size in enumerate(n)

@@ -143,6 +143,6 @@ def cautions(past: "Past", days: int | None, looks: int) -> list[str]:
         found.append(
             "Units return, and the forecast takes each one's value as final at every look. Early "
             "looks will stop less often than it shows, and the chance of success is somewhat "
-            "lower. With `window`, values are final."
+            "lower. With `window`, values are final, and `monitor=true` allows for returns."
         )
     return [worded(text) for text in found]

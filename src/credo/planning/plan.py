@@ -7,13 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from credo.core.beliefs import Belief, named_beliefs
+from credo.core.daily_rule import HARM
 from credo.core.distributions import Distribution, NormalMixture
-from credo.core.errors import fraction, positive, whole
+from credo.core.errors import CredoError, fraction, positive, whole
+from credo.core.looks import Boundary, Looks
 from credo.core.numerics import Array
 from credo.core.outcomes import outcome_from
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
-from credo.core.protocol import MOST_TREATMENTS, Boundary, Looks, Protocol
+from credo.core.protocol import MOST_TREATMENTS, Protocol
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
@@ -26,6 +28,7 @@ from credo.planning.curve import Forecast, Logistics
 from credo.planning.effective_sample_size import effective_sample_size, measured, under_conflict
 from credo.planning.growing import growing
 from credo.planning.measured import cautions, measurements, read_past
+from credo.planning.monitored import monitored
 from credo.planning.result import Plan, featured_point
 from credo.planning.sample_size import read_sizes
 from credo.planning.value import read_stakes
@@ -50,8 +53,11 @@ def plan(
     daily_units: float | None = None,
     dropout: float = 0.0,
     variance_removed: float = 0.0,
-    looks: int = 1,
-    boundary: Boundary = "constant",
+    looks: float | Sequence[float] = 1,
+    monitor: bool = False,
+    min_days: int | None = None,
+    boundary: Boundary | None = None,
+    predictive_futility: float | None = None,
     futility: float | None = None,
     futility_margin: float | str | None = None,
     harm: float | None = None,
@@ -140,15 +146,25 @@ def plan(
     variance_removed
         The share of the outcome's variance that a covariate removes: its R squared.
     looks
-        Equally spaced looks at the data, the last at n. Each may stop for success.
+        The number of equally spaced looks at the data, or their shares of n, such as 0.5 0.75 1.
+        Each may stop for success.
+    monitor
+        Forecast the daily looks of credo monitor, with n as the horizon. It needs the daily units.
+    min_days
+        With those daily looks, neither ship nor give up before this many days (7).
     boundary
-        One threshold for all looks, or higher ones early (O'Brien-Fleming).
+        One threshold for all looks (constant), higher ones early, or a Lan-DeMets spending function
+        of either shape. Daily looks have obrien_fleming.
+    predictive_futility
+        Give up at a look where the chance of ending in success is under this. Daily looks have
+        0.02.
     futility
         Stop at a look where the probability of beating the margin is under this, such as 0.1.
     futility_margin
         The margin for that probability, where it is not the rule's.
     harm
-        Stop and reject at a look where the probability of harm is above this, such as 0.99.
+        Stop and reject at a look where the probability of harm is above this, such as 0.99. For
+        daily looks it is 0.95, and is raised to allow for all of them.
     alpha
         Solve the threshold for this false-positive rate, under the prior in use.
     binding_futility
@@ -245,7 +261,7 @@ def plan(
     Returns
     -------
     Plan
-        The chance of success at each size, and the protocol that `analyze` can then apply.
+        The chance of success at each size, and the protocol for `analyze` or `monitor`.
 
     Examples
     --------
@@ -276,15 +292,32 @@ def plan(
     for name, belief in [*stated_beliefs, *(("scenario", each) for each in others.values())]:
         refuse_misplaced(name, belief, outcome.baseline_mean, outcome.kind == "binary")
     priors = Priors(analysed, outcome.arm_priors(arm_prior, control_prior), shift)
-    asked, schedule = rule_from(rule, threshold, margin, direction), Looks(looks, boundary)
+    asked = rule_from(rule, threshold, margin, direction)
+    schedule = Looks.stated(looks, boundary or "constant")
+    # Either option describes a daily rule, unless the looks are stated.
+    monitor = monitor or (schedule.count == 1 and bool(predictive_futility or min_days))
+    daily = arguments.daily_rule(monitor, schedule, boundary, min_days)
     arms = whole("treatments", treatments, 1, MOST_TREATMENTS)
     decision = rule_over_looks(asked, in_use, arms, schedule)
     decision = arguments.with_relevance(decision, relevant, relevant_threshold, in_use)
     decision = arguments.with_futility(decision, schedule, futility, futility_margin, in_use)
-    decision = arguments.with_harm(decision, schedule, harm)
-    arguments.check_alpha(asked, alpha, binding_futility, decision)
+    harm = HARM if monitor and harm is None else harm
+    decision = arguments.with_harm(decision, monitor or schedule.count > 1, harm)
+    least_chance = arguments.predictive_futility(predictive_futility, decision, monitor)
+    has_stops = bool(decision.futility or decision.harm or least_chance)
+    arguments.check_alpha(asked, alpha, binding_futility, has_stops)
     protocol = Protocol(
-        outcome, priors, decision, schedule, control_ratio, arms, alpha, binding_futility, in_use
+        outcome,
+        priors,
+        decision,
+        schedule,
+        control_ratio,
+        arms,
+        alpha,
+        binding_futility,
+        in_use,
+        least_chance,
+        daily,
     )
     design = arguments.checked(Design.of(protocol, believed))
     logistics = Logistics(
@@ -296,6 +329,12 @@ def plan(
     forecast = Forecast(design, logistics, read_stakes(design, value, population, unit_cost))
     if past and seen and seen.grows:
         forecast = growing(forecast, past, seen, believed)
+    if monitor and not logistics.has_pace:
+        raise CredoError(
+            "A forecast of daily looks needs the pace of new units. Give `daily_units` or past "
+            "rows with `date`, or else state the `looks`."
+        )
+    forecast = monitored(forecast) if monitor else forecast
     result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
     result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
     if past:
@@ -344,7 +383,7 @@ def _planned(
         _measured=beliefs,
         _forecast=forecast,
     )
-    protocol = protocol.with_threshold(result.featured.threshold)
+    protocol = forecast.protocol_at(result.featured)
     warnings = warnings_about(design, curve + solved, result.featured)
     return replace(result, rule=protocol.rule.success, protocol=protocol, warnings=warnings)
 

@@ -40,6 +40,8 @@ class Look:
         The chance that it stops here for futility.
     harm
         The chance that it stops here for harm.
+    day
+        The day on which it falls, if the daily units were given or measured.
     """
 
     n: int
@@ -47,6 +49,22 @@ class Look:
     success: float
     futility: float
     harm: float = 0.0
+    day: int | None = None
+
+
+@dataclass(frozen=True)
+class Endings:
+    """The chances that an experiment ends in `success`, `futility` or `harm`, or in `neither`."""
+
+    success: float
+    futility: float
+    harm: float
+    neither: float
+
+    @classmethod
+    def of(cls, *stops: float) -> "Endings":
+        success, futility, harm = map(float, stops)
+        return cls(success, futility, harm, max(1 - success - futility - harm, 0.0))
 
 
 @dataclass(frozen=True)
@@ -94,6 +112,10 @@ class CurvePoint:
         The control's value in a test of that length, if it changes with the length.
     sd
         Its standard deviation then, unless it is a rate.
+    expected_days
+        The days after which the experiment ends, on average, if every stop is obeyed.
+    endings
+        The chance of each way to end, over all looks.
     """
 
     n: int
@@ -115,6 +137,8 @@ class CurvePoint:
     most_days: int | None = None
     baseline: float | None = None
     sd: float | None = None
+    expected_days: float | None = None
+    endings: Endings | None = None
 
 
 def featured_point(
@@ -174,7 +198,7 @@ class Plan(Result):
         With that table, how a robust prior lets go as data conflict with it.
     protocol
         The whole design as one value: outcome, priors, decision rule, looks and allocation. It is
-        what `analyze` applies.
+        what `analyze` or `monitor` applies.
     measured
         What past rows show, if the plan was given any.
 
@@ -231,7 +255,8 @@ class Plan(Result):
             low, high = low / 8, high * 8
         if self.prior_ess and low / 100 < self.prior_ess < 100 * high:
             low, high = min(low, self.prior_ess / 1.5), max(high, self.prior_ess * 1.5)
-        grid = [float(f"{n:.2g}") for n in np.geomspace(low / 1.1, high * 1.1, 30)]
+        count = 8 if self.protocol and self.protocol.daily else 30  # each has dozens of looks
+        grid = [float(f"{n:.2g}") for n in np.geomspace(low / 1.1, high * 1.1, count)]
         return self._forecast.points(
             np.unique(np.round(np.clip([*grid, *sizes], self._forecast.fewest, MOST_N)))
         )
@@ -241,5 +266,6 @@ class Plan(Result):
         return None if self._forecast is None else self._forecast.power_band(n)
 
     def rows(self) -> list[dict[str, Any]]:
-        skipped = ["looks"] if self.measured else ["looks", *_FROM_ROWS]
+        skipped = ["looks", "endings", *([] if self.measured else _FROM_ROWS)]
+        skipped += ["expected_days"] * (len(self.featured.looks) == 1)
         return [{k: v for k, v in vars(p).items() if k not in skipped} for p in self.curve]

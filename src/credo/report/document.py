@@ -44,3 +44,4 @@ class Document:
     tables: list[Table] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     tone: Tone = "plain"
+    drawing: Table | None = None  # in characters, and so only for a terminal

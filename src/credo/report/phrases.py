@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from credo.core.daily_rule import DailyRule
 from credo.core.distributions import Distribution
 from credo.core.result import Interval
 from credo.core.rule import Rule
-from credo.core.words import number, threshold_text
+from credo.core.spending import HALF_SPENT
+from credo.core.words import number, plural, threshold_text
 
 if TYPE_CHECKING:
     from credo.analysis.result import MetricResult
@@ -79,6 +81,20 @@ def prior_lines(priors: Mapping[str, Distribution]) -> list[str]:
         scale = f", as a {SCALE_NAMES[prior.scale]}" if about_effect else ""
         lines.append(f"{_PRIOR_NAMES[name]}: {prior}{scale}.")
     return lines
+
+
+def daily_lines(rule: DailyRule, false_win_rate: float, has_horizon: bool) -> list[str]:
+    shape = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}[rule.boundary]
+    how = (
+        f"up to the horizon (Lan-DeMets, {shape} shape)"
+        if has_horizon
+        else f"without end, half of it in the first {HALF_SPENT} days"
+    )
+    return [
+        f"Each day's threshold is higher than that of one analysis, so that a treatment with no "
+        f"effect ships {100 * false_win_rate:.3g}% of the time in all. That rate is spent {how}.",
+        f"The test neither ships nor gives up before {plural(rule.min_days, 'day')}.",
+    ]
 
 
 def success_line(rule: Rule, relevant: Rule | None) -> str:

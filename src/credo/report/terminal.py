@@ -53,7 +53,7 @@ def show(document: Document, console: Console) -> None:
         console.print()
     for warning in document.warnings:
         say(warning, "yellow", "! ")
-    for table in (table.compact() for table in document.tables):
+    for table in (each.compact() for each in (document.drawing, *document.tables) if each):
         console.print()
         say(table.title, "bold")
         for line in _table_lines(table):

@@ -38,7 +38,7 @@ class Source:
 
 
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
-    stored = read_stored(result, "analyze")
+    stored = read_stored(result, "analyze", "monitor")
     with intact(result):
         name = one_of("metric", metric or next(iter(stored["metrics"])), list(stored["metrics"]))
         found = stored["metrics"][name]

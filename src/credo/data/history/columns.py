@@ -19,7 +19,8 @@ _CELLS = _both("events", "non_events")
 ARM_ROLES = (*_both("events", "non_events", "n", "mean", "sd", "adjusted", "se"), "shared_se")
 SPREADS = ("se", "variance", "lower", "upper")
 NUMBERS = ("estimate", "ratio", *SPREADS, *ARM_ROLES, *ONE_ARM)
-LABELS = ("study", "experiment", "metric", "date", "direction", "decision", "scale", "year")
+_ABOUT = ("study", "experiment", "metric", "date", "direction", "decision", "scale", "year")
+LABELS = (*_ABOUT, "stopped_early")
 
 # Names as short as "ci" and "Se" are ambiguous alone, so these are taken only as whole sets.
 _ARM_NAMES = [

@@ -81,6 +81,20 @@ def _arm_cells(metric: Mapping[str, Any], labels: Sequence[str], evidence: Evide
     return cells | {"shared_se": used.shared_se or None}
 
 
+def why_unfit(analysis: Mapping[str, Any]) -> str | None:
+    """Why a stored analysis cannot enter a history, if it cannot."""
+    decision, look = analysis["verdict"]["decision"], analysis.get("look") or {}
+    if decision == "invalid":
+        return "a check failed"
+    return "the test is still running" if decision == "continue" or look.get("is_early") else None
+
+
+def _stopped_early(analysis: Mapping[str, Any]) -> bool:
+    look = analysis.get("look")
+    at_interim = look and look["number"] < look["of"] and look["action"] == "stop"
+    return bool(at_interim or analysis.get("stopped_early"))
+
+
 def entries_of(
     analysis: Mapping[str, Any], experiment: str, metric: str | None = None
 ) -> dict[str, Entry]:
@@ -99,6 +113,7 @@ def entries_of(
             "direction": found["rule"]["direction"],
             "decision": "not chosen" if is_beaten else verdict["decision"],
         }
+        cells |= {"stopped_early": "yes"} if _stopped_early(analysis) else {}
         cells |= _arm_cells(found, (analysis["control"], label), evidence)
         entries[label] = Entry(evidence, cells, Priors.from_named(found["priors"]).bias)
     return entries
@@ -108,13 +123,13 @@ def rows_of_results(sources: Sequence[object], metrics: Sequence[str]) -> list[R
     entries: list[Entry] = []
     chose_scale = False
     for position, source in enumerate(sources, 1):
-        stored = read_stored(source, "analyze")
+        stored = read_stored(source, "analyze", "monitor")
         is_file = isinstance(source, str | os.PathLike)
         with intact(source):
             name = stored["inputs"].get("study")
             name = name or (str(source).removesuffix(".json") if is_file else f"result {position}")
-            if stored["verdict"]["decision"] == "invalid":
-                raise CredoError(f"{name} failed a check. Leave it out.")
+            if unfit := why_unfit(stored):
+                raise CredoError(f"{name} cannot be pooled, because {unfit}. Leave it out.")
             held = [metric for metric in metrics if metric in stored["metrics"]]
             entries += entries_of(stored, name, held[0] if held else None).values()
             chose_scale |= "scale" in stored["inputs"]

@@ -228,6 +228,7 @@ def read_history(sources: Sequence[object], query: Query) -> History:
     chosen.since(query.since)
     metric, direction = chosen.metric(query.metrics), chosen.direction()
     chosen.note_unknown_decisions()
+    chosen.note_early_stops()
     refuse_repeats(chosen.rows)
     if "events" in table.roles:
         if query.scale not in (None, "log_odds"):

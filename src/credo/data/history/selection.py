@@ -127,6 +127,17 @@ class Selection:
             )
         return next(iter(said), None)
 
+    def note_early_stops(self) -> None:
+        marked = [
+            r for r in self.rows if fold(r.get("stopped_early") or "") in ("yes", "true", "1")
+        ]
+        if marked:
+            self.notes.append(
+                f"The history marks {listed(row['study'] for row in marked)} as stopped early. An "
+                "estimate then exaggerates, which the pooled one allows for, but an effect that "
+                "would have faded is not seen."
+            )
+
     def note_unknown_decisions(self) -> None:
         words = {r["decision"] for r in self.rows if r.get("decision") and was_shipped(r) is None}
         if words:

@@ -25,7 +25,7 @@ from credo.data.readings import Readings, readings_of
 from credo.data.recognition.units import recognise_codes
 from credo.data.rows import Rows
 from credo.data.storing import kept, moved
-from credo.data.units import Units, selected, units_by_arm
+from credo.data.units import UnitRows, Units, selected, units_by_arm
 from credo.data.values import with_metric_values
 
 _FEW_MATCHES = 0.01  # a share of both the events and the units
@@ -159,5 +159,6 @@ def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Unit
         flow=units.flow and replace(units.flow, events=activity.events),
         checks=checks,
         notes=tuple(notes),
+        events=UnitRows(events, readings.origins, period, timeline.days),
     )
     return with_gaps_settled(log, events, units, readings, period)

@@ -4,7 +4,7 @@ Each table has, beside the rows' labels, `units`; `size`, which is a ratio's den
 units; `total`; and `squares`, the sum of squares about the arm's `centre`, where an sd is given.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import narwhals.stable.v2 as nw
@@ -21,6 +21,7 @@ from credo.data.metrics import Metric
 from credo.data.queries import first_cell
 from credo.data.reading import fold
 from credo.data.rows import Rows
+from credo.data.totals.running import are_samples
 
 Form = Literal["events", "means", "amount", "ratio"]
 _LABELS = ["group", "period", "order", "series", "stratum", "^segment_.*$"]
@@ -34,6 +35,10 @@ class Sums:
     direction: Direction | None
     empty: dict[str, int]
     are_samples: bool = True  # whether a row's total is over its own units alone
+
+    def as_running(self) -> "Sums":
+        """For a table of what each date adds to running totals."""
+        return replace(self, are_samples=are_samples(self.table))
 
 
 def refuse_rows(table: pl.DataFrame, faulty: pl.Expr, key: str, name: str, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 import polars as pl
@@ -11,7 +12,7 @@ from credo.data.breakdowns import count_by
 from credo.data.export import column_key
 from credo.data.filters import filtered
 from credo.data.layouts import segment_keys, strata_keys
-from credo.data.queries import FREQUENCY, fetch
+from credo.data.queries import FREQUENCY, Frame, fetch
 from credo.data.reading.sample import Sample, sample_of
 from credo.data.recognition.codes import refuse_codes
 from credo.data.recognition.frequencies import refuse_frequencies_as_totals
@@ -32,10 +33,18 @@ from credo.data.summaries import (
 from credo.data.totals.columns import Sums, assigned, sums_of
 from credo.data.totals.estimates import estimate, is_taken_as_sparse
 from credo.data.totals.keys import Keys, keys_of, refuse_double_counting
-from credo.data.totals.running import are_samples, increments, refuse_running_totals
+from credo.data.totals.running import increments, refuse_running_totals
 from credo.data.values import checked_ranges, with_metric_values
 
 MOST_ROWS = 1_000_000
+
+
+class Totals(NamedTuple):
+    """Each metric's sums and the units that were assigned, with every unit counted once."""
+
+    metrics: list[Sums]
+    keys: Keys
+    units: pl.DataFrame
 
 
 def _fetched(rows: Rows) -> Sample:
@@ -66,8 +75,7 @@ def _fetched(rows: Rows) -> Sample:
     return replace(sample, frame=nw.from_native(table.lazy()))
 
 
-def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys, pl.DataFrame]:
-    """Each metric's sums and the units that were assigned, with every unit counted once."""
+def recognised(rows: Rows, arms: list[str]) -> Totals:
     export, size = rows.export, rows.export.totals or "n"
     survey = survey_of(_fetched(rows), rows, arms)
     table = survey.frame.collect().to_polars()
@@ -82,17 +90,18 @@ def _recognised(rows: Rows, arms: list[str]) -> tuple[list[Sums], Keys, pl.DataF
     largest = max(metrics, key=lambda each: each.table["units"].sum()).table
     units = largest if rows.are_summaries else assigned(table)
     if export.cumulative:
-        metrics = [replace(each, table=increments(each.table, size)) for each in metrics]
-        metrics = [replace(each, are_samples=are_samples(each.table)) for each in metrics]
+        metrics = [
+            replace(each, table=increments(each.table, size)).as_running() for each in metrics
+        ]
         _refuse_lagging_totals(metrics, keys, rows)
-        return metrics, keys, increments(units, size)
+        return Totals(metrics, keys, increments(units, size))
     if not export.as_is:
         first = metrics[0]
         refuse_running_totals(first.table, size, keys.time is not None, first.form == "events")
     if rows.are_summaries and not (keys.time or keys.segments or export.as_is or export.totals):
         for each in metrics:
             _refuse_second_rows(each)
-    return metrics, keys, units
+    return Totals(metrics, keys, units)
 
 
 def _refuse_lagging_totals(metrics: list[Sums], keys: Keys, rows: Rows) -> None:
@@ -169,14 +178,21 @@ def _notes(summaries: list[MetricSummary], metrics: list[Sums], rows: Rows) -> l
     return notes
 
 
-def summarise_totals(rows: Rows, arms: list[str]) -> Experiment:
-    export, (metrics, keys, everyone) = rows.export, _recognised(rows, arms)
-    counted = nw.from_native(everyone.rename({"units": FREQUENCY}).lazy())
-    by_date = by_stratum = None
-    if keys.time and everyone["period"].count():
-        by_date = count_by(counted, "period", keys.time.name, arms, MOST_DATES, True)
-        if not (export.date or export.as_is):
-            refuse_changing_split(by_date)
+def _counted(totals: Totals) -> Frame:
+    return nw.from_native(totals.units.rename({"units": FREQUENCY}).lazy())
+
+
+def units_by_date(totals: Totals, arms: list[str]) -> Breakdown | None:
+    if not (totals.keys.time and totals.units["period"].count()):
+        return None
+    return count_by(_counted(totals), "period", totals.keys.time.name, arms, MOST_DATES, True)
+
+
+def summarise_totals(rows: Rows, totals: Totals, arms: list[str]) -> Experiment:
+    export, (metrics, _, everyone), counted = rows.export, totals, _counted(totals)
+    by_date, by_stratum = units_by_date(totals, arms), None
+    if by_date and not (export.date or export.as_is):
+        refuse_changing_split(by_date)
     summaries = [estimate(each, arms, export.strata) for each in metrics]
     if export.strata:
         by_stratum = count_by(

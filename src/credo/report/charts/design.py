@@ -118,8 +118,12 @@ def _stops(point: CurvePoint) -> Chart:
             if stopped.any():
                 axes.bar(places, stopped, bottom=below, color=colour, label=f"for {ending}")
             below = below + stopped
-        axes.set_xticks(places[:: 1 + len(looks) // 13])
-        axes.set_xlabel(f"Look, with {looks[0].n:,} more units an arm at each")
+        shown = slice(len(looks) - 1, None, -1 - len(looks) // 9)
+        has_days = all(look.day for look in looks)
+        axes.set_xticks(places[shown], [f"{k.day if has_days else k.n:,}" for k in looks[shown]])
+        axes.set_xlabel(
+            "Day of the look" if has_days else "Units in each treatment arm at the look"
+        )
         style.chance_axis(axes)
         axes.set_ylabel("Chance of having stopped")
         style.legend(axes)

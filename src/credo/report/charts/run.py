@@ -14,7 +14,7 @@ from credo.report.figures import Chart
 
 
 def among_past(run: Run) -> Chart | None:
-    past, analysis = run.pool, run.analyze
+    past, analysis = run.pool, run.judged
     if not (past and past.scale and analysis and analysis.evidence) or past.one_arm:
         return None
     try:

@@ -27,6 +27,7 @@ from credo.report.text.run import bias_caution, forecast_lines
 from credo.sensitivity.result import Stress
 
 _SECTIONS = {
+    "monitor": "The test day by day",
     "plan": "What the plan forecast",
     "simulate": "What the plan forecast",
     "analyze": "Metrics and segments",
@@ -65,11 +66,11 @@ def _section(step: Result, document: Document, run: Run | None, is_lead: bool) -
     elif isinstance(step, Stress):
         section.control = bias_control(step)
         charts = [chart for chart in charts if chart.name != "posteriors" or step.bias.sd != 0]
-    elif isinstance(step, Analysis):
+    elif isinstance(step, Analysis) and step.FORMAT == "analyze":
         charts[1:] = sorted(
             charts[1:], key=lambda chart: chart.name not in ("scorecard", "segments")
         )
-    elif run and (placed := among_past(run)):
+    elif run and step is run.pool and (placed := among_past(run)):
         charts = [placed, *(chart for chart in charts if chart.name != "prior")]
     room = _IMAGE_BYTES
     for chart in charts:
@@ -82,7 +83,7 @@ def _section(step: Result, document: Document, run: Run | None, is_lead: bool) -
 
 def _within_room(sections: list[Section]) -> None:
     room = _TABLE_BYTES
-    for section in sorted(sections, key=lambda each: each.name == "analyze"):
+    for section in sorted(sections, key=lambda each: each.name in ("analyze", "monitor")):
         fitting = []
         for table in section.tables:
             if (size := len(table_html(table).encode())) <= room:

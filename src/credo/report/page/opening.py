@@ -81,4 +81,5 @@ def opening(result: Result, document: Document, cautions: list[str]) -> Opening:
     if not isinstance(result, Analysis):
         return Opening(document.headline, document.tone, document.answer, warnings)
     sentences = [result.verdict.reason, *further_lines(result)]
+    sentences = document.answer if result.FORMAT == "monitor" else sentences
     return Opening(document.headline, document.tone, sentences, warnings, _cards(result))

@@ -20,7 +20,7 @@ from credo.report.phrases import (
 from credo.report.text.flow import flow_table
 from credo.report.text.scorecard import has_scorecard, scorecard, treatments_table
 
-_TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "undecided": "unsure", "invalid": "bad"}
+_TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "invalid": "bad", "continue": "plain"}
 
 
 def headline(result: Analysis) -> str:
@@ -28,11 +28,13 @@ def headline(result: Analysis) -> str:
         "ship": f"Ship {result.verdict.arm}.",
         "reject": f"Reject: keep {result.control}.",
         "undecided": "Undecided.",
+        "futile": f"Futile: give up, and keep {result.control}.",
+        "continue": "Continue.",
         "invalid": "Invalid: do not act on these numbers.",
     }[result.verdict.decision]
 
 
-def _effect(result: Analysis, name: str) -> str:
+def effect_sentence(result: Analysis, name: str) -> str:
     metric = result.metrics[name]
     versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
     change, lift = versus.abs_uplift, versus.rel_uplift
@@ -64,10 +66,10 @@ def _losses(result: Analysis) -> str:
 
 def _answer(result: Analysis) -> list[str]:
     # The losses know nothing of guardrails or failed checks, and would argue against them.
-    risks = [_effect(result, name) for name in result.blocking_guardrails]
+    risks = [effect_sentence(result, name) for name in result.blocking_guardrails]
     if not risks and result.verdict.decision != "invalid":
         risks = [_losses(result)]
-    effect = _effect(result, result.deciding[0])
+    effect = effect_sentence(result, result.deciding[0])
     return [result.verdict.reason, effect, *risks, *further_lines(result)]
 
 
@@ -99,7 +101,7 @@ def further_lines(result: Analysis) -> list[str]:
             f"That rests on the {_beliefs(metric)} too. The data alone show {size}, and a chance "
             f"of {chance(raw.prob_win)} that it is better."
         )
-    if (look := result.look) and look.of > 1:
+    if (look := result.look) and look.of > 1 and not look.is_early:
         is_early = look.number < look.of and look.ending in ("futility", "harm")
         action = look.action + f" for {look.ending}" * is_early
         answer.append(f"This is look {look.number} of {look.of}, and the plan says: {action}.")
@@ -273,5 +275,5 @@ def describe(result: Analysis) -> Document:
         tables += [_segments_table(*each, result.deciding[1]) for each in by_treatment.items()]
     tables += [flow_table(result.flow)] if result.flow else []
     warnings = [check.message for check in result.checks.values() if check.status == "warn"]
-    tone = _TONES[result.verdict.decision]
+    tone = _TONES.get(result.verdict.decision, "unsure")
     return Document(headline(result), _answer(result), warnings, tables, _assumptions(result), tone)

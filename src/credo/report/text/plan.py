@@ -13,7 +13,7 @@ from credo.planning.measured import Measurements
 from credo.planning.result import CurvePoint, Plan
 from credo.planning.value import Value
 from credo.report.document import Document, Table
-from credo.report.phrases import amount, interval_name, prior_lines, success_line
+from credo.report.phrases import amount, daily_lines, interval_name, prior_lines, success_line
 
 PRIOR_NAMES = {
     "prior": "The prior on the effect",
@@ -105,6 +105,7 @@ def _is_informed(plan: Plan) -> bool:
 
 def _curve(plan: Plan) -> Table:
     scale, solved = difference_scale(plan), "alpha" in plan.inputs
+    is_daily = plan.protocol and plan.protocol.daily
     rows = [
         [
             f"{point.n:,}",
@@ -112,7 +113,8 @@ def _curve(plan: Plan) -> Table:
             _days_range(point),
             amount(point.baseline, "rate" if scale else None, sign=False) * bool(point.baseline),
             number(point.sd) * bool(point.sd),
-            f"{point.expected_n:,.0f}" if len(point.looks) > 1 else "",
+            f"{point.expected_days:,.1f}" if point.expected_days and is_daily else "",
+            f"{point.expected_n:,.0f}" if len(point.looks) > 1 and not is_daily else "",
             threshold_text(point.threshold) if solved else "",
             chance(point.assurance),
             chance(point.per_treatment or 0.0) if plan.treatments > 1 else "",
@@ -130,6 +132,7 @@ def _curve(plan: Plan) -> Table:
         "range",
         "baseline",
         "sd",
+        "mean days",
         "expected n",
         "threshold",
         "assurance",
@@ -153,21 +156,41 @@ def _curve(plan: Plan) -> Table:
     return Table("Chances by units in each treatment arm", columns, rows, 0, note)
 
 
+def _may_give_up(plan: Plan) -> bool:
+    return bool(plan.futility or (plan.protocol and plan.protocol.predictive_futility))
+
+
+def _endings(plan: Plan) -> list[str]:
+    point, protocol = plan.featured, plan.protocol
+    if not (protocol and point.endings and (protocol.daily or protocol.predictive_futility)):
+        return []
+    ends = point.endings
+    found = (
+        f"It ships with a chance of {chance(ends.success)}, gives up with {chance(ends.futility)}, "
+        f"stops for harm with {chance(ends.harm)}, and otherwise ({chance(ends.neither)}) reaches "
+        "its end without a win."
+    )
+    days = point.expected_days
+    return [found, f"On average it ends after {days:,.1f} days." if days else ""]
+
+
 def _looks(plan: Plan) -> list[Table]:
-    point = plan.featured
+    point, daily = plan.featured, plan.protocol and plan.protocol.daily
+    is_daily, least_days = bool(daily), daily.min_days if daily else 0
     rows = [
         [
-            str(at),
+            "" if is_daily else str(at),
+            "" if look.day is None else f"{look.day:,}",
             f"{look.n:,}",
-            threshold_text(look.threshold),
+            threshold_text(look.threshold) if (look.day or 0) >= least_days else "-",
             chance(look.success),
-            chance(look.futility) if plan.futility else "",
+            chance(look.futility) if _may_give_up(plan) else "",
             chance(look.harm) if plan.protocol and plan.protocol.rule.harm else "",
         ]
         for at, look in enumerate(point.looks, 1)
     ]
     title = f"Chances of stopping at each look, with at most {point.n:,} units an arm"
-    columns = ["look", "n", "threshold", "for success", "for futility", "for harm"]
+    columns = ["look", "day", "n", "threshold", "for success", "for futility", "for harm"]
     return [Table(title, columns, rows, 0)] if len(rows) > 1 else []
 
 
@@ -225,8 +248,12 @@ def _stopping_rules(protocol: Protocol) -> list[str]:
     if futility:
         claim, bar = futility.reversed().claim, 1 - futility.threshold
         lines.append(f"A look stops for futility if P({claim}) < {bar:.6g}{each}.")
+    if protocol.predictive_futility:
+        least = threshold_text(protocol.predictive_futility)
+        lines.append(f"A look gives up if the chance of ending in success is under {least}{each}.")
     if harm:
-        lines.append(f"A look stops for harm, and rejects, if {harm}{each}.")
+        raised = ", with that threshold raised to allow for all the days" * bool(protocol.daily)
+        lines.append(f"A look stops for harm, and rejects, if {harm}{each}{raised}.")
     if lines and protocol.alpha:
         lines.append(
             "The threshold counts on those stops: if you go on instead, false positives rise."
@@ -238,7 +265,9 @@ def _stopping_rules(protocol: Protocol) -> list[str]:
 
 def _rules(plan: Plan) -> list[str]:
     looks, lines = plan.featured.looks, [f"{success_line(plan.rule, plan.relevant)}."]
-    if len(looks) > 1:
+    if plan.protocol and plan.protocol.daily:
+        lines += daily_lines(plan.protocol.daily, plan.protocol.false_win_rate, True)
+    elif len(looks) > 1:
         same = looks[0].threshold == looks[-1].threshold
         lines[0] = lines[0][:-1] + (" at any look." if same else ", or more at an early look.")
     if "alpha" in plan.inputs:
@@ -268,7 +297,7 @@ def _worth(plan: Plan) -> list[str]:
 def describe(plan: Plan) -> Document:
     headline, answer = _answer(plan)
     unreachable = plan.target is not None and plan.sample_size is None
-    answer = answer if unreachable else [*_pace(plan), *answer]
+    answer = answer if unreachable else [*_pace(plan), *_endings(plan), *answer]
     if plan.value:
         perfect = number(plan.value.perfect_information)
         answer.append(f"{value_finding(plan.value)}. Perfect knowledge would add {perfect}.")

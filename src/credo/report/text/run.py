@@ -1,5 +1,7 @@
 """A whole experiment in words: each step's finding, and the table that matters most."""
 
+from dataclasses import replace
+
 from credo.core.words import chance
 from credo.lifecycle.result import Run
 from credo.report import describe as describe_step
@@ -11,14 +13,14 @@ from credo.sensitivity.result import Stress
 def bias_caution(run: Run) -> list[str]:
     """Where the analysis ships, but not once the user's own doubt about bias is allowed for."""
     if (
-        not (run.analyze and run.stress)
-        or run.analyze.verdict.decision != "ship"
+        not (run.judged and run.stress)
+        or run.judged.verdict.decision != "ship"
         or run.stress.passes
     ):
         return []
     if (run.stress.metric, run.stress.treatment) != (
-        run.analyze.deciding[0],
-        run.analyze.best_treatment,
+        run.judged.deciding[0],
+        run.judged.best_treatment,
     ):
         return []
     if run.stress.rule.passes(run.stress.effect.prob_success):
@@ -51,4 +53,4 @@ def describe(run: Run) -> Document:
         answer.append(f"The report is in {run.inputs['report']}.")
     warnings = [text for _, document in others for text in document.warnings]
     warnings = [*bias_caution(run), *run.notes, *lead.warnings, *warnings]
-    return Document(lead.headline, answer, warnings, lead.tables, lead.assumptions, lead.tone)
+    return replace(lead, answer=answer, warnings=warnings)

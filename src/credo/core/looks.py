@@ -1,0 +1,117 @@
+"""When an experiment's data are looked at, and the boundaries that each look has."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from credo.core import predictive
+from credo.core.errors import CredoError, finite, listed, one_of, several, whole
+from credo.core.numerics import Array, Values, solve
+from credo.core.rule import HIGHEST_Z, Rule
+from credo.core.spending import MarkovLooks, Spending, lan_demets
+
+Boundary = Literal["constant", "strict_early", "obrien_fleming", "pocock"]
+MOST_LOOKS = 60
+_CLOSEST = 0.01  # shares of the information that two planned looks lie apart
+
+
+@dataclass(frozen=True)
+class Looks:
+    """The looks at the data, and how the threshold changes from one to the next.
+
+    They are equally spaced, unless `shares` gives each one's share of the information.
+    """
+
+    count: int = 1
+    boundary: Boundary = "constant"
+    shares: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "count", whole("looks", self.count, 1, MOST_LOOKS))
+        object.__setattr__(self, "shares", tuple(self.shares) if self.shares else None)
+        one_of("boundary", self.boundary, get_args(Boundary))
+
+    @classmethod
+    def stated(cls, looks: Any, boundary: Boundary) -> "Looks":
+        """From their number, or from their shares of the information."""
+        if len(given := several(looks)) <= 1:
+            return cls(given[0] if given else 1, boundary)
+        shares = tuple(finite("looks", share) for share in given)
+        if shares[-1] != 1 or np.diff(shares, prepend=0.0).min() < _CLOSEST - 1e-12:
+            raise CredoError(
+                "`looks` is their number, or shares of the information that rise by at least "
+                f"{_CLOSEST:g} and end at 1, such as 0.5 0.75 1. It cannot be {listed(given)}."
+            )
+        return cls(len(shares), boundary, shares)
+
+    @property
+    def fractions(self) -> Array:
+        """Each look's share of the information."""
+        return np.array(self.shares or np.arange(1, self.count + 1) / self.count)
+
+    @property
+    def unit_shares(self) -> Array:
+        """Each look's share of the units."""
+        return self.fractions
+
+    @property
+    def fewest_units(self) -> int:
+        """Each look needs a new unit."""
+        return int(np.ceil(1 / np.diff(self.fractions, prepend=0.0).min() - 1e-6))
+
+    @property
+    def first_to_ship(self) -> int:
+        """The first look that may ship, counted from 0."""
+        return 0
+
+    @property
+    def spending(self) -> Spending | None:
+        return None if self.boundary in ("constant", "strict_early") else self.boundary
+
+    def spent(self, alpha: float) -> Array:
+        assert self.spending
+        return lan_demets(self.spending, alpha, self.fractions)
+
+    def spending_z(self, alpha: float) -> Array:
+        """Each look's threshold as a normal score, when the spending function uses up `alpha`."""
+        return _spending_z(self, alpha)
+
+    def z(self, last: Values) -> Array:
+        """Each look's threshold as a normal score. Strict early is O'Brien and Fleming's shape."""
+        last = np.asarray(last)
+        if self.spending and self.count > 1:
+            each = [_ending_at(self, round(float(z), 9)) for z in last.ravel()]
+            return np.reshape(each, (*last.shape, self.count))
+        shape = self.fractions ** (-0.5 if self.boundary == "strict_early" else 0.0)
+        return np.asarray(np.minimum(last[..., None] * shape, HIGHEST_Z))
+
+    def thresholds(self, last: Values) -> Array:
+        """Each look's threshold, given the last one's."""
+        return np.asarray(np.round(ndtr(self.z(ndtri(np.round(last, 12)))), 12))
+
+    def harm_z(self, harm: Rule) -> Array:
+        return np.full(self.count, harm.z)
+
+    def futility_z(self, chance: float, precision_shares: Array, z: Array) -> Array:
+        """The scores under which the predictive probability of success is less than `chance`."""
+        bounds = predictive.futility_bound(chance, precision_shares, z[..., -1:])
+        return np.where(self.fractions < 1, bounds, -np.inf)
+
+
+@lru_cache(maxsize=4096)
+def _spending_z(looks: Looks, alpha: float) -> Array:
+    return MarkovLooks.of_information(looks.fractions).boundary(looks.spent(alpha))
+
+
+@lru_cache(maxsize=1024)
+def _ending_at(looks: Looks, last: float) -> Array:
+    """The spending boundary whose last look has this score."""
+
+    def slack(score: Array) -> Values:
+        return looks.spending_z(float(ndtr(-score)))[-1] - last
+
+    score = solve(slack, last - 0.2, 1.0, -3.0, HIGHEST_Z, 1e-7)
+    return np.append(looks.spending_z(float(ndtr(-score)))[:-1], last)

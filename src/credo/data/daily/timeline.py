@@ -1,0 +1,127 @@
+"""What `monitor` sees of an experiment. A day is a count of days since 1970."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from credo.core.errors import CredoError
+from credo.core.numerics import Array
+from credo.core.spending import Correlations, MarkovLooks
+from credo.data.splits import Breakdown
+from credo.data.summaries import Experiment, MetricSummary
+
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
+
+
+def day_of(date: object) -> int:
+    """From a date, or from its text as 2024-01-31."""
+    return datetime.date.fromisoformat(str(date)[:10]).toordinal() - _EPOCH
+
+
+def date_of(day: int) -> datetime.date:
+    return datetime.date.fromordinal(day + _EPOCH)
+
+
+class Series(NamedTuple):
+    """One metric. `on` gives its summary at the end of a day, or None if the data are too few."""
+
+    on: Callable[[int], MetricSummary | None]
+    correlations: Callable[[Sequence[int]], Correlations]  # between these days' estimates
+    is_final: bool  # whether a unit's value stays as it first was
+
+
+class Unfinished(NamedTuple):
+    """Why a day seems to be incomplete. One that is `only_small` may just be quiet."""
+
+    day: int
+    reason: str
+    only_small: bool = False
+
+
+class Tenure(NamedTuple):
+    """A treatment's log ratio in each unit's first `days`, that afterwards, and their gap's se."""
+
+    days: float
+    early: float
+    late: float
+    se: float
+
+
+@dataclass(frozen=True)
+class Timeline:
+    days: list[int]  # on which there is something new, in order
+    start: int  # the experiment's first day
+    arms: list[str]
+    series: dict[str, Series]  # of the deciding metric, and then of each guardrail
+    units: Breakdown  # by the date on which they entered
+    experiment_on: Callable[[int], Experiment]
+    unfinished: Unfinished | None = None
+    wait: int = 0  # the days from a unit's entry until it counts
+    tenure: Callable[[int], dict[str, Tenure]] = lambda day: {}
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def latest(self) -> MetricSummary:
+        """Of the deciding metric."""
+        name, series = next(iter(self.series.items()))
+        if found := self.days and series.on(self.days[-1]):
+            return found
+        if self.days:
+            self.experiment_on(self.days[-1])  # whose refusal names the cause
+        raise CredoError(
+            f"No complete day has enough data on {name!r} in every arm yet. Run this again "
+            "tomorrow, or say up to when the data are complete with `as_of`."
+        )
+
+
+def total_variances(summaries: Sequence[MetricSummary]) -> Array:
+    """Of the sum over all units, which only grows while units' values are final."""
+
+    def variance(summary: MetricSummary) -> float:
+        arms = summary.arms.values()
+        if summary.quantile:
+            ranks = [arm.ranks for arm in arms if arm.ranks]
+            return sum(each.count**2 / (each.effective or each.count) for each in ranks)
+        units = sum(arm.units for arm in arms)
+        # A ratio's variance falls with its denominator, and one from a few rows is too noisy.
+        if summary.kind == "ratio" or any(arm.dof < arm.n / 10 for arm in arms):
+            return units
+        widening = 1.0 if summary.is_counted else summary.widening or 1.0
+        return units * summary.pooled_variance / widening**2
+
+    return np.array([variance(summary) for summary in summaries], float)
+
+
+def of_new_units(summaries: Sequence[MetricSummary]) -> MarkovLooks:
+    """The correlations when each day only adds units."""
+    return MarkovLooks.of_information(total_variances(summaries))
+
+
+def weakest_correlations(summaries: Sequence[MetricSummary]) -> MarkovLooks:
+    """Where units may return and only summaries are known. Lower correlations are safer.
+
+    If a unit's total never falls, the worst case is that all of a day's growth goes to earlier
+    units that had nothing. That takes the mean times the growth from the two days' covariance.
+    """
+    if summaries[0].quantile:
+        are_rows = all(arm.ranks and arm.ranks.effective for arm in summaries[-1].arms.values())
+        return of_new_units(summaries) if are_rows else MarkovLooks(np.zeros(len(summaries) - 1))
+    arms = [each.arms.values() for each in summaries]
+    units = np.array([sum(arm.units for arm in each) for each in arms])
+    totals = np.array([sum(arm.units * arm.observed for arm in each) for each in arms])
+    widenings = np.array([1.0 if each.is_counted else each.widening or 1.0 for each in summaries])
+    each_unit = np.array([each.pooled_variance for each in summaries]) / widenings**2
+    # A spread that shrinks shows values that settle, as averages do.
+    shared = units[:-1] * np.minimum(each_unit[:-1], each_unit[1:])
+    covariances = shared - np.abs(totals[:-1] / units[:-1] * np.diff(totals))
+    sds = np.sqrt(units * each_unit)
+    return MarkovLooks(np.clip(covariances / np.maximum(sds[:-1] * sds[1:], 1e-300), 0, 1))
+
+
+def summaries_on(
+    on: Callable[[int], MetricSummary | None], days: Sequence[int]
+) -> list[MetricSummary]:
+    return [summary for summary in map(on, days) if summary]

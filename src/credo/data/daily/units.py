@@ -1,0 +1,195 @@
+"""The days of units, of their rows, or of an event log."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial, reduce
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from credo.core.errors import CredoError
+from credo.core.spending import Correlations
+from credo.data.aggregate import kind_of
+from credo.data.breakdowns import count_by
+from credo.data.calendars import daily_units
+from credo.data.daily import ending
+from credo.data.daily.correlation import correlations_of
+from credo.data.daily.spells import Spells, day_of_date, day_of_time, with_returns
+from credo.data.daily.sums import DailySums
+from credo.data.daily.tenure import by_tenure
+from credo.data.daily.timeline import (
+    Series,
+    Timeline,
+    Unfinished,
+    date_of,
+    day_of,
+    of_new_units,
+    summaries_on,
+    weakest_correlations,
+)
+from credo.data.durations import DAY
+from credo.data.experiment import uncapped_units
+from credo.data.layouts import STAMP
+from credo.data.logs.joining import Span
+from credo.data.queries import fetch, grouped, unit_count
+from credo.data.rows import Rows
+from credo.data.splits import Breakdown
+from credo.data.summaries import MOST_DATES, Experiment, MetricSummary
+from credo.data.summarising import summarise_units, usable
+from credo.data.tallies import tally_groups
+from credo.data.units import only, with_caps
+from credo.data.values import Fault, refuse_fault
+
+
+def _rows_by_day(rows: Rows) -> dict[int, float]:
+    found = fetch(grouped(rows.frame, ["date"], n=unit_count(rows.frame)).head(MOST_DATES + 1))
+    if len(found) > MOST_DATES:
+        raise CredoError(f"{rows.export.date!r} has over {MOST_DATES:,} dates. Check `date`.")
+    for row in (row for row in found if row["date"] is None):
+        remedy = "gives no date. The table has {rows}: fill them in or remove them."
+        refuse_fault(rows, rows.frame, Fault(nw.col("date").is_null(), ["date"], remedy), row["n"])
+    return dict(sorted((day_of(row["date"]), row["n"]) for row in found))
+
+
+def _of_rows(rows: Rows, arms: list[str], last: int | None) -> tuple[Spells, Unfinished | None]:
+    counts = _rows_by_day(rows)
+    day, unfinished = day_of_date(rows.frame, map(date_of, counts)), None
+    if last is None:
+        has_times = STAMP in rows.layout
+        stops = partial(ending.stops_early, rows.frame, STAMP) if has_times else lambda: False
+        unfinished = ending.unfinished_day(counts, "rows", stops)
+    else:
+        ending.refuse_without_days(list(counts), last)
+        rows = replace(rows, frame=rows.frame.filter(day <= last))
+    units = uncapped_units(rows, arms)
+    units = replace(units, frame=units.frame.with_columns(day=day))
+    if units.events is None:
+        return Spells(units), unfinished
+    events = units.events.frame.with_columns(day=day)
+    return with_returns(units, events, units.events.origins), unfinished
+
+
+def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, Unfinished | None]:
+    units = uncapped_units(rows, arms)
+    events = units.events
+    assert rows.log and events and events.period
+    units = replace(units, frame=units.frame.with_columns(day=day_of_time(nw.col("entered"))))
+    if events.period.is_stated:
+        unfinished = Unfinished((events.period.as_of + DAY // 1440) // DAY, "")
+    else:
+        counts = {start // DAY: count for start, count in events.daily.items()}
+        stops = partial(ending.stops_early, rows.log.frame, "at")
+        found = ending.unfinished_day(counts, "events", stops)
+        unfinished = found or Unfinished(max(counts) + 1, "")
+    changing = {i: at for i, at in events.origins.items() if not units.metrics[i].options.window}
+    if not changing:
+        return Spells(units), unfinished
+    counted = events.frame.filter(events.period.holds(Span(None)))
+    return with_returns(
+        units, counted.with_columns(day=day_of_time(nw.col("at"))), changing
+    ), unfinished
+
+
+def _summed_series(sums: DailySums, is_final: bool) -> Series:
+    fit = cache(sums.fit)
+
+    def on(day: int) -> MetricSummary | None:
+        return found.summary if (found := fit(day)) else None
+
+    def correlations(days: Sequence[int]) -> Correlations:
+        if is_final:
+            return of_new_units(summaries_on(on, days))
+        return correlations_of(sums, days, np.array([f.residuals for f in map(fit, days) if f]))
+
+    return Series(on, correlations, is_final)
+
+
+def _ranked_series(rows: Rows, spells: Spells, index: int, arms: list[str]) -> Series:
+    """A quantile or a cap does not add up over days, so each day is summarised anew."""
+    export, is_final = (
+        replace(rows.export, date=None, by=(), received=None),
+        index not in spells.changing,
+    )
+
+    @cache
+    def on(day: int) -> MetricSummary | None:
+        try:
+            found = summarise_units(with_caps(rows, only(spells.on(day), [index])), export, arms)
+        except CredoError:  # as when an arm has no units yet
+            return None
+        (summary,) = found.metrics.values()
+        # Bins would make a posterior from draws, which cannot reach an early look's threshold.
+        return replace(summary, arms={k: replace(a, bins=None) for k, a in summary.arms.items()})
+
+    def correlations(days: Sequence[int]) -> Correlations:
+        return (of_new_units if is_final else weakest_correlations)(summaries_on(on, days))
+
+    return Series(on, correlations, is_final)
+
+
+def _series(rows: Rows, spells: Spells, arms: list[str]) -> dict[int, Series]:
+    """Of the deciding metric and the guardrails."""
+    metrics, frame = spells.units.metrics, spells.units.frame
+    judged = [i for i, m in enumerate(rows.asked) if i == 0 or m.name in rows.export.guardrails]
+    latest = frame.filter(nw.col("until").is_null()) if spells.changing else frame
+    last = only(replace(spells.units, frame=latest), judged)
+    groups, found = usable(tally_groups(last.frame, last.metrics, arms), arms, last.metrics), {}
+    for at, index in enumerate(judged):
+        metric, tallies = metrics[index], [group.metrics[at] for group in groups.values()]
+        kind, whole = kind_of(metric, tallies), reduce(operator.add, tallies)
+        if metric.quantile or (metric.options.cap and kind != "rate"):
+            found[index] = _ranked_series(rows, spells, index, arms)
+        else:
+            sums = DailySums(spells.of_metric(index), index, metric, kind, whole, arms)
+            found[index] = _summed_series(sums, index not in spells.changing)
+    return found
+
+
+def _experiment_on(
+    rows: Rows, spells: Spells, arms: list[str], judged: list[int], day: int
+) -> Experiment:
+    units = spells.on(day)
+    try:
+        return summarise_units(with_caps(rows, units), rows.export, arms)
+    except CredoError as error:  # another metric may have a longer window, or need more units
+        if len(judged) == len(rows.asked):
+            raise
+        note = f"Only the metrics that decide are shown for {date_of(day)}. {error}"
+    units = replace(only(units, judged), notes=(*units.notes, note))
+    return summarise_units(with_caps(rows, units), rows.export, arms)
+
+
+def _entries(rows: Rows, spells: Spells, arms: list[str]) -> tuple[Breakdown, int]:
+    """The units by the day on which they began to count, less the days that they waited."""
+    metrics, frame = spells.units.metrics, spells.units.frame
+    soonest = min(range(len(metrics)), key=lambda i: metrics[i].options.window or 0)
+    wait = (metrics[soonest].options.window or 0) // DAY
+    if spells.changing:
+        frame = frame.filter(nw.col("day") == nw.col("entry"))
+    frame = frame.with_columns(day=spells.first_day(soonest) - wait)
+    found = count_by(frame, "day", str(rows.export.date), arms, MOST_DATES, True)
+    tables = [{str(date_of(int(day))): n for day, n in table.items()} for table in found.tables]
+    return replace(found, tables=tables), wait
+
+
+def timeline_of_units(rows: Rows, arms: list[str], last: int | None) -> Timeline:
+    """`last` is the last complete day, if the user stated it. A log has that in its own options."""
+    spells, unfinished = _of_log(rows, arms) if rows.log else _of_rows(rows, arms, last)
+    series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
+    counted = spells.units.frame if spells.changing else spells.of_metric(0)
+    days = sorted(row["day"] for row in fetch(counted.select("day").unique()))
+    start = day_of(daily_units(units.dated)[0] or min(units.dated))
+    if unfinished and not unfinished.reason:
+        days, unfinished = [day for day in days if day < unfinished.day], None
+    return Timeline(
+        days,
+        start,
+        arms,
+        {spells.units.metrics[index].name: each for index, each in series.items()},
+        units,
+        partial(_experiment_on, rows, spells, arms, list(series)),
+        unfinished,
+        wait,
+        partial(by_tenure, spells, arms, start),
+    )

@@ -1,0 +1,129 @@
+"""Whether the effect is wearing off, and whether units' values are still growing."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from credo.analysis.checks import WARN_UNDER
+from credo.core.evidence import Means
+from credo.core.result import Check
+from credo.core.scales import Scale
+from credo.core.words import number, plural
+from credo.data.summaries import MetricSummary
+from credo.monitoring.schedule import Schedule
+
+_FEWEST_LOOKS, _FEWEST_VALUES = 4, 20
+_SURELY_POSITIVE = 5  # standard errors
+
+
+class _Change(NamedTuple):
+    p_value: float  # two-sided, or 1 if the effect has not come nearer to zero
+    finding: str
+
+
+def _p_value(early: float, fall: float, se: float) -> float:
+    return float(min(2 * ndtr(-np.sign(early) * fall / se), 1.0)) if se > 0 else 1.0
+
+
+def _means(summary: MetricSummary, arm: str, widening: float) -> Means:
+    """With this widening for rows that vary, in place of the summary's own."""
+    arms = next(iter(summary.arms.values())), summary.arms[arm]
+    ses = [np.sqrt(a.variance / a.n) * widening / (summary.widening or 1.0) for a in arms]
+    dof = min(each.dof for each in arms) if summary.kind != "rate" else np.inf
+    return Means(arms[0].estimate, ses[0], arms[1].estimate, ses[1], dof=dof).normal_approximation()
+
+
+def _text(effect: float, scale: Scale) -> str:
+    return f"{effect:+.1%}" if scale == "relative" else number(effect, sign=True)
+
+
+def _turning_points(schedule: Schedule) -> list[int]:
+    """The looks that end the early days: a quarter and a half of the way, and the first week."""
+    days = schedule.elapsed - schedule.timeline.wait
+    ends = [days[-1] / 4, days[-1] / 2, *[7] * bool(days[-1] > 10)]
+    looks = {int(np.argmin(np.abs(days - end))) for end in ends}
+    return sorted(looks - {days.size - 1}) if days.size >= _FEWEST_LOOKS else []
+
+
+def _by_date(schedule: Schedule, arm: str) -> _Change | None:
+    found = list(filter(None, (_since(schedule, arm, each) for each in _turning_points(schedule))))
+    return min(found)._replace(p_value=min(len(found) * min(found).p_value, 1.0)) if found else None
+
+
+def _since(schedule: Schedule, arm: str, turn: int) -> _Change | None:
+    """An earlier look's estimate against today's, which differ only by what the later days did."""
+    last, (name, series) = len(schedule.days) - 1, next(iter(schedule.timeline.series.items()))
+    early, whole = (schedule.summaries(look)[name] for look in (turn, last))
+    if early.quantile or min(each.unusual for each in early.arms.values()) < _FEWEST_VALUES:
+        return None
+    # A fading effect would itself pass for noise between days, so only the early days' counts.
+    means = [_means(each, arm, early.widening or 1.0) for each in (early, whole)]
+    has_lift = all(each.control > _SURELY_POSITIVE * each.control_se for each in means)
+    scales: list[Scale] = ["relative" if has_lift else "difference"]
+    if whole.kind == "rate" and not series.is_final:  # a lift must fall as the rates near 100%
+        scales.append("difference")
+    correlation, p_values = schedule.likely_correlations.between(turn, last), []
+    for scale in scales:
+        (first, first_se), (both, se) = (each.effect(scale) for each in means)
+        spread = np.sqrt((first_se - se) ** 2 + 2 * (1 - correlation) * first_se * se)
+        p_values.append(_p_value(first, first - both, spread))
+    first, both = (each.effect(scales[0])[0] for each in means)
+    share = schedule.units[turn] / schedule.units[last]
+    share *= means[0].control / means[1].control if has_lift and whole.kind != "ratio" else 1
+    if not 0 < share < 0.9:
+        later = f"{_text(both, scales[0])} over all the days"
+    else:
+        later = f"about {_text((both - share * first) / (1 - share), scales[0])} since"
+    return _Change(
+        max(p_values), f"{_text(first, scales[0])} up to {schedule.date(turn)}, and {later}"
+    )
+
+
+def _by_exposure(schedule: Schedule, arm: str) -> _Change | None:
+    if (found := schedule.timeline.tenure(schedule.days[-1]).get(arm)) is None:
+        return None
+    first = plural(found.days, "day") if found.days >= 1 else plural(24 * found.days, "hour")
+    early, late = (_text(float(np.expm1(each)), "relative") for each in (found.early, found.late))
+    finding = f"{early} in each unit's first {first.removeprefix('1 ')}, and {late} afterwards"
+    return _Change(_p_value(found.early, found.early - found.late, found.se), finding)
+
+
+def fading(schedule: Schedule, arm: str) -> Check:
+    changes = list(filter(None, (_by_date(schedule, arm), _by_exposure(schedule, arm))))
+    if not changes:
+        return Check("pass", "These data cannot show whether the effect fades.")
+    p_value = min(len(changes) * min(changes).p_value, 1.0)
+    if p_value >= WARN_UNDER:
+        return Check("pass", f"There is no clear sign that the effect of {arm} fades.", p_value)
+    found = [each.finding for each in changes if len(changes) * each.p_value < WARN_UNDER]
+    return Check(
+        "warn",
+        f"The effect of {arm} is fading: it was {'; and it was '.join(found)}. The later figure is "
+        "the better guide to what will last.",
+        p_value,
+    )
+
+
+def unsettled_values(schedule: Schedule) -> dict[str, Check]:
+    """One row a unit may hold a total so far, which is lower the later the unit entered."""
+    name, series = next(iter(schedule.timeline.series.items()))
+    if not series.is_final or schedule.timeline.wait or len(schedule.days) < 2 * _FEWEST_LOOKS:
+        return {}
+    summaries = [schedule.summaries(look)[name] for look in range(len(schedule.days))]
+    if summaries[0].kind not in ("rate", "mean"):
+        return {}
+    sums = np.array([[(a.units, a.units * a.observed) for a in s.arms.values()] for s in summaries])
+    units, totals = np.diff(sums.sum(axis=1), axis=0, prepend=0.0).T
+    parts = np.array_split(np.arange(units.size), 4)
+    means = np.array([totals[part].sum() / max(units[part].sum(), 1) for part in parts])
+    se = np.sqrt(summaries[-1].pooled_variance * 8 / units.sum())
+    if not (np.all(np.diff(means) < 0) and 0 <= means[-1] < min(0.7 * means[0], means[0] - 5 * se)):
+        return {}
+    message = (
+        f"The later units entered, the lower their {name!r} is ({number(means[0])} at first, and "
+        f"{number(means[-1])} lately). If each row holds a total so far, which grows from one "
+        "export to the next, earlier days cannot be replayed and false wins are more frequent. "
+        "Give a row for each unit and day with `unit`, an event log, or running totals."
+    )
+    return {"final_values": Check("warn", message)}

@@ -1,0 +1,105 @@
+"""Go through the days in order, and find the decisions that they reach."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from credo.analysis.judging import Judge
+from credo.analysis.result import Decision
+from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError
+from credo.core.result import Check
+from credo.data.summaries import Experiment
+from credo.monitoring.looks import Look
+from credo.monitoring.schedule import Schedule
+from credo.monitoring.splits import OF_ALL_DAYS, Splits
+
+
+class Step(NamedTuple):
+    """A look, the treatments that were still in the test, and what that day alone would say."""
+
+    look: Look
+    arms: list[str]
+    decision: Decision
+
+    @property
+    def leader(self) -> str:
+        return self.look.leader(self.arms)
+
+
+class Checked(NamedTuple):
+    """A step with its day's whole experiment, whose checks may have voided its decision."""
+
+    step: Step
+    experiment: Experiment
+    checks: dict[str, Check]
+
+
+@dataclass
+class Replay:
+    steps: list[Step] = field(default_factory=list)
+    harmful: dict[str, str] = field(default_factory=dict)  # the date on which each arm was found so
+    verdicts: list[Checked] = field(default_factory=list)  # the last one stands
+
+    def decision_on(self, place: int) -> Decision:
+        reached = [each.step.decision for each in self.verdicts if each.step.look.place <= place]
+        return reached[-1] if reached else "continue"
+
+
+def _looks(schedule: Schedule, judge: Judge) -> Iterator[Look]:
+    for place in range(len(schedule.days)):
+        try:
+            yield Look.taken(schedule, place, judge)
+        except CredoError:  # a prior may have no meaning yet, as a lift has none over a zero
+            if place == len(schedule.days) - 1:
+                raise
+
+
+def _decision(look: Look, arms: list[str]) -> Decision:
+    is_last = look.place == look.schedule.last
+    verdict, ending = DecisionRule.decide([look.treatment(arm) for arm in arms], is_last)
+    if ending is None:
+        return "continue"
+    return "futile" if ending == "futility" and not is_last else verdict
+
+
+def checked(step: Step, splits: Splits) -> Checked:
+    look, schedule = step.look, step.look.schedule
+    experiment = schedule.timeline.experiment_on(schedule.days[look.place])
+    arms = [schedule.timeline.arms[0], *step.arms]
+    checks = splits.checks(experiment, look.place, arms, step.decision != "continue")
+    has_failed = any(check.status == "fail" for check in checks.values())
+    return Checked(step._replace(decision="invalid") if has_failed else step, experiment, checks)
+
+
+def _stands(replay: Replay, decision: Decision) -> bool:
+    """Only the first decision counts. But futility is advice, so a later win takes its place."""
+    if not replay.verdicts:
+        return decision != "continue"
+    since = (
+        replay.steps[replay.steps.index(replay.verdicts[-1].step) :] if decision == "ship" else []
+    )
+    return bool(since) and {step.decision for step in since[:-1]} <= {"futile", "continue"}
+
+
+def replayed(schedule: Schedule, judge: Judge, splits: Splits) -> Replay:
+    replay, (control, *arms) = Replay(), schedule.timeline.arms
+    for look in _looks(schedule, judge):
+        is_valid = not splits.fail(look.place, [control, *arms])
+        step = Step(look, arms, _decision(look, arms) if is_valid else "invalid")
+        replay.steps.append(step)
+        is_final = bool(replay.verdicts) and replay.verdicts[-1].step.decision != "futile"
+        if not is_final and _stands(replay, step.decision):
+            replay.verdicts.append(checked(step, splits))
+        elif not is_final and step.decision in ("continue", "futile"):
+            found = [arm for arm in arms if look.treatment(arm).is_harmful]
+            replay.harmful |= dict.fromkeys(found, schedule.date(look.place))
+            arms = [arm for arm in arms if arm not in found]
+    if not replay.verdicts or any(map(is_undated_failure, replay.verdicts[-1].checks.items())):
+        replay.verdicts = [checked(replay.steps[-1]._replace(decision="continue"), splits)]
+    return replay
+
+
+def is_undated_failure(named: tuple[str, Check]) -> bool:
+    """It is of all the rows, and so voids what any earlier day seemed to say."""
+    return named[0] in OF_ALL_DAYS and named[1].status == "fail"

@@ -1,0 +1,113 @@
+"""From a replay to the result: a whole analysis of the day that decided, and what came after."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from scipy.special import ndtr
+
+from credo.analysis import notes
+from credo.analysis.findings import with_findings
+from credo.analysis.pairs import between_treatments
+from credo.analysis.savings import with_days_saved
+from credo.analysis.segments import segments_by
+from credo.core.mentions import mention, worded
+from credo.core.spending import CorrelatedLooks
+from credo.data.daily.timeline import date_of
+from credo.data.export import Export
+from credo.data.summaries import Experiment
+from credo.monitoring import reasons
+from credo.monitoring.days import Reach, days_of
+from credo.monitoring.fading import fading, unsettled_values
+from credo.monitoring.remaining import remaining_after
+from credo.monitoring.replay import Checked, Replay
+from credo.monitoring.result import DatedVerdict, Monitoring
+from credo.monitoring.schedule import Schedule
+
+
+def _as_judged(reached: Checked) -> Experiment:
+    """With the very summaries that the day was decided on."""
+    look, metrics = reached.step.look, dict(reached.experiment.metrics)
+    for name, daily in look.schedule.summaries(look.place).items():
+        whole = metrics[name]
+        metrics[name] = replace(daily, empty=whole.empty, uptake=whole.uptake, cap=whole.cap)
+    return replace(reached.experiment, metrics=metrics)
+
+
+def _about_days(schedule: Schedule, export: Export) -> list[str]:
+    found, series = [], next(iter(schedule.timeline.series.values()))
+    if isinstance(next(iter(schedule.correlations.values())), CorrelatedLooks):
+        found.append("Units return, so the correlation between days was computed from their rows.")
+    elif not series.is_final:
+        hint = " Daily totals or rows of units would decide a little sooner." * export.cumulative
+        found.append(f"The boundaries are safe even if units return and their values change.{hint}")
+    if schedule.last < len(schedule.days) - 1:
+        found.append(
+            f"The horizon was reached on {schedule.date(int(schedule.last))}. Later days cannot "
+            "ship, because the false-win rate is spent."
+        )
+    if day := schedule.unfinished:
+        found.append(
+            f"{date_of(day.day)} was left out as unfinished, since {day.reason}. If it is "
+            f"complete, add {mention('as_of', str(date_of(day.day + 1)))}."
+        )
+    return [worded(note) for note in found]
+
+
+def result_of(
+    replay: Replay, level: float | None, export: Export, inputs: dict[str, Any]
+) -> Monitoring:
+    reached, today = replay.verdicts[-1], replay.steps[-1]
+    (look, _, decision), best, experiment = reached.step, reached.step.leader, _as_judged(reached)
+    schedule, settings, date = look.schedule, look.judge.settings, look.schedule.date(look.place)
+    reach, terms = Reach.of(schedule, level), schedule.terms
+    mass = 2 * float(ndtr(reach.good[look.place])) - 1  # of an interval that holds on any day
+    judge = replace(look.judge, level=mass, points=reach.points(look.place, settings.rule.sign))
+    metrics, checks = judge.fitted(experiment, reached.checks)
+    is_final = decision not in ("continue", "invalid")
+    if is_final:
+        replace(judge, is_last_look=look.place == schedule.last).refuse_other_readings(
+            experiment, metrics, checks, str(export.unit)
+        )
+    checks |= {"fading": fading(schedule, best if is_final else today.leader)}
+    checks |= unsettled_values(schedule) | reasons.since_the_verdict(replay)
+    arm, reason = best if decision == "ship" else None, reasons.reason(reached, metrics)
+    directions = {name: metric.rule.direction for name, metric in metrics.items()}
+    is_open = decision in ("continue", "futile") and today.look.place < schedule.last
+    return Monitoring(
+        verdict=DatedVerdict(decision, arm, reason, None if decision == "continue" else date),
+        checks=checks,
+        metrics=with_days_saved(
+            with_findings(metrics) if is_final else metrics, experiment.by_date
+        ),
+        segments_by=segments_by(experiment, settings.scale, settings.rule, reach.level),
+        outlook=[],
+        look=None,
+        control=schedule.timeline.arms[0],
+        best_treatment=best,
+        scale=settings.scale,
+        rule=settings.rule,
+        level=reach.level,
+        method=next(iter(metrics.values())).method,
+        notes=[
+            *schedule.timeline.notes,
+            *notes.about_data(experiment, export.missing, bool(export.received)),
+            *_about_days(schedule, export),
+        ],
+        inputs=inputs,
+        allocation=notes.allocation(experiment),
+        flow=experiment.flow,
+        _pairs=partial(
+            between_treatments, experiment.metrics, directions, best, settings, mass, is_final
+        ),
+        days=days_of(replay, reach),
+        date=date,
+        horizon=terms.horizon,
+        daily_rule=terms.daily,
+        false_win_rate=terms.alpha,
+        predictive_futility=terms.predictive_futility,
+        remaining=remaining_after(today) if is_open else None,
+        stopped_early=is_final and look.place < schedule.last,
+        harmful=replay.harmful,
+        unfinished_day=str(date_of(schedule.unfinished.day)) if schedule.unfinished else None,
+    )

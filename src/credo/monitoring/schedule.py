@@ -1,0 +1,149 @@
+"""The looks that the days make, and the boundaries that each of them has."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from credo.core.daily_rule import MOST_DAYS
+from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError
+from credo.core.numerics import Array
+from credo.core.spending import Correlations, MarkovLooks, open_ended
+from credo.data.daily.timeline import Timeline, Unfinished, date_of, of_new_units
+from credo.data.summaries import MetricSummary
+from credo.monitoring.terms import Terms
+
+_REACHED = 0.99  # of the horizon, since a random split seldom lands on it
+_STEEPEST = 4.0  # the power of the units with which information may grow
+
+
+def _progress(summary: MetricSummary, shares: Array) -> float:
+    """The units in a treatment arm. Its share of all the units is free of the split's noise."""
+    units = np.array([arm.units for arm in summary.arms.values()])
+    return float(max(units[1:].max(), units.sum() * shares[1:].max()))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Boundaries are normal scores, and arrays have a value for each look."""
+
+    timeline: Timeline
+    terms: Terms
+    days: list[int]
+    units: Array  # in a treatment arm
+    unfinished: Unfinished | None
+
+    @classmethod
+    def of(cls, timeline: Timeline, terms: Terms, shares: Array) -> "Schedule":
+        """A look is a complete day on which every metric that decides has data in every arm."""
+        if len(timeline.days) > MOST_DAYS:
+            raise CredoError(f"At most {MOST_DAYS:,} days can be monitored. Check `date`.")
+        series, unfinished = list(timeline.series.values()), timeline.unfinished
+        days = [day for day in timeline.days if all(each.on(day) for each in series)]
+        units = np.array([_progress(s, shares) for s in map(series[0].on, days) if s])
+        is_full = days and terms.horizon and units[-1] >= _REACHED * terms.horizon
+        if unfinished and unfinished.only_small and is_full:
+            unfinished = None  # enrolment stopped during that day
+        days = [day for day in days if not unfinished or day < unfinished.day]
+        if not days:
+            last = (
+                unfinished and f", and {date_of(unfinished.day)} is not over: {unfinished.reason}"
+            )
+            raise CredoError(
+                f"No complete day has enough data in every arm yet{last or ''}. Run this again "
+                "tomorrow, or say up to when the data are complete with `as_of`."
+            )
+        return cls(timeline, terms, days, units[: len(days)], unfinished)
+
+    def summaries(self, look: int) -> dict[str, MetricSummary]:
+        found = {name: each.on(self.days[look]) for name, each in self.timeline.series.items()}
+        return {name: summary for name, summary in found.items() if summary}
+
+    def date(self, look: int) -> str:
+        return str(date_of(self.days[look]))
+
+    @cached_property
+    def elapsed(self) -> Array:
+        """The days that the test has run. Stray units from before its start count as its first."""
+        return np.maximum(np.array(self.days) - self.timeline.start + 1, 1)
+
+    @cached_property
+    def shares(self) -> Array | None:
+        """Of the horizon."""
+        if self.terms.horizon is None:
+            return None
+        shares = np.maximum.accumulate(self.units / self.terms.horizon)
+        return np.where(shares >= _REACHED, 1.0, shares)
+
+    @cached_property
+    def may_ship(self) -> Array:
+        """From the least number of days, up to the look that reaches the horizon."""
+        is_open = np.arange(len(self.days)) <= self.last
+        return np.asarray(is_open & (self.elapsed >= self.terms.daily.min_days))
+
+    @cached_property
+    def last(self) -> float:
+        """The final look, or infinity if it has not come."""
+        if self.shares is None:
+            return np.inf
+        ends = np.flatnonzero((self.shares == 1) & (self.elapsed >= self.terms.daily.min_days))
+        return ends[0] if ends.size else np.inf
+
+    @cached_property
+    def correlations(self) -> dict[str, Correlations]:
+        return {name: each.correlations(self.days) for name, each in self.timeline.series.items()}
+
+    @cached_property
+    def likely_correlations(self) -> Correlations:
+        """Of the deciding metric, for forecasts, which should not assume the worst."""
+        name, own = next(iter(self.correlations.items()))
+        if not isinstance(own, MarkovLooks):
+            return own
+        return of_new_units([self.summaries(look)[name] for look in range(len(self.days))])
+
+    def boundary(self, alpha: float, names: list[str], has_end: bool) -> Array:
+        """The highest that any of these metrics needs, to keep to this error rate."""
+        spent = open_ended(alpha, self.elapsed)
+        if has_end:
+            spent = self.terms.daily.spent(alpha, self.elapsed, self.shares)
+        return np.asarray(np.max([self.correlations[name].boundary(spent) for name in names], 0))
+
+    @cached_property
+    def success(self) -> Array:
+        return self.boundary(self.terms.alpha, list(self.correlations)[:1], True)
+
+    @cached_property
+    def safety(self) -> Array:
+        names = list(self.correlations)[1:]
+        return self.boundary(1 - self.terms.rule.safety, names, True) if names else self.success
+
+    @cached_property
+    def harm(self) -> Array:
+        """It never runs out, and the deciding metric shares it with the guardrails."""
+        assert self.terms.rule.harm
+        names = list(self.correlations)
+        return self.boundary((1 - self.terms.rule.harm.threshold) / len(names), names, False)
+
+    def rule(self, look: int) -> DecisionRule:
+        rule = self.terms.rule
+        assert rule.harm
+        return replace(
+            rule,
+            success=rule.success.at_z(self.success[look]),
+            harm=rule.harm.at_z(self.harm[look]),
+            safety=float(ndtr(self.safety[look])),
+        )
+
+    def growth(self, look: int) -> float:
+        """The power of the units with which information has grown: over 1 where units return."""
+        if next(iter(self.timeline.series.values())).is_final:
+            return 1.0
+        half = max(
+            int(np.searchsorted(self.units[: look + 1], self.units[look] / 2, "right")) - 1, 0
+        )
+        if (ratio := self.units[half] / self.units[look]) > _REACHED:
+            return 1.0
+        correlation = max(self.likely_correlations.between(half, look), 1e-6)
+        return float(np.clip(2 * np.log(correlation) / np.log(ratio), 1, _STEEPEST))

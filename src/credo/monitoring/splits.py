@@ -1,0 +1,78 @@
+"""The checks on the split, in a form that is safe to repeat every day.
+
+The days share the checks' level as a test with no end shares its error rates. On the one day that
+gives a verdict, the checks of `analyze` apply as they are.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from credo.analysis.checks import design_checks
+from credo.core.numerics import Array
+from credo.core.result import Check
+from credo.core.spending import open_ended
+from credo.data.daily.timeline import date_of
+from credo.data.splits import FAIL_UNDER, Breakdown, split_p_value
+from credo.data.summaries import Experiment
+from credo.monitoring.schedule import Schedule
+
+OF_ALL_DAYS = ("filter_balance", "units_in_two_arms", "arm_coverage")  # they have no date
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`arms` are always those that are still in the test, so that a harmful one can be stopped."""
+
+    schedule: Schedule
+    shares: Array
+    is_stated: bool  # by the user, so that the shares hold even over strata
+    has_strata: bool
+    drops: bool  # empty cells
+
+    def _of(self, look: int, arms: Sequence[str]) -> tuple[Breakdown, Array]:
+        timeline = self.schedule.timeline
+        places = [timeline.arms.index(arm) for arm in arms]
+        last = str(date_of(self.schedule.days[look] - timeline.wait))
+        tables = [{k: n[places] for k, n in t.items() if k <= last} for t in timeline.units.tables]
+        units = replace(timeline.units, arms=list(arms), tables=list(filter(None, tables)))
+        return units, self.shares[places] / self.shares[places].sum()
+
+    def _level(self, look: int) -> float:
+        spent = open_ended(FAIL_UNDER, np.append(0, self.schedule.elapsed)[look : look + 2])
+        return float(spent[1] - spent[0]) / 2  # half for the sizes, and half for their dates
+
+    def fail(self, look: int, arms: Sequence[str]) -> bool:
+        if self.has_strata and not self.is_stated:
+            return False
+        units, shares = self._of(look, arms)
+        p_value = split_p_value(np.sum(list(units.overall.values()), axis=0), shares)
+        p_value = p_value if self.has_strata else min(p_value, units.p_value(shares))
+        return p_value < self._level(look)
+
+    def checks(
+        self, experiment: Experiment, look: int, arms: Sequence[str], decides: bool
+    ) -> dict[str, Check]:
+        """All the checks on that day's experiment."""
+        by_date, shares = self._of(look, arms)
+        if len(arms) < len(experiment.units):
+            units = {arm: experiment.units[arm] for arm in arms}
+            experiment = replace(experiment, units=units, segments=())
+        found = design_checks(
+            replace(experiment, by_date=by_date), shares, self.drops, self.is_stated
+        )
+        repeated = {k: c for k, c in found.items() if k in OF_ALL_DAYS or not decides}
+        return found | _doubtful(repeated, self._level(look))
+
+
+def _doubtful(checks: Mapping[str, Check], level: float) -> dict[str, Check]:
+    """Those that fail as one analysis would have it, but not by the level of a daily check."""
+    caveat = "Checked every day, that can happen by chance, but no verdict is given while it lasts."
+    return {
+        name: Check(
+            "warn", f"{check.message} {caveat * (name not in OF_ALL_DAYS)}".strip(), check.p_value
+        )
+        for name, check in checks.items()
+        if check.status == "fail" and (check.p_value or 0.0) >= level
+    }

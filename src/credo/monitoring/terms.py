@@ -1,0 +1,90 @@
+"""The rule that `monitor` applies, from its options or from a plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from credo.analysis.planned import SavedPlan
+from credo.core.daily_rule import HARM, PREDICTIVE_FUTILITY, DailyRule, checked_futility
+from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError, listed, whole
+from credo.core.evidence import MOST_UNITS
+from credo.core.protocol import Protocol
+from credo.core.rule import Rule
+from credo.core.spending import Spending
+from credo.core.words import plural
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The thresholds of `rule` are those of a single analysis. The days share their error rates."""
+
+    rule: DecisionRule
+    daily: DailyRule
+    horizon: int | None
+    predictive_futility: float
+
+    @property
+    def alpha(self) -> float:
+        """One treatment's false-win rate."""
+        return round(1 - self.rule.success.threshold, 14)
+
+
+def _planned_horizon(saved: SavedPlan) -> int:
+    if len(saved.thresholds) > 1:
+        raise CredoError(
+            f"The plan has several sizes ({listed(saved.thresholds)}). Say which one the test will "
+            "reach with `horizon`."
+        )
+    return next(iter(saved.thresholds))
+
+
+def planned_rule(protocol: Protocol) -> DecisionRule:
+    """Without what the plan added to its thresholds for its own looks."""
+    protocol.refuse_unless_monitorable()
+    rule = protocol.with_threshold(1 - protocol.false_win_rate).rule
+    return replace(rule, safety=1 - (1 - rule.breach) / protocol.treatments)
+
+
+def terms_of(
+    rule: DecisionRule,
+    guardrails: Mapping[str, Rule],
+    saved: SavedPlan | None,
+    horizon: int | None,
+    boundary: Spending | None,
+    min_days: int | None,
+    predictive_futility: float | None,
+    harm: float | None,
+) -> Terms:
+    """An option that is given takes the place of the plan's."""
+    daily, least_chance = DailyRule(), PREDICTIVE_FUTILITY
+    if saved:
+        protocol = saved.protocol
+        daily = protocol.daily or DailyRule(protocol.looks.spending or daily.boundary)
+        if protocol.daily or protocol.predictive_futility or rule.futility:
+            least_chance = protocol.predictive_futility
+        horizon = _planned_horizon(saved) if horizon is None else horizon
+    if horizon is None and (boundary or predictive_futility):
+        raise CredoError(
+            f"`{'boundary' if boundary else 'predictive_futility'}` is for a test with an end. "
+            "Give the most units that a treatment arm will get as `horizon`, or give `plan`."
+        )
+    if harm is not None or not rule.harm:
+        rule = rule.with_harm(HARM if harm is None else harm)
+    stated = [each.threshold for each in guardrails.values() if not each.adjustable]
+    chance = checked_futility(least_chance if predictive_futility is None else predictive_futility)
+    return Terms(
+        replace(rule, safety=max([rule.safety, *stated])),
+        DailyRule(boundary or daily.boundary, daily.min_days if min_days is None else min_days),
+        None if horizon is None else whole("horizon", horizon, 1, MOST_UNITS),
+        0.0 if horizon is None else chance,
+    )
+
+
+def about_plan(saved: SavedPlan | None) -> list[str]:
+    if not saved or saved.protocol.daily:
+        return []
+    looks = plural(saved.protocol.looks.count, "look")
+    return [
+        f"The plan has {looks}, and its false-win rate is spread over daily ones instead. The "
+        "chance of success is a little lower than it says, and the test is usually shorter."
+    ]

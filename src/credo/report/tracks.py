@@ -1,0 +1,57 @@
+"""A monitored test's days as they are drawn: as a lift where there is one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from credo.core.numerics import Array
+from credo.monitoring.result import Monitoring
+from credo.report.phrases import SCALE_NAMES, difference_scale
+
+_FIELDS = ("estimate", "lower", "upper", "ship_at", "futile_at", "harm_at")
+
+
+@dataclass(frozen=True)
+class Track:
+    """Each array has a value for every day, which is NaN where there is none."""
+
+    scale: str | None
+    name: str
+    estimate: Array
+    lower: Array
+    upper: Array
+    ship: Array
+    futile: Array
+    harm: Array
+
+    def interval(self, at: int) -> tuple[float, float, float]:
+        return float(self.estimate[at]), float(self.lower[at]), float(self.upper[at])
+
+    @property
+    def view(self) -> tuple[float, float] | None:
+        """The range to show. The first days' intervals are too wide to set it."""
+        later = slice(min(len(self.estimate) // 3, 6), None)
+        parts = [
+            self.estimate[later],
+            self.ship,
+            self.harm[later],
+            self.lower[-1:],
+            self.upper[-1:],
+        ]
+        low, high = (end(np.concatenate([[0.0], *parts])) for end in (np.nanmin, np.nanmax))
+        return (low - 0.04 * (high - low), high + 0.04 * (high - low)) if high > low else None
+
+
+def track_of(result: Monitoring) -> Track:
+    """A total grows while its units return, and so does its difference. A lift stays level."""
+    name, metric = result.deciding
+    values = np.array([[getattr(day, field) for day in result.days] for field in _FIELDS], float)
+    controls, scale = np.array([day.control for day in result.days]), str(result.scale)
+    if (
+        scale == "difference"
+        and metric.comparisons[result.best_treatment].rel_uplift
+        and controls[-1] > 0
+    ):
+        values, scale = values / np.where(controls > 0, controls, np.nan), "relative"
+    shown = difference_scale(metric) if scale == "difference" else scale
+    return Track(shown, f"{SCALE_NAMES[shown or scale]} in {metric.label or name}", *values)
