@@ -5,7 +5,16 @@ from importlib import import_module
 
 from benchmarks.timing import Row
 
-MODULES = ["planning", "draws", "rows", "logs", "sensitivity", "pooling", "simulation"]
+MODULES = [
+    "planning",
+    "draws",
+    "rows",
+    "logs",
+    "monitoring",
+    "sensitivity",
+    "pooling",
+    "simulation",
+]
 
 
 def _ratio(faster: float) -> str:

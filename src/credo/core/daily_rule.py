@@ -47,11 +47,11 @@ class DailyRule:
         object.__setattr__(self, "min_days", whole("min_days", self.min_days, 0, MOST_DAYS))
 
     def spent(self, alpha: float, days: Array, shares: Array | None) -> Array:
-        """Of the false-win rate, by these days and shares of the horizon, if there is one."""
+        """Of the false-win rate, by these days and shares of the information, if it ends."""
         if shares is None:
             due = open_ended(alpha, days)
         else:
-            due = lan_demets(self.boundary, alpha, np.maximum.accumulate(shares))
+            due = lan_demets(self.boundary, alpha, shares)
         return np.where(days >= self.min_days, due, 0.0)
 
     def chance_of_success(self, z: Values, share: Values, alpha: float, today: Values) -> Values:

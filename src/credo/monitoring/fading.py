@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from credo.analysis.checks import WARN_UNDER
 from credo.core.evidence import Means
+from credo.core.numerics import t_over_normal
 from credo.core.result import Check
 from credo.core.scales import Scale
 from credo.core.words import number, plural
@@ -26,12 +27,30 @@ def _p_value(early: float, fall: float, se: float) -> float:
     return float(min(2 * ndtr(-np.sign(early) * fall / se), 1.0)) if se > 0 else 1.0
 
 
-def _means(summary: MetricSummary, arm: str, widening: float) -> Means:
-    """With this widening for rows that vary, in place of the summary's own."""
+def _variance_between_days(summaries: list[MetricSummary], arm: str) -> float | None:
+    """For totals that vary more than their units explain, what each unit adds to the noise.
+
+    A fading effect would itself pass for such noise, so only steps from one day to the next count.
+    """
+    whole, own = summaries[-1], summaries[-1].arms[arm]
+    if not (whole.widening or own.dof < own.n / 10):
+        return None
+    pairs = [(next(iter(each.arms.values())), each.arms[arm]) for each in summaries]
+    sums = np.array([[(a.units, a.units * a.observed) for a in pair] for pair in pairs])
+    added = np.diff(sums, axis=0, prepend=0.0)
+    units, totals = added[added[:, :, 0].min(axis=1) > 0].transpose(2, 0, 1)
+    effects, sizes = np.diff(totals / units)[:, 0], (1 / units).sum(axis=1)
+    if effects.size < _FEWEST_LOOKS:
+        return None
+    seen = np.mean(np.diff(effects) ** 2 / (sizes[1:] + sizes[:-1]))
+    explained = own.variance * own.units / own.n / whole.widening**2 if whole.widening else 0.0
+    return float(max(seen * t_over_normal(effects.size / 2) ** 2, explained))
+
+
+def _means(summary: MetricSummary, arm: str, variance: float | None) -> Means:
     arms = next(iter(summary.arms.values())), summary.arms[arm]
-    ses = [np.sqrt(a.variance / a.n) * widening / (summary.widening or 1.0) for a in arms]
-    dof = min(each.dof for each in arms) if summary.kind != "rate" else np.inf
-    return Means(arms[0].estimate, ses[0], arms[1].estimate, ses[1], dof=dof).normal_approximation()
+    ses = [np.sqrt(a.variance / a.n if variance is None else variance / a.units) for a in arms]
+    return Means(arms[0].estimate, ses[0], arms[1].estimate, ses[1])
 
 
 def _text(effect: float, scale: Scale) -> str:
@@ -47,21 +66,23 @@ def _turning_points(schedule: Schedule) -> list[int]:
 
 
 def _by_date(schedule: Schedule, arm: str) -> _Change | None:
-    found = list(filter(None, (_since(schedule, arm, each) for each in _turning_points(schedule))))
+    variance = _variance_between_days(schedule.deciding, arm)
+    changes = (_since(schedule, arm, turn, variance) for turn in _turning_points(schedule))
+    found = list(filter(None, changes))
     return min(found)._replace(p_value=min(len(found) * min(found).p_value, 1.0)) if found else None
 
 
-def _since(schedule: Schedule, arm: str, turn: int) -> _Change | None:
+def _since(schedule: Schedule, arm: str, turn: int, variance: float | None) -> _Change | None:
     """An earlier look's estimate against today's, which differ only by what the later days did."""
-    last, (name, series) = len(schedule.days) - 1, next(iter(schedule.timeline.series.items()))
-    early, whole = (schedule.summaries(look)[name] for look in (turn, last))
+    last, early, whole = len(schedule.days) - 1, schedule.deciding[turn], schedule.deciding[-1]
     if early.quantile or min(each.unusual for each in early.arms.values()) < _FEWEST_VALUES:
         return None
-    # A fading effect would itself pass for noise between days, so only the early days' counts.
-    means = [_means(each, arm, early.widening or 1.0) for each in (early, whole)]
+    means = [_means(each, arm, variance) for each in (early, whole)]
     has_lift = all(each.control > _SURELY_POSITIVE * each.control_se for each in means)
     scales: list[Scale] = ["relative" if has_lift else "difference"]
-    if whole.kind == "rate" and not series.is_final:  # a lift must fall as the rates near 100%
+    if (
+        whole.kind == "rate" and not schedule.values_are_final
+    ):  # a lift must fall as the rates near 100%
         scales.append("difference")
     correlation, p_values = schedule.likely_correlations.between(turn, last), []
     for scale in scales:
@@ -107,10 +128,13 @@ def fading(schedule: Schedule, arm: str) -> Check:
 
 def unsettled_values(schedule: Schedule) -> dict[str, Check]:
     """One row a unit may hold a total so far, which is lower the later the unit entered."""
-    name, series = next(iter(schedule.timeline.series.items()))
-    if not series.is_final or schedule.timeline.wait or len(schedule.days) < 2 * _FEWEST_LOOKS:
+    summaries, name = schedule.deciding, schedule.deciding[0].name
+    if (
+        not schedule.values_are_final
+        or schedule.timeline.wait
+        or len(schedule.days) < 2 * _FEWEST_LOOKS
+    ):
         return {}
-    summaries = [schedule.summaries(look)[name] for look in range(len(schedule.days))]
     if summaries[0].kind not in ("rate", "mean"):
         return {}
     sums = np.array([[(a.units, a.units * a.observed) for a in s.arms.values()] for s in summaries])

@@ -29,10 +29,10 @@ class Look:
         judge = replace(judge, settings=replace(judge.settings, decision=schedule.rule(place)))
         return cls(schedule, place, judge, judge.contrasts(schedule.summaries(place)))
 
-    @cached_property
+    @property
     def summary(self) -> MetricSummary:
         """Of the deciding metric."""
-        return next(iter(self.schedule.summaries(self.place).values()))
+        return self.schedule.deciding[self.place]
 
     @property
     def deciding(self) -> Mapping[str, Contrast]:
@@ -49,8 +49,8 @@ class Look:
     @cached_property
     def information(self) -> float | None:
         """The share of it that has come, if there is a horizon."""
-        shares = self.schedule.shares
-        return None if shares is None else shares[self.place] ** self.schedule.growth(self.place)
+        shares, growths = self.schedule.shares, self.schedule.growths
+        return None if shares is None else float(shares[self.place] ** growths[self.place])
 
     def precision_share(self, arm: str, information: Values) -> Values:
         """Today's posterior precision, as a share of that when today has this share of the data."""

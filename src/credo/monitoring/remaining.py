@@ -10,7 +10,7 @@ from credo.core.numerics import Array, probit
 from credo.core.spending import HALF_SPENT, MarkovLooks, open_ended
 from credo.monitoring.replay import Step
 from credo.monitoring.result import Remaining
-from credo.monitoring.schedule import Schedule
+from credo.monitoring.schedule import Schedule, spending_times
 
 _STEADY = 0.85  # the last week's pace, as a share of the whole test's, from which it is steady
 _LOOKS, _PATHS = 40, 4000
@@ -55,12 +55,12 @@ def remaining_after(step: Step) -> Remaining | None:
     units = np.maximum.accumulate(np.append(schedule.units, units_after(more)))
     shares = np.minimum(units / (terms.horizon or units[-1]), 1.0)
     shares[-1] = 1.0
-    information = shares ** schedule.growth(look.place)
+    growths = np.pad(schedule.growths, (0, more.size), "edge")
+    information = shares ** growths[-1]
+    times = spending_times(shares, growths) if terms.horizon else None
     looks, harm = MarkovLooks.of_information(information), terms.rule.harm
     assert harm is not None
-    to_ship = looks.boundary(
-        terms.daily.spent(terms.alpha, elapsed, shares if terms.horizon else None)
-    )[now:]
+    to_ship = looks.boundary(terms.daily.spent(terms.alpha, elapsed, times))[now:]
     to_go_on = -looks.boundary(open_ended(1 - harm.threshold, elapsed))[now:]
     today = look.precision_share(step.leader, information[now - 1] / information[now - 1 :])
     may_ship = elapsed[now:] >= terms.daily.min_days

@@ -35,10 +35,10 @@ def _as_judged(reached: Checked) -> Experiment:
 
 
 def _about_days(schedule: Schedule, export: Export) -> list[str]:
-    found, series = [], next(iter(schedule.timeline.series.values()))
+    found = []
     if isinstance(next(iter(schedule.correlations.values())), CorrelatedLooks):
         found.append("Units return, so the correlation between days was computed from their rows.")
-    elif not series.is_final:
+    elif not schedule.values_are_final:
         hint = " Daily totals or rows of units would decide a little sooner." * export.cumulative
         found.append(f"The boundaries are safe even if units return and their values change.{hint}")
     if schedule.last < len(schedule.days) - 1:

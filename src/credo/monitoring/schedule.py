@@ -11,18 +11,34 @@ from credo.core.decision import DecisionRule
 from credo.core.errors import CredoError
 from credo.core.numerics import Array
 from credo.core.spending import Correlations, MarkovLooks, open_ended
-from credo.data.daily.timeline import Timeline, Unfinished, date_of, of_new_units
+from credo.data.daily.timeline import (
+    Timeline,
+    Unfinished,
+    date_of,
+    likeliest_correlations,
+    summaries_on,
+)
 from credo.data.summaries import MetricSummary
 from credo.monitoring.terms import Terms
 
 _REACHED = 0.99  # of the horizon, since a random split seldom lands on it
-_STEEPEST = 4.0  # the power of the units with which information may grow
+_STEEPEST = 12.0  # the power of the units with which information may grow
 
 
 def _progress(summary: MetricSummary, shares: Array) -> float:
     """The units in a treatment arm. Its share of all the units is free of the split's noise."""
     units = np.array([arm.units for arm in summary.arms.values()])
     return float(max(units[1:].max(), units.sum() * shares[1:].max()))
+
+
+def spending_times(shares: Array, growths: Array) -> Array:
+    """From each look's share of the units, and the power of those with which information grows.
+
+    That power is estimated anew each day. So a look uses up the same part of the remaining time as
+    it brought of the information that then seemed to remain, and the time never stalls.
+    """
+    left_before = 1 - np.append(0.0, shares[:-1]) ** growths
+    return np.asarray(1 - np.cumprod((1 - shares**growths) / np.maximum(left_before, 1e-300)))
 
 
 @dataclass(frozen=True)
@@ -61,13 +77,22 @@ class Schedule:
         found = {name: each.on(self.days[look]) for name, each in self.timeline.series.items()}
         return {name: summary for name, summary in found.items() if summary}
 
+    @cached_property
+    def deciding(self) -> list[MetricSummary]:
+        """That metric at each look."""
+        return summaries_on(next(iter(self.timeline.series.values())).on, self.days)
+
+    @property
+    def values_are_final(self) -> bool:
+        return next(iter(self.timeline.series.values())).is_final
+
     def date(self, look: int) -> str:
         return str(date_of(self.days[look]))
 
     @cached_property
     def elapsed(self) -> Array:
         """The days that the test has run. Stray units from before its start count as its first."""
-        return np.maximum(np.array(self.days) - self.timeline.start + 1, 1)
+        return np.asarray(np.maximum(np.array(self.days) - self.timeline.start + 1, 1))
 
     @cached_property
     def shares(self) -> Array | None:
@@ -76,6 +101,10 @@ class Schedule:
             return None
         shares = np.maximum.accumulate(self.units / self.terms.horizon)
         return np.where(shares >= _REACHED, 1.0, shares)
+
+    @cached_property
+    def growths(self) -> Array:
+        return np.array([self._growth(look) for look in range(len(self.days))])
 
     @cached_property
     def may_ship(self) -> Array:
@@ -98,16 +127,16 @@ class Schedule:
     @cached_property
     def likely_correlations(self) -> Correlations:
         """Of the deciding metric, for forecasts, which should not assume the worst."""
-        name, own = next(iter(self.correlations.items()))
-        if not isinstance(own, MarkovLooks):
-            return own
-        return of_new_units([self.summaries(look)[name] for look in range(len(self.days))])
+        own = next(iter(self.correlations.values()))
+        is_known = self.values_are_final or not isinstance(own, MarkovLooks)
+        return own if is_known else likeliest_correlations(self.deciding)
 
     def boundary(self, alpha: float, names: list[str], has_end: bool) -> Array:
         """The highest that any of these metrics needs, to keep to this error rate."""
         spent = open_ended(alpha, self.elapsed)
         if has_end:
-            spent = self.terms.daily.spent(alpha, self.elapsed, self.shares)
+            times = None if self.shares is None else spending_times(self.shares, self.growths)
+            spent = self.terms.daily.spent(alpha, self.elapsed, times)
         return np.asarray(np.max([self.correlations[name].boundary(spent) for name in names], 0))
 
     @cached_property
@@ -136,14 +165,16 @@ class Schedule:
             safety=float(ndtr(self.safety[look])),
         )
 
-    def growth(self, look: int) -> float:
+    def _growth(self, look: int) -> float:
         """The power of the units with which information has grown: over 1 where units return."""
-        if next(iter(self.timeline.series.values())).is_final:
+        if self.values_are_final:
             return 1.0
-        half = max(
-            int(np.searchsorted(self.units[: look + 1], self.units[look] / 2, "right")) - 1, 0
+        halves = (
+            np.searchsorted(each[:look], each[look] / 2, "right")
+            for each in (self.units, self.elapsed)
         )
-        if (ratio := self.units[half] / self.units[look]) > _REACHED:
+        half = max(int(max(halves)) - 1, 0)
+        if (ratio := self.units[half] / self.units[look]) >= 1:
             return 1.0
         correlation = max(self.likely_correlations.between(half, look), 1e-6)
         return float(np.clip(2 * np.log(correlation) / np.log(ratio), 1, _STEEPEST))

@@ -38,7 +38,7 @@ class DailyLooks(Looks):
         return int(np.searchsorted(self.days, self.rule.min_days))
 
     def spent(self, alpha: float) -> Array:
-        return self.rule.spent(alpha, np.array(self.days), self.unit_shares)
+        return self.rule.spent(alpha, np.array(self.days), self.fractions)
 
     def harm_z(self, harm: Rule) -> Array:
         spent = open_ended(1 - harm.threshold, np.array(self.days))

@@ -159,10 +159,6 @@ class DailySums:
             names,
         )
 
-    @property
-    def days(self) -> list[int]:
-        return sorted(set(self._changes[0].tolist()))
-
     @cached_property
     def _groups(self) -> tuple[list[tuple[str, str]], Array, Array]:
         """Each (stratum, arm); the one that each cell is in; and each cell's arm."""

@@ -7,7 +7,7 @@ from credo.data.daily.spells import Spells
 from credo.data.daily.timeline import Tenure
 from credo.data.durations import DAY
 from credo.data.moments import Moments, Variable, moments_by
-from credo.data.queries import Frame
+from credo.data.queries import Frame, collected
 from credo.data.storing import moved
 from credo.data.values import parts
 
@@ -23,10 +23,12 @@ def _from_spells(spells: Spells, day: int, first_days: int) -> tuple[Frame, list
     frame, end = spells.units.frame.filter(nw.col("day") <= day), nw.col("until")
     cut = (nw.col("entry") + first_days - 1).clip(upper_bound=day)
     early = frame.filter((nw.col("day") <= cut) & (end.is_null() | (end > cut)))
-    early = early.select("place", **{f"early_{key}": nw.col(key) for key in keys})
-    latest = frame.filter(end.is_null() | (end > day)).select("place", "group", *keys)
+    early = early.select(**{f"early_{key}": nw.col(key) for key in keys})
+    latest = frame.filter(end.is_null() | (end > day)).select("group", *keys)
+    # Each unit has one row in both, and in the same order.
+    both = nw.concat([collected(latest), collected(early)], how="horizontal").lazy()
     late = {f"late_{key}": nw.col(key) - nw.col(f"early_{key}") for key in keys}
-    return latest.join(early, on="place").with_columns(**late), keys
+    return both.with_columns(**late), keys
 
 
 def _from_window(spells: Spells, day: int, length: int) -> tuple[Frame, list[str]]:

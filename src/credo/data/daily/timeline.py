@@ -100,6 +100,19 @@ def of_new_units(summaries: Sequence[MetricSummary]) -> MarkovLooks:
     return MarkovLooks.of_information(total_variances(summaries))
 
 
+def likeliest_correlations(summaries: Sequence[MetricSummary]) -> MarkovLooks:
+    """Where units may return and only summaries are known: by the information on a lift.
+
+    That is exact for a fixed set of units, both for rates and for counts at each unit's own rate.
+    """
+    means = np.array([np.mean([arm.observed for arm in each.arms.values()]) for each in summaries])
+    if summaries[0].kind not in ("rate", "mean") or means.min() <= 0:
+        return of_new_units(summaries)
+    units = np.array([sum(arm.units for arm in each.arms.values()) for each in summaries])
+    information = (units * means) ** 2 / np.maximum(total_variances(summaries), 1e-300)
+    return MarkovLooks.of_information(information)
+
+
 def weakest_correlations(summaries: Sequence[MetricSummary]) -> MarkovLooks:
     """Where units may return and only summaries are known. Lower correlations are safer.
 

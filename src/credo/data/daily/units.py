@@ -15,7 +15,8 @@ from credo.data.breakdowns import count_by
 from credo.data.calendars import daily_units
 from credo.data.daily import ending
 from credo.data.daily.correlation import correlations_of
-from credo.data.daily.spells import Spells, day_of_date, day_of_time, with_returns
+from credo.data.daily.returns import with_returns
+from credo.data.daily.spells import Spells, day_of_date, day_of_time
 from credo.data.daily.sums import DailySums
 from credo.data.daily.tenure import by_tenure
 from credo.data.daily.timeline import (
@@ -177,8 +178,8 @@ def timeline_of_units(rows: Rows, arms: list[str], last: int | None) -> Timeline
     """`last` is the last complete day, if the user stated it. A log has that in its own options."""
     spells, unfinished = _of_log(rows, arms) if rows.log else _of_rows(rows, arms, last)
     series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
-    counted = spells.units.frame if spells.changing else spells.of_metric(0)
-    days = sorted(row["day"] for row in fetch(counted.select("day").unique()))
+    counted = spells.of_metric(0).select("day")
+    days = sorted(row["day"] for row in fetch(grouped(counted, ["day"], n=nw.len())))
     start = day_of(daily_units(units.dated)[0] or min(units.dated))
     if unfinished and not unfinished.reason:
         days, unfinished = [day for day in days if day < unfinished.day], None
