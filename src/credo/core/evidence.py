@@ -87,6 +87,21 @@ class Means(NamedTuple):
         at_margin = scales.convert(margin, margin_scale, scale, self.control)
         return at_margin + slope * self.gap(weight, offset), slope * self.contrast_se(weight)
 
+    def lift_at(self, scores: Values) -> Values:
+        """The lifts that lie these many standard errors above the estimate (Fieller 1954).
+
+        They are infinite where the control is as near as that to zero.
+        """
+        shared, control, treatment = (scores * self.shared_se) ** 2, self.control, self.treatment
+        square = control**2 - (scores * self.control_se) ** 2 - shared
+        cross, constant = (
+            control * treatment - shared,
+            treatment**2 - (scores * self.treatment_se) ** 2 - shared,
+        )
+        root = np.sign(scores * control) * np.sqrt(np.maximum(cross**2 - square * constant, 0))
+        lifts = np.sign(control) * ((cross + root) / np.where(square > 0, square, 1) - 1)
+        return np.where(square > 0, lifts, np.copysign(np.inf, scores))
+
     def normal_approximation(self) -> "Means":
         """With errors widened until a normal's 95% interval matches the Student-t's."""
         wider = t_over_normal(self.dof)

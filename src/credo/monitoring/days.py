@@ -11,7 +11,9 @@ from credo.core import scales
 from credo.core.distributions import normals
 from credo.core.evidence import Counts, Means
 from credo.core.numerics import Array
+from credo.core.result import Interval
 from credo.core.rule import HIGHEST_Z, Rule, critical_estimate
+from credo.core.scales import Scale
 from credo.monitoring.looks import Look
 from credo.monitoring.replay import Replay, Step
 from credo.monitoring.result import Day
@@ -36,9 +38,10 @@ class Reach(NamedTuple):
             return cls(both, both, level)
         harm = schedule.terms.rule.harm
         assert harm is not None
+        false_wins = max(schedule.terms.alpha, 1 - schedule.terms.rule.breach)  # of all treatments
         is_over = np.arange(len(schedule.days)) > schedule.last
         bad = np.where(is_over, schedule.harm, schedule.success)
-        return cls(bad, schedule.harm, round(harm.threshold - schedule.terms.alpha, 12))
+        return cls(bad, schedule.harm, round(harm.threshold - false_wins, 12))
 
     def points(self, place: int, sign: int) -> Array:
         """The median, the lower end and the upper one, as probabilities."""
@@ -46,8 +49,12 @@ class Reach(NamedTuple):
         return np.asarray(ndtr([0.0, -below, above]))
 
 
+def _known(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
 class _Estimates:
-    """One treatment's effect on one day. Everything is a difference until it is `shown`."""
+    """One treatment's effect on one day."""
 
     def __init__(self, look: Look, arm: str) -> None:
         self.look, self.evidence = look, look.deciding[arm].evidence
@@ -57,17 +64,21 @@ class _Estimates:
         arms = self.evidence and self.evidence.arms
         return arms.observed() if isinstance(arms, Counts) else arms or None
 
-    def shown(self, difference: float) -> float | None:
+    def _on_scale(self, difference: float) -> float | None:
         with np.errstate(all="ignore"):
             scale = self.look.judge.settings.scale
-            value = float(scales.convert(difference, "difference", scale, self.look.control))
-        return value if np.isfinite(value) else None
+            return _known(scales.convert(difference, "difference", scale, self.look.control))
 
-    def interval(self, points: Array) -> list[float | None]:
-        if (means := self.means) is None:
-            return [None] * 3
-        ends = means.gap(1.0, 0.0) + means.contrast_se(1.0) * stdtrit(means.dof, points)
-        return [self.shown(end) for end in ends]
+    def interval(self, points: Array, scale: Scale) -> Array:
+        """An end that does not exist is infinite or NaN."""
+        if (means := self.means) is None or not scales.allows(scale, means.control):
+            return np.full(3, np.nan)
+        scores = stdtrit(means.dof, points)
+        with np.errstate(all="ignore"):
+            if scale in ("relative", "log_ratio"):
+                return np.asarray(scales.convert(means.lift_at(scores), "relative", scale))
+            estimate, se = means.effect(scale)
+        return np.asarray(estimate + se * scores)
 
     def crossing(self, rule: Rule, z: float) -> float | None:
         """The estimate at which the probability of passing this rule's margin has the score `z`."""
@@ -84,7 +95,7 @@ class _Estimates:
             else:
                 found = sign * critical_estimate(priors.effect.times(sign), error, sign * margin, z)
         with np.errstate(all="ignore"):
-            return self.shown(scales.convert(found, priors.scale, "difference", means.control))
+            return self._on_scale(scales.convert(found, priors.scale, "difference", means.control))
 
 
 def _futility_bounds(steps: list[Step]) -> Array:
@@ -111,7 +122,9 @@ def _day(step: Step, decision: Decision, reach: Reach, futility: float) -> Day:
     look, arm = step.look, step.leader
     schedule, place, rule = look.schedule, look.place, look.judge.settings.decision
     found, may_ship = _Estimates(look, arm), schedule.may_ship[place]
-    estimate, lower, upper = found.interval(reach.points(place, rule.success.sign))
+    points = reach.points(place, rule.success.sign)
+    estimate, lower, upper = map(_known, found.interval(points, look.judge.settings.scale))
+    lift = found.interval(points, "relative")
     assert rule.harm
     return Day(
         date=schedule.date(place),
@@ -122,6 +135,7 @@ def _day(step: Step, decision: Decision, reach: Reach, futility: float) -> Day:
         estimate=estimate,
         lower=lower,
         upper=upper,
+        lift=Interval(*lift.tolist()) if np.isfinite(lift[0]) else None,
         prob_success=look.deciding[arm].standing.prob_success,
         threshold=rule.success.threshold if may_ship else None,
         ship_at=found.crossing(rule.success, schedule.success[place] - 1e-9) if may_ship else None,

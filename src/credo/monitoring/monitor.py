@@ -224,11 +224,11 @@ def monitor(
 
     Examples
     --------
-    >>> found = credo.monitor("daily.csv", metric="orders", totals="visitors", date="date")
+    >>> found = credo.monitor("checkout.csv", metric="converted", date="day", horizon=4000)
     >>> found.verdict.decision, found.verdict.date
-    ...
+    ('ship', '2026-03-08')
     """
-    inputs, options = stated(locals()), row_options(locals())
+    inputs, options = stated(locals()), row_options(locals() | {"as_of": None})
     if not (sources := sources_in(data)) or not date:
         raise CredoError("Give a file or a table, and name its column of dates with `date`.")
     study = study_to_append(append_to, study)
@@ -245,7 +245,10 @@ def monitor(
     export = export_from(
         options, arm, control, arguments.metric_names(metric, guardrails), guardrails
     )
-    with saved_to(save_sql), opened_timeline(sources, export, Dialect.of(options)) as timeline:
+    with (
+        saved_to(save_sql),
+        opened_timeline(sources, export, Dialect.of(options), as_of) as timeline,
+    ):
         shares = planned_shares(split or (saved and saved.split(timeline.arms)), timeline.arms)
         deciding, checks = timeline.latest, {}
         own = arguments.directed(asked, deciding, is_fixed=saved is not None or rule is not None)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from credo.analysis.result import MetricResult
 from credo.analysis.verdict import reason_for
+from credo.core.mentions import worded
 from credo.core.result import Check
 from credo.core.words import chance, plural, threshold_text
 from credo.monitoring.replay import Checked, Replay, is_undated_failure
@@ -12,10 +13,8 @@ from credo.monitoring.replay import Checked, Replay, is_undated_failure
 def _failures(checks: Mapping[str, Check]) -> str:
     found = [check.message for check in checks.values() if check.status == "fail"]
     if any(map(is_undated_failure, checks.items())):
-        found.append(
-            "If that began after the test was stopped, give the day it stopped as `as_of`."
-        )
-    return Check("fail", " ".join(found)).message
+        found.append(worded("If that began after the test was stopped, give that day as `as_of`."))
+    return " ".join(found)
 
 
 def _harm(reached: Checked, metrics: Mapping[str, MetricResult]) -> str:
@@ -68,7 +67,10 @@ def reason(reached: Checked, metrics: Mapping[str, MetricResult]) -> str:
         return _harm(reached, metrics)
     if not schedule.may_ship[look.place]:
         days = plural(schedule.terms.daily.min_days, "day")
-        return f"There is no clear harm, and a test neither ships nor gives up before {days}."
+        found = f"There is no clear harm, and a test neither ships nor gives up before {days}."
+        if schedule.shares is not None and schedule.shares[look.place] == 1:
+            found += worded(" The horizon is reached: if no more data will come, lower `min_days`.")
+        return found
     found = reason_for(metrics, look.judge.settings.decision, step.leader, own, step.decision)
     return found.replace(" needed.", " needed on that day.")
 

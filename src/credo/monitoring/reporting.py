@@ -11,9 +11,10 @@ from credo.analysis.findings import with_findings
 from credo.analysis.pairs import between_treatments
 from credo.analysis.savings import with_days_saved
 from credo.analysis.segments import segments_by
-from credo.core.mentions import mention, worded
+from credo.core.mentions import mention
+from credo.core.result import Check
 from credo.core.spending import CorrelatedLooks
-from credo.data.daily.timeline import date_of
+from credo.data.daily.timeline import Unfinished, date_of
 from credo.data.export import Export
 from credo.data.summaries import Experiment
 from credo.monitoring import reasons
@@ -46,12 +47,17 @@ def _about_days(schedule: Schedule, export: Export) -> list[str]:
             f"The horizon was reached on {schedule.date(int(schedule.last))}. Later days cannot "
             "ship, because the false-win rate is spent."
         )
-    if day := schedule.unfinished:
-        found.append(
-            f"{date_of(day.day)} was left out as unfinished, since {day.reason}. If it is "
-            f"complete, add {mention('as_of', str(date_of(day.day + 1)))}."
-        )
-    return [worded(note) for note in found]
+    return found
+
+
+def _about_last_day(day: Unfinished | None) -> dict[str, Check]:
+    if day is None:
+        return {}
+    message = (
+        f"{date_of(day.day)} was left out as unfinished, since {day.reason}. If it is complete, "
+        f"add {mention('as_of', str(date_of(day.day + 1)))}."
+    )
+    return {"last_day": Check("warn", message)}
 
 
 def result_of(
@@ -71,6 +77,7 @@ def result_of(
         )
     checks |= {"fading": fading(schedule, best if is_final else today.leader)}
     checks |= unsettled_values(schedule) | reasons.since_the_verdict(replay)
+    checks |= _about_last_day(schedule.unfinished)
     arm, reason = best if decision == "ship" else None, reasons.reason(reached, metrics)
     directions = {name: metric.rule.direction for name, metric in metrics.items()}
     is_open = decision in ("continue", "futile") and today.look.place < schedule.last

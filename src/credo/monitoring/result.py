@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from credo.analysis.result import Analysis, Decision, Verdict
 from credo.core.daily_rule import DailyRule
+from credo.core.result import Interval
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Day:
         The lower end of its repeated confidence interval, which is valid whenever the test stops.
     upper
         The upper end of that interval.
+    lift
+        The same as a share of the control. An end is infinite while the control may be zero.
     prob_success
         The probability that the effect beats the margin.
     threshold
@@ -60,6 +63,7 @@ class Day:
     estimate: float | None
     lower: float | None
     upper: float | None
+    lift: Interval | None
     prob_success: float
     threshold: float | None
     ship_at: float | None
@@ -122,9 +126,9 @@ class Monitoring(Analysis):
 
     Examples
     --------
-    >>> found = credo.monitor("daily.csv", metric="orders", totals="visitors", date="date")
-    >>> print(found.days[6].date, found.days[6].n, found.days[6].decision)
-    ...
+    >>> found = credo.monitor("checkout.csv", metric="converted", date="day", horizon=4000)
+    >>> [(day.date, day.decision) for day in found.days[5:7]]
+    [('2026-03-07', 'continue'), ('2026-03-08', 'ship')]
     """
 
     FORMAT: ClassVar[str] = "monitor"
@@ -142,4 +146,8 @@ class Monitoring(Analysis):
     unfinished_day: str | None
 
     def rows(self) -> list[dict[str, Any]]:
-        return [dict(vars(day)) for day in self.days]
+        ends = {"lift": "median", "lift_lower": "lower", "lift_upper": "upper"}
+        return [
+            vars(day) | {k: getattr(day.lift, end, None) for k, end in ends.items()}
+            for day in self.days
+        ]

@@ -57,6 +57,12 @@ def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoin
             f"to give a verdict; a mean needs {FEWEST_UNITS} units in each arm. The assurance "
             "allows for that."
         )
+    daily = design.protocol.daily
+    if daily and featured.days == daily.min_days > 1 and featured.expected_n > 0.99 * featured.n:
+        warnings.append(
+            f"That size is reached within the {daily.min_days} days before which the test cannot "
+            "ship. The forecast takes enrolment to stop at it; if it goes on, success is likelier."
+        )
     if (rate := featured.false_positive_rate or 0.0) > 0.1 and design.protocol.alpha is None:
         warnings.append(
             f"At n = {featured.n:,}, an experiment with no real effect succeeds {rate:.0%} of the "

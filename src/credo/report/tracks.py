@@ -1,6 +1,6 @@
 """A monitored test's days as they are drawn: as a lift where there is one."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -38,7 +38,8 @@ class Track:
             self.lower[-1:],
             self.upper[-1:],
         ]
-        low, high = (end(np.concatenate([[0.0], *parts])) for end in (np.nanmin, np.nanmax))
+        values = np.concatenate([[0.0], *parts])
+        low, high = (end(values[np.isfinite(values)]) for end in (np.min, np.max))
         return (low - 0.04 * (high - low), high + 0.04 * (high - low)) if high > low else None
 
 
@@ -53,5 +54,8 @@ def track_of(result: Monitoring) -> Track:
         and controls[-1] > 0
     ):
         values, scale = values / np.where(controls > 0, controls, np.nan), "relative"
+        values[:3] = np.transpose(
+            [astuple(day.lift) if day.lift else [np.nan] * 3 for day in result.days]
+        )
     shown = difference_scale(metric) if scale == "difference" else scale
     return Track(shown, f"{SCALE_NAMES[shown or scale]} in {metric.label or name}", *values)

@@ -43,12 +43,11 @@ def _over_time(result: Monitoring) -> Chart:
 
     def draw(axes: Axes) -> None:
         axes.axhline(0, color=style.INK, lw=0.8)
-        band = interval_name(result.level)
-        axes.fill_between(
-            days, track.lower, track.upper, color=style.SKY, alpha=0.25, lw=0, label=band
-        )
+        band, (low, high) = interval_name(result.level), track.view or (0.0, 1.0)
+        ends = np.clip([track.lower, track.upper], 2 * low - high, 2 * high - low)
+        axes.fill_between(days, ends[0], ends[1], color=style.SKY, alpha=0.25, lw=0, label=band)
         for name, (values, colour, dashes) in boundaries.items():
-            if (count := np.isfinite(values).sum()) > 0:
+            if (count := int(np.isfinite(values).sum())) > 0:
                 axes.plot(days, values, dashes, color=colour, marker="_" * (count < 2), label=name)
         axes.plot(
             days, track.estimate, color=style.BLUE, marker="." * (days.size < 40), label="estimate"
@@ -57,10 +56,9 @@ def _over_time(result: Monitoring) -> Chart:
             axes.plot(
                 days[decided], track.estimate[decided], "D", color=style.INK, label="decision"
             )
-        if track.view:
-            axes.set_ylim(*track.view)
+        axes.set_ylim(low, high)
         style.tick_units(axes.yaxis, track.scale)
-        axes.set_ylabel(style.label(track.name.capitalize()[:1] + track.name[1:], 40))
+        axes.set_ylabel(style.label(track.name[0].upper() + track.name[1:], 40))
         _day_axis(axes, result)
         style.legend(axes)
 

@@ -10,6 +10,7 @@ from credo.monitoring.result import Day, Monitoring
 from credo.report.document import Document, Table
 from credo.report.phrases import amount, daily_lines, interval_name, span
 from credo.report.text import analyze
+from credo.report.text.flow import flow_table
 from credo.report.tracks import Track, track_of
 
 _WIDTH, _MOST_DRAWN, _RECENT = 32, 30, 3
@@ -26,7 +27,7 @@ def _headline(result: Monitoring) -> str:
 def _standing(result: Monitoring, track: Track, day: Day) -> str:
     estimate, lower, upper = track.interval(result.days.index(day))
     name = result.deciding[1].label or result.deciding[0]
-    if np.isnan(lower + upper):
+    if not np.isfinite(upper - lower):
         return f"{day.arm} has {day.n:,} units, which give no interval for {name} yet"
     size = amount(estimate, track.scale, upper - lower)
     ends = f"{interval_name(result.level)} {span(lower, upper, track.scale)}"
@@ -88,7 +89,7 @@ def _strip(track: Track, at: int, low: float, high: float) -> str:
         return round(float(np.clip((value - low) / (high - low), 0, 1)) * (_WIDTH - 1))
 
     cells, (estimate, lower, upper) = [" "] * _WIDTH, track.interval(at)
-    if not np.isnan(lower + upper):
+    if not np.isnan(upper - lower):
         cells[column(lower) : column(upper) + 1] = "-" * (column(upper) - column(lower) + 1)
     marks = {"|": 0.0, "F": track.futile[at], "H": track.harm[at], "S": track.ship[at]}
     for mark, value in marks.items():
@@ -127,7 +128,7 @@ def _recent_days(result: Monitoring, track: Track) -> Table:
     for at, day in enumerate(result.days):
         if at >= len(result.days) - _RECENT or day.date == result.date:
             estimate, lower, upper = track.interval(at)
-            ends = "" if np.isnan(lower + upper) else span(lower, upper, track.scale)
+            ends = span(lower, upper, track.scale) if np.isfinite(upper - lower) else ""
             is_open = day.decision in ("continue", "futile") and day.chance_of_success is not None
             rows.append(
                 [
@@ -144,7 +145,7 @@ def _recent_days(result: Monitoring, track: Track) -> Table:
     columns = [
         "date",
         "leader",
-        "n",
+        "units",
         "estimate",
         interval_name(result.level),
         "P(success)",
@@ -161,20 +162,20 @@ def _warnings(result: Monitoring) -> list[str]:
 
 
 def describe(result: Monitoring) -> Document:
-    analysis, track = analyze.describe(result), track_of(result)
+    analysis, track = analyze.describe(replace(result, flow=None)), track_of(result)
     rule = [f"Success means being sure enough that {result.rule.claim} on {result.deciding[0]}."]
     rule += daily_lines(result.daily_rule, result.false_win_rate, result.horizon is not None)
     rule.append("Intervals are valid on whichever day the test stops, and so are wider than usual.")
-    left_out = [note for note in analysis.assumptions if "left out as unfinished" in note]
     return replace(
         analysis,
         headline=_headline(result),
         answer=_answer(result, track),
-        warnings=_warnings(result) + analysis.warnings + left_out,
+        warnings=_warnings(result) + analysis.warnings,
         tables=[
             _recent_days(result, track),
             *(replace(t, title=f"On {result.date}: {t.title}") for t in analysis.tables),
+            *([flow_table(result.flow)] if result.flow else []),
         ],
-        assumptions=rule + [line for line in analysis.assumptions[1:] if line not in left_out],
+        assumptions=rule + analysis.assumptions[1:],
         drawing=_drawing(result, track),
     )

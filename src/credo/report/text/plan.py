@@ -265,8 +265,10 @@ def _stopping_rules(protocol: Protocol) -> list[str]:
 
 def _rules(plan: Plan) -> list[str]:
     looks, lines = plan.featured.looks, [f"{success_line(plan.rule, plan.relevant)}."]
+    shared_by = len(looks) * plan.treatments
     if plan.protocol and plan.protocol.daily:
         lines += daily_lines(plan.protocol.daily, plan.protocol.false_win_rate, True)
+        shared_by = plan.treatments
     elif len(looks) > 1:
         same = looks[0].threshold == looks[-1].threshold
         lines[0] = lines[0][:-1] + (" at any look." if same else ", or more at an early look.")
@@ -274,7 +276,7 @@ def _rules(plan: Plan) -> list[str]:
         lines.append(
             f"The threshold is solved for {plan.inputs['alpha']:.4g} false positives in all."
         )
-    elif not {"threshold", "rule"} & set(plan.inputs) and len(looks) * plan.treatments > 1:
+    elif not {"threshold", "rule"} & set(plan.inputs) and shared_by > 1:
         lines.append("The threshold is raised to keep false wins at 5% in all, under a flat prior.")
     lines += _stopping_rules(plan.protocol) if plan.protocol else []
     if plan.inputs.get("dropout"):
