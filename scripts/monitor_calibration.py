@@ -76,7 +76,7 @@ CASES: dict[str, Callable[[np.random.Generator], Case]] = {
 }
 
 
-def _outcome(name: str, seed: int) -> tuple[bool, bool, int, bool, bool, bool]:
+def outcome_of(name: str, seed: int) -> tuple[bool, bool, int, bool, bool, bool]:
     table, options = CASES[name](np.random.default_rng([zlib.crc32(name.encode()), seed]))
     found = credo.monitor(table, date="date", **options)
     first = next((day for day in found.days if day.decision != "continue"), found.days[-1])
@@ -97,7 +97,7 @@ def main(runs: int, wanted: str) -> None:
     print("|---" + "|--:" * 6 + "|")
     with get_context("spawn").Pool() as pool:
         for name in (name for name in CASES if wanted in name):
-            means = np.mean(pool.map(partial(_outcome, name), range(runs)), axis=0)
+            means = np.mean(pool.map(partial(outcome_of, name), range(runs)), axis=0)
             cells = [f"{mean:.1f}" if at == 2 else f"{mean:.1%}" for at, mean in enumerate(means)]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

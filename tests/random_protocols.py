@@ -110,6 +110,15 @@ def _looks(draft, rng):
         options["harm"] = rng.choice([None, None, 0.8])
 
 
+def _spending(draft, rng):
+    options = draft.options
+    if "looks" in options and rng.random() < 0.4:
+        options["looks"] = [[0.4, 1], [0.5, 0.8, 1]][options["looks"] - 2]
+        options["boundary"] = str(rng.choice(["obrien_fleming", "pocock"]))
+    if "looks" in options and not options["futility"] and rng.random() < 0.6:
+        options["predictive_futility"] = 0.2
+
+
 def _threshold(draft, rng):
     options = draft.options
     options |= [{}, {}, {"threshold": 0.9}, {"alpha": 0.05}][rng.integers(4)]
@@ -121,7 +130,7 @@ def _threshold(draft, rng):
 
 FEATURES = [
     *(_allocation, _covariate, _scale_and_direction, _margins),
-    *(_design_prior, _analysis_prior, _looks, _threshold),
+    *(_design_prior, _analysis_prior, _looks, _threshold, _spending),
 ]
 
 
@@ -184,7 +193,8 @@ def run_experiment(options, plan, rng):
         for mean, share in zip(means, shares, strict=True)
     ]
     for look in range(1, len(point["looks"]) + 1):
-        sizes = np.floor(n * shares * look / len(point["looks"]) + 0.5).astype(int)
+        share = point["looks"][look - 1]["n"] / point["n"]
+        sizes = np.floor(n * shares * share + 0.5).astype(int)
         arms = {
             label: (y[:size], past[:size])
             for label, (y, past), size in zip(labels, units, sizes, strict=False)

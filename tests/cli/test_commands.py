@@ -31,7 +31,7 @@ def test_a_negative_percentage_needs_no_equals_sign(capsys):
     assert json.loads(printed)["rule"]["margin"] == -0.3
 
 
-@pytest.mark.parametrize("name", ["plan", "analyze", "stress", "pool"])
+@pytest.mark.parametrize("name", ["plan", "monitor", "analyze", "stress", "pool"])
 def test_help_has_an_example(name, capsys):
     assert "Examples:" in run(f"{name} --help", capsys)
 

@@ -41,7 +41,9 @@ def test_a_plan_keeps_its_thresholds(folder):
 
 def test_a_stored_protocol_is_the_planned_one(folder):
     options = {"baseline": 0.1, "effect": folder / "prior.json", "n": 2000, "looks": 2}
-    assert read_plan(folder / "plan.json", 1).protocol.at(1) == credo.plan(**options).protocol.at(1)
+    assert read_plan(folder / "plan.json", 1).protocol.at(1, 1) == credo.plan(
+        **options
+    ).protocol.at(1, 1)
 
 
 def test_a_history_and_an_experiment_file(folder):

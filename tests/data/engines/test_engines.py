@@ -268,3 +268,17 @@ def test_every_engine_finds_a_ramp_in_dates_of_other_forms(load, form):
         credo.analyze(table, metric="won")
     found = credo.analyze(table, metric="won", strata="date", date_order="dmy").evidence
     assert found.estimate == pytest.approx(expected.estimate)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metric": f"{SPEND}/views", "covariate": "before", "category": "zone", "as_is": True},
+        {"metric": f"sum({SPEND})", "guardrail": "mean(views):higher:20%", "unit": "user"},
+    ],
+    ids=["units", "returning"],
+)
+def test_every_engine_monitors_alike(load, options):
+    table = _table().with_columns(pl.col("day") + pl.duration(days=pl.col("views") // 3))
+    options = {"arm": ARM, "date": "day", "missing": "drop", "as_of": "2026-03-09", **options}
+    assert_same_result(*(credo.monitor(each, **options) for each in (load(table), table)))

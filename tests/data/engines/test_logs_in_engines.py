@@ -176,3 +176,10 @@ def test_a_warehouses_url_reaches_its_driver_and_its_secret_stays_out(scheme, mo
         "private_key": "hunter3",
     }
     assert calls == [((), wanted) if scheme == "databricks" else ((url,), {})]
+
+
+@pytest.mark.parametrize("window", ["2d", None])
+def test_every_engine_monitors_a_log_alike(load, window):
+    (assignments, log), options = tables(), PLAIN | {"window": window}
+    found = credo.monitor(load(assignments, "assignments"), event_log=load(log), **options)
+    assert_same_result(found, credo.monitor(assignments, event_log=log, **options))

@@ -15,6 +15,7 @@ from credo.data.breakdowns import count_by
 from credo.data.calendars import daily_units
 from credo.data.daily import ending
 from credo.data.daily.correlation import correlations_of
+from credo.data.daily.fitting import DailyFits
 from credo.data.daily.returns import with_returns
 from credo.data.daily.spells import Spells, day_of_date, day_of_time
 from credo.data.daily.sums import DailySums
@@ -93,7 +94,7 @@ def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, Unfinished | None]:
 
 
 def _summed_series(sums: DailySums, is_final: bool) -> Series:
-    fit = cache(sums.fit)
+    fit = cache(DailyFits(sums).on)
 
     def on(day: int) -> MetricSummary | None:
         return found.summary if (found := fit(day)) else None
