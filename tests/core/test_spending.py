@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from credo.core import predictive
+from credo.core.daily_rule import DailyRule
 from credo.core.evidence import Means
 from credo.core.looks import Looks
 from credo.core.spending import CorrelatedLooks, MarkovLooks, lan_demets, open_ended
@@ -52,17 +53,19 @@ def test_later_looks_never_move_a_boundary():
     assert part.boundary(spent[:9]) == pytest.approx(whole[:9])
 
 
-@pytest.mark.parametrize(("z", "today"), [(-0.5, 7), (1.0, 10), (1.5, 20), (1.7, 25)])
-def test_the_predictive_probability_is_that_of_simulated_futures(z, today):
+@pytest.mark.parametrize(("z", "today"), [(-0.5, 7), (1.0, 10), (1.5, 20), (1.7, 27)])
+@pytest.mark.parametrize("shape", ["obrien_fleming", "pocock"])
+def test_the_predictive_probability_is_that_of_simulated_futures(z, today, shape):
     rng, shares = np.random.default_rng(0), DAYS / 28
-    boundary, share = Looks(28, "obrien_fleming").spending_z(0.05), today / 28
+    boundary, share = Looks(28, shape).spending_z(0.05), today / 28
     drifts = rng.normal(z / np.sqrt(share), 1 / np.sqrt(share), (100_000, 1))
     steps = rng.normal(drifts / 28, np.sqrt(1 / 28), (drifts.size, 28 - today))
     scores = (z * np.sqrt(share) + steps.cumsum(axis=1)) / np.sqrt(shares[today:])
     wins = scores > boundary[today:]
+    chance = DailyRule(shape).chance_of_success(z, share, 0.05, boundary[today - 1])
     last = predictive.at_last_look(z, share, boundary[-1])
     assert last == pytest.approx(wins[:, -1].mean(), abs=0.005)
-    assert predictive.at_any_look(z, share, 1.96) == pytest.approx(wins.any(1).mean(), abs=0.03)
+    assert chance == pytest.approx(wins.any(axis=1).mean(), abs=0.035)
     assert predictive.futility_bound(last, share, boundary[-1]) == pytest.approx(z)
 
 

@@ -159,7 +159,7 @@ def test_swapped_arms_with_the_other_direction_give_the_same_days():
     for one, other in zip(usual.days, swapped.days, strict=True):
         assert one.decision == other.decision
         assert (one.lower, one.upper, one.harm_at) == pytest.approx(
-            (-other.upper, -other.lower, -other.harm_at), rel=1e-3
+            (-other.upper, -other.lower, -other.harm_at), abs=3e-5
         )
 
 

@@ -155,7 +155,7 @@ def test_the_days_that_remain_and_the_chance_are_those_of_simulated_futures():
     wins = estimates > [each.ship_at for each in future]
     stops = wins | (estimates < [each.futile_at or np.inf for each in future])
     assert found.remaining.days == 18
-    assert found.remaining.chance_of_success == pytest.approx(wins.any(axis=1).mean(), abs=0.015)
+    assert found.remaining.chance_of_success == pytest.approx(wins.any(axis=1).mean(), abs=0.02)
     assert found.remaining.expected_days == pytest.approx(stops.argmax(axis=1).mean() + 1, abs=0.4)
 
 

@@ -30,7 +30,9 @@ def test_a_plan_has_the_thresholds_that_monitor_then_applies():
         credo.analyze(totals([500] * 28), metric="orders", totals="visitors", plan=plan)
 
 
-@pytest.mark.parametrize("prior", [None, "normal(0.001, 0.002)"])
+@pytest.mark.parametrize(
+    "prior", [None, "normal(0.001, 0.002)", "0.7*normal(0, 0.001) + 0.3*normal(0, 0.01)"]
+)
 def test_a_plan_forecasts_each_ending_and_the_days(prior):
     """Against paths that are held to the boundaries which `monitor` reports."""
     point = credo.plan(effect="normal(0.001, 0.003)", prior=prior, **DAILY).featured
@@ -62,7 +64,7 @@ def test_a_plan_for_one_analysis_gives_monitor_its_size_and_its_rule():
 def test_predictive_futility_at_a_planned_look():
     design = {"sd": 1, "known_sd": True, "effect": 0.1, "n": 1000, "looks": [0.4, 1]}
     plan = credo.plan(**design, boundary="obrien_fleming", predictive_futility=0.2)
-    for gap, action in ((0.03, "stop"), (0.035, "continue")):
+    for gap, action in ((0.02, "stop"), (0.035, "continue")):
         data = pl.DataFrame({"arm": ["control", "b"], "n": 400, "mean": [0.0, gap], "sd": 1.0})
         assert credo.analyze(data, plan=plan, look=1).look.action == action
         chance = credo.analyze(

@@ -318,7 +318,7 @@ class Analysis(Result):
     @property
     def evidence(self) -> Evidence | None:
         """Of the best treatment on the deciding metric, with no prior in it."""
-        return self.deciding[1].comparisons[self.best_treatment].evidence
+        return self.deciding[1].comparisons[self.best_treatment].evidence if self.metrics else None
 
     @property
     def blocking_guardrails(self) -> dict[str, Guardrail]:

@@ -42,7 +42,10 @@ def reason_for(
 ) -> str:
     (name, deciding), standing, success = next(iter(metrics.items())), own.deciding, rule.success
     name = deciding.label or name
-    control, needed = next(iter(deciding.arms)), threshold_text(success.threshold)
+    control, needed = (
+        next(iter(deciding.arms)),
+        threshold_text(success.threshold, standing.prob_success),
+    )
     claim = (
         f"clears the margin ({success.claim})" if success.margin else f"is better than {control}"
     )

@@ -15,7 +15,9 @@ from credo.core.spending import Spending, lan_demets, open_ended
 
 MOST_DAYS = 1000
 MIN_DAYS, PREDICTIVE_FUTILITY, HARM = 7, 0.02, 0.95  # the defaults
-_TYPICAL_LOOKS = 20
+_TYPICAL_LOOKS = 28
+# Daily looks cross a boundary as often as ceaseless ones would a higher one (Siegmund 1985).
+_OVERSHOOT = 0.583 / _TYPICAL_LOOKS**0.5
 
 
 def checked_futility(chance: float) -> float:
@@ -54,17 +56,23 @@ class DailyRule:
             due = lan_demets(self.boundary, alpha, shares)
         return np.where(days >= self.min_days, due, 0.0)
 
+    def last_z(self, alpha: float) -> float:
+        """The score that success usually needs at the horizon."""
+        return float(Looks(_TYPICAL_LOOKS, self.boundary).spending_z(alpha)[-1])
+
     def chance_of_success(self, z: Values, share: Values, alpha: float, today: Values) -> Values:
         """As in `predictive`. `today` is the score that success needs now.
 
         Looks that are weakly correlated have a higher boundary, which today's reveals.
         """
-        seen = np.where(today < HIGHEST_Z, today, 0.0)
-        if self.boundary == "pocock":
-            usual = Looks(_TYPICAL_LOOKS, "pocock").spending_z(alpha)[-1]
-            return predictive.at_last_look(z, share, np.maximum(usual, seen))
-        needed = np.maximum(-ndtri(alpha / 2), seen * np.sqrt(share))
-        return predictive.at_any_look(z, share, needed)
+        typical = Looks(_TYPICAL_LOOKS, self.boundary)
+        scores, shares = typical.spending_z(alpha), typical.fractions
+        is_open = np.append(scores[:-1] < HIGHEST_Z, True)
+        usual = np.interp(share, shares[is_open], (scores * np.sqrt(shares))[is_open])
+        excess = np.where(today < HIGHEST_Z, np.maximum(today * np.sqrt(share) - usual, 0), 0)
+        now, last = usual + excess, scores[-1] + excess
+        at_any_look = predictive.at_any_time(z, share, now + _OVERSHOOT, last + _OVERSHOOT)
+        return np.maximum(at_any_look, predictive.at_last_look(z, share, last))
 
     def futility_bound(self, chance: float, share: Values, alpha: float, today: Values) -> Values:
         """The score at which the chance of success is this."""
@@ -72,5 +80,5 @@ class DailyRule:
         def slack(z: Array) -> Values:
             return probit(self.chance_of_success(z, share, alpha, today)) - ndtri(chance)
 
-        guess = predictive.futility_bound(chance, share, -ndtri(alpha / 2))
+        guess = predictive.futility_bound(chance, share, self.last_z(alpha))
         return solve(slack, guess, np.sqrt(np.maximum(1 - share, 1e-6)), -8.0, 8.0, 1e-6)

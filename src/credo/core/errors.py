@@ -48,6 +48,10 @@ class CredoError(ValueError):
         return error
 
 
+class TooSoon(CredoError):
+    """Nothing is wrong with the data, but none of them count yet."""
+
+
 def subject(name: str, value: object = None) -> str:
     """What a message is about: an option, or else a phrase such as "A beta's mean"."""
     text = None if value is None else str(value)

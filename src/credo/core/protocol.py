@@ -15,7 +15,7 @@ from credo.core.errors import CredoError, fraction, positive, subject, whole
 from credo.core.looks import Looks
 from credo.core.numerics import Array, Values
 from credo.core.outcomes import Outcome, outcome_from_dict
-from credo.core.predictive import precision_share
+from credo.core.predictive import Learning
 from credo.core.priors import Priors
 from credo.core.rule import HIGHEST_Z
 from credo.core.scales import Scale
@@ -144,10 +144,13 @@ class Protocol:
 
     def _futility_z(self, z: Array, n: Values) -> Array:
         baseline = self.outcome.baseline_mean
-        variances = [self.outcome.residual_variance(baseline or 0.0) / x for x in self.sizes(n)]
-        priors = self.priors.aligned(baseline)
-        shares = precision_share(priors, variances, self.looks.fractions, baseline) + 0 * z
-        bounds = self.looks.futility_z(self.predictive_futility, shares, z)
+        control, treated = (
+            self.outcome.residual_variance(baseline or 0.0) / x for x in self.sizes(n)
+        )
+        priors, information = self.priors.aligned(baseline), self.looks.fractions + 0 * z
+        learning = Learning(priors, self.rule.success, (control, treated), information, baseline)
+        as_if = self.looks.futility_z(self.predictive_futility, learning.share, z)
+        bounds = learning.real_score(as_if, z[..., -1:])
         return np.asarray(np.clip(bounds, -HIGHEST_Z, HIGHEST_Z))
 
     def stopping_bars(self, z: Array, n: Values) -> tuple[Bar | None, Bar | None]:

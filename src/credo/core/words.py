@@ -19,8 +19,11 @@ def chance(probability: float, threshold: float | None = None) -> str:
     )
 
 
-def threshold_text(threshold: float) -> str:
+def threshold_text(threshold: float, beside: float | None = None) -> str:
+    """A percentage that rounding keeps on its own side of any probability `beside` it."""
     digits = max(2, 1 - math.floor(math.log10(100 * (1 - threshold))))
+    while beside is not None and digits < 8 and 100 * abs(beside - threshold) < 10**-digits:
+        digits += 1
     return f"{round(100 * threshold, digits):.10g}%"
 
 

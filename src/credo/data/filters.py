@@ -36,6 +36,14 @@ def filtered(rows: Rows, frame: Frame, conditions: Iterable[Condition] | None = 
     return frame.filter(is_kept(rows, chosen)) if chosen else frame
 
 
+def up_to_last_day(rows: Rows, frame: Frame) -> Frame:
+    """Rows with no date stay, to be refused."""
+    if rows.last_day is None:
+        return frame
+    is_in_time = meets(rows, Condition(str(rows.export.date), "<=", str(rows.last_day)), "date")
+    return frame.filter(is_in_time.fill_null(True))
+
+
 def rows_that_may_count(rows: Rows, frame: Frame) -> Frame:
     """A unit that is kept for its first date keeps its later rows too."""
     return filtered(

@@ -1,5 +1,6 @@
 """Read the columns that an export names, and settle what counts as missing in them."""
 
+import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ class Rows:
     where: tuple[Condition, ...] = ()
     log: "Rows | None" = None
     asked: Sequence[Metric] = ()  # its own metrics and the log's, in the user's order
+    last_day: datetime.date | None = None  # where later rows are cut off
 
     @property
     def are_totals(self) -> bool:

@@ -37,7 +37,7 @@ def refuse_open(file: ExperimentFile) -> None:
 def about_direction(file: ExperimentFile, analysis: Analysis | None) -> list[str]:
     if "direction" not in file.choices:
         return []
-    if analysis and analysis.verdict.decision != "invalid":
+    if analysis and analysis.metrics and analysis.verdict.decision != "invalid":
         comparisons = analysis.deciding[1].comparisons.values()
         if any(analysis.rule.passes(max(c.prob_short, c.prob_success)) for c in comparisons):
             raise _ask(file)

@@ -104,10 +104,12 @@ def _futility_bounds(steps: list[Step]) -> Array:
     terms, places = schedule.terms, np.array([step.look.place for step in steps])
     if not terms.predictive_futility:
         return bounds
-    shares = np.array([s.look.precision_share(s.leader, s.look.information) for s in steps])
-    needed = schedule.success[places]
-    found = terms.daily.futility_bound(terms.predictive_futility, shares, terms.alpha, needed)
-    return np.where(schedule.may_ship[places] & (places < schedule.last), found, bounds)
+    learnings = [step.look.learning(step.leader, step.look.information) for step in steps]
+    shares, needed = np.array([each.share for each in learnings]), schedule.success[places]
+    as_if = terms.daily.futility_bound(terms.predictive_futility, shares, terms.alpha, needed)
+    for at in np.flatnonzero(schedule.may_ship[places] & (places < schedule.last)):
+        bounds[at] = learnings[at].real_score(as_if[at], terms.daily.last_z(terms.alpha))
+    return bounds
 
 
 def _chance(step: Step, decision: Decision) -> float | None:

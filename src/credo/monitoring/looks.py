@@ -1,5 +1,6 @@
 """One day's look: how each treatment stands, and the chance that it ends in a win."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +10,9 @@ from scipy.special import ndtr
 
 from credo.analysis.contrasts import Contrast
 from credo.analysis.judging import Judge
-from credo.core import predictive
 from credo.core.decision import Treatment
 from credo.core.numerics import Values, hermite, probit
+from credo.core.predictive import Learning, at_last_look
 from credo.core.priors import Priors
 from credo.data.summaries import MetricSummary
 from credo.monitoring.schedule import Schedule
@@ -52,48 +53,66 @@ class Look:
         shares, growths = self.schedule.shares, self.schedule.growths
         return None if shares is None else float(shares[self.place] ** growths[self.place])
 
-    def precision_share(self, arm: str, information: Values) -> Values:
-        """Today's posterior precision, as a share of that when today has this share of the data."""
-        evidence = self.deciding[arm].evidence
+    def learning(self, arm: str, information: Values) -> Learning:
+        """When today has this share of the information."""
+        evidence, rule = self.deciding[arm].evidence, self.schedule.terms.rule.success
         if evidence is None or evidence.arms is None or self.priors.are_default:
-            return information
+            return Learning(Priors(), rule, (1.0, 1.0), information, None)
         means = evidence.arms.normal_approximation()
         variances = means.control_se**2, means.treatment_se**2
-        return predictive.precision_share(self.priors, variances, information, means.control)
+        return Learning(self.priors, rule, variances, information, means.control)
 
-    def _chance(self, arm: str, information: float) -> float:
-        """Conditions on other metrics are taken to be independent of the deciding one's."""
+    def score(self, arm: str, learning: Learning) -> Values:
+        """The probability of beating the margin, as the normal score to forecast from."""
+        terms, z = self.schedule.terms, probit(self.deciding[arm].standing.prob_success)
+        return learning.as_if_normal(z, terms.daily.last_z(terms.alpha))
+
+    def guardrail_scores(self, arm: str) -> dict[str, float]:
+        """Of those that have data, and must be shown to hold."""
+        names = (
+            k for k, rule in self.judge.guardrails.items() if rule.margin and k in self.contrasts
+        )
+        return {k: float(probit(self.contrasts[k][arm].standing.prob_success)) for k in names}
+
+    def chances_by_metric(self, arm: str) -> dict[str, float]:
+        """Of passing by the horizon, for the deciding metric and then for each such guardrail."""
         schedule, terms, own = self.schedule, self.schedule.terms, self.deciding[arm].standing
-        share, needed = self.precision_share(arm, information), schedule.success[self.place]
-        chance = terms.daily.chance_of_success(probit(own.prob_success), share, terms.alpha, needed)
-        if terms.rule.relevant:
-            z = probit(own.prob_relevant)
-            chance = min(chance, predictive.at_last_look(z, share, terms.rule.relevant.z))
-        for name in (name for name, rule in self.judge.guardrails.items() if rule.margin):
-            z, alpha = (
-                probit(self.contrasts[name][arm].standing.prob_success),
-                1 - terms.rule.safety,
-            )
-            chance *= terms.daily.chance_of_success(
-                z, information, alpha, schedule.safety[self.place]
-            )
-        return float(chance)
+        learning, chance = self.learning(arm, self.information), terms.daily.chance_of_success
+        first = chance(
+            self.score(arm, learning), learning.share, terms.alpha, schedule.success[self.place]
+        )
+        if relevant := terms.rule.relevant:
+            first = min(first, at_last_look(probit(own.prob_relevant), learning.share, relevant.z))
+        alpha, needed = 1 - terms.rule.safety, schedule.safety[self.place]
+        rails = {
+            k: chance(z, self.information, alpha, needed)
+            for k, z in self.guardrail_scores(arm).items()
+        }
+        return {self.summary.name: first, **rails}
 
     @cached_property
     def chances(self) -> dict[str, float]:
-        """Each treatment's predictive probability of success, if there is a horizon."""
-        information = self.information
-        return (
-            {} if information is None else {k: self._chance(k, information) for k in self.deciding}
-        )
+        """Each treatment's chance of a win, given a horizon. Metrics count as independent."""
+        arms = self.deciding if self.information is not None else {}
+        return {arm: float(math.prod(self.chances_by_metric(arm).values())) for arm in arms}
+
+    @property
+    def awaited(self) -> list[str]:
+        """The guardrails that have no data yet."""
+        return [name for name in self.schedule.timeline.series if name not in self.contrasts]
 
     def treatment(self, arm: str) -> Treatment:
         own, *rails = (each[arm].standing for each in self.contrasts.values())
-        is_hopeless = self.chances.get(arm, 1.0) < self.schedule.terms.predictive_futility
-        if not self.schedule.may_ship[self.place]:
-            own = replace(own, passes=False, is_futile=False)
-        elif is_hopeless and self.place != self.schedule.last:
-            own = replace(own, is_futile=True)
+        may_ship, least = (
+            self.schedule.may_ship[self.place],
+            self.schedule.terms.predictive_futility,
+        )
+        is_hopeless = self.chances.get(arm, 1.0) < least and self.place != self.schedule.last
+        own = replace(
+            own,
+            passes=bool(own.passes and may_ship and not self.awaited),
+            is_futile=bool(may_ship and (own.is_futile or is_hopeless)),
+        )
         return Treatment(own, dict(zip(list(self.contrasts)[1:], rails, strict=True)))
 
     def leader(self, arms: list[str]) -> str:

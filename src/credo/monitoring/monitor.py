@@ -2,26 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from credo.analysis import arguments
 from credo.analysis.checks import planned_shares
 from credo.analysis.contrasts import Settings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
+from credo.analysis.planned import SavedPlan
 from credo.analysis.recording import recorded
 from credo.core import beliefs
 from credo.core.beliefs import Belief
 from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, fraction, study_to_append
+from credo.core.errors import CredoError, TooSoon, fraction, study_to_append
 from credo.core.pooled_priors import refuse_own_prior
+from credo.core.priors import Priors
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
 from credo.core.spending import Spending
 from credo.core.writing import PathLike
 from credo.data.daily.reading import opened_timeline
-from credo.data.export import Defined, Tables, export_from, row_options
+from credo.data.daily.timeline import Timeline
+from credo.data.export import Defined, Export, Tables, export_from, row_options
 from credo.data.query_log import saved_to
 from credo.data.reading import Dialect
 from credo.monitoring.replay import replayed
@@ -29,7 +32,8 @@ from credo.monitoring.reporting import result_of
 from credo.monitoring.result import Monitoring
 from credo.monitoring.schedule import Schedule
 from credo.monitoring.splits import Splits
-from credo.monitoring.terms import about_plan, planned_rule, terms_of
+from credo.monitoring.terms import Request, about_plan, changes_to_plan, planned_rule, terms_of
+from credo.monitoring.waiting import waiting
 
 
 def monitor(
@@ -237,37 +241,69 @@ def monitor(
     asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
     priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
     refuse_own_prior(priors.on_effect.effect, study)
-    sampling, mass = (
-        arguments.sampling(draws, seed),
-        None if level is None else fraction("level", level),
+    settings = Settings(
+        DecisionRule.stated(asked, priors.scale),
+        Priors(),
+        priors.scale,
+        *arguments.sampling(draws, seed),
     )
+    mass = None if level is None else fraction("level", level)
     guardrails = read_guardrails(guardrail, options.get("definitions", {}))
-    export = export_from(
-        options, arm, control, arguments.metric_names(metric, guardrails), guardrails
+    metrics = arguments.metric_names(metric, guardrails)
+    export = export_from(options, arm, control, metrics, guardrails)
+    request = Request(
+        horizon, boundary, min_days, predictive_futility, harm, split, rule is not None
     )
-    with (
-        saved_to(save_sql),
-        opened_timeline(sources, export, Dialect.of(options), as_of) as timeline,
-    ):
-        shares = planned_shares(split or (saved and saved.split(timeline.arms)), timeline.arms)
-        deciding, checks = timeline.latest, {}
-        own = arguments.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
-        decision = DecisionRule.stated(own, priors.scale, len(timeline.arms) - 1)
-        if saved:
-            saved.refuse_other_experiments(deciding)
-            is_restated = bool(set(beliefs.ANALYSIS_PRIORS) & set(inputs))
-            checks = saved.checks(deciding, priors.of(deciding) if is_restated else None)
-            decision = planned_rule(saved.protocol)
-        terms = terms_of(
-            decision, guardrails, saved, horizon, boundary, min_days, predictive_futility, harm
-        )
-        schedule = Schedule.of(timeline, terms, shares)
-        settings = Settings(terms.rule, priors.of(deciding), priors.scale, *sampling)
-        rails = {name: replace(each, adjustable=True) for name, each in guardrails.items()}
-        judge = Judge(settings, priors, rails, asked.direction, own.level(), False)
-        splits = Splits(schedule, shares, bool(split), bool(export.strata), missing == "drop")
-        result = result_of(replayed(schedule, judge, splits), mass, export, inputs)
-    result = replace(result, checks=result.checks | checks, notes=result.notes + about_plan(saved))
+    judge = Judge(settings, priors, guardrails, asked.direction, asked.level(), False)
+    try:
+        with (
+            saved_to(save_sql),
+            opened_timeline(sources, export, Dialect.of(options), as_of) as days,
+        ):
+            result = _monitored(days, export, asked, judge, request, saved, mass, inputs)
+    except TooSoon as error:
+        result = waiting(str(error), control, asked, priors.scale, inputs)
     if append_to is None:
         return result
-    return recorded(result, append_to, study, prior, decimal, result.date)
+    try:
+        return recorded(result, append_to, study, prior, decimal, result.date)
+    except CredoError as error:
+        if result.verdict.decision != "ship" or all(d.decision != "futile" for d in result.days):
+            raise
+        # The day on which giving up was advised is there already, and must not hide the win.
+        return replace(result, history=f"The win was not added. {error}")
+
+
+def _monitored(
+    timeline: Timeline,
+    export: Export,
+    asked: Rule,
+    judge: Judge,
+    request: Request,
+    saved: SavedPlan | None,
+    level: float | None,
+    inputs: dict[str, Any],
+) -> Monitoring:
+    shares = planned_shares(request.split or (saved and saved.split(timeline.arms)), timeline.arms)
+    deciding, checks = timeline.latest, {}
+    priors, scale = judge.priors.of(deciding), judge.priors.scale
+    asked = arguments.directed(asked, deciding, is_fixed=saved is not None or request.has_rule)
+    decision = DecisionRule.stated(asked, scale, len(timeline.arms) - 1)
+    if saved:
+        saved.refuse_other_experiments(deciding)
+        is_restated = bool(set(beliefs.ANALYSIS_PRIORS) & set(inputs))
+        decision, checks = (
+            planned_rule(saved.protocol),
+            saved.checks(deciding, priors if is_restated else None),
+        )
+    terms = terms_of(decision, judge.guardrails, saved, request)
+    checks |= changes_to_plan(saved, terms)
+    # Even a guardrail that states its threshold has that raised to allow for the days.
+    rails = {name: replace(each, adjustable=True) for name, each in judge.guardrails.items()}
+    judge = replace(judge, settings=replace(judge.settings, priors=priors), guardrails=rails)
+    schedule = Schedule.of(timeline, terms, shares)
+    splits = Splits(
+        schedule, shares, bool(request.split), bool(export.strata), export.missing == "drop"
+    )
+    result = result_of(replayed(schedule, judge, splits), level, export, inputs)
+    return replace(result, checks=result.checks | checks, notes=result.notes + about_plan(saved))

@@ -6,7 +6,7 @@ import numpy as np
 
 from credo.core.accrual import FEWEST_DAYS, Accrual
 from credo.core.daily_rule import MOST_DAYS
-from credo.core.numerics import Array, probit
+from credo.core.numerics import Array
 from credo.core.spending import HALF_SPENT, MarkovLooks, open_ended
 from credo.monitoring.replay import Step
 from credo.monitoring.result import Remaining
@@ -18,21 +18,15 @@ _LOOKS, _PATHS = 40, 4000
 
 def _units_after(schedule: Schedule) -> Callable[[Array], Array]:
     """The units in a treatment arm, after so many more days."""
-    days, first = np.unique(schedule.elapsed - schedule.timeline.wait, return_index=True)
-    days, units = np.maximum(days, 1), schedule.units[first]
+    days = schedule.elapsed - schedule.timeline.wait
+    days, units = days + max(1 - days[0], 0), schedule.units
     week = min(7, max(days[-1] - days[0], 1))
     pace = (units[-1] - np.interp(days[-1] - week, [0, *days], [0, *units])) / week
-    is_rising = np.diff(units, prepend=0.0) > 0
-    if (
-        pace >= _STEADY * units[-1] / days[-1]
-        or is_rising.sum() < FEWEST_DAYS
-        or days[0] == days[1]
-    ):
-        return lambda more: units[-1] + pace * more
-    accrual = Accrual.fitted(days[is_rising].astype(float), units[is_rising])
-    return lambda more: (
-        units[-1] * accrual.units_after(days[-1] + more) / accrual.units_after(days[-1])
-    )
+    is_rising = np.diff(np.maximum.accumulate(units), prepend=0.0) > 0
+    if pace >= _STEADY * units[-1] / days[-1] or is_rising.sum() < FEWEST_DAYS:
+        return lambda more: units[-1] + max(pace, 0) * more
+    after = Accrual.fitted(days[is_rising].astype(float), units[is_rising]).units_after
+    return lambda more: units[-1] * after(days[-1] + more) / after(days[-1])
 
 
 def _days_ahead(schedule: Schedule, units_after: Callable[[Array], Array]) -> int | None:
@@ -44,37 +38,59 @@ def _days_ahead(schedule: Schedule, units_after: Callable[[Array], Array]) -> in
     return int(ends[0]) if ends.size else None
 
 
+class _Future:
+    """The looks to come, `more` days from now. Arrays have a value for each of them."""
+
+    def __init__(self, schedule: Schedule, more: Array, units: Array) -> None:
+        self.terms, self._now = schedule.terms, len(schedule.days)
+        self._elapsed = np.append(schedule.elapsed, schedule.elapsed[-1] + more)
+        shares = np.maximum.accumulate(np.append(schedule.units, units))
+        shares, growths = shares / shares[-1], np.pad(schedule.growths, (0, more.size), "edge")
+        self._times = spending_times(shares, growths) if self.terms.horizon else None
+        self._looks = MarkovLooks.of_information(shares ** growths[-1])
+        self.today, self.information = np.split(shares[self._now - 1 :] ** growths[-1], [1])
+        self.may_ship = self._elapsed[self._now :] >= self.terms.daily.min_days
+
+    def to_pass(self, alpha: float) -> Array:
+        spent = self.terms.daily.spent(alpha, self._elapsed, self._times)
+        return self._looks.boundary(spent)[self._now :]
+
+    def to_harm(self, alpha: float) -> Array:
+        return -self._looks.boundary(open_ended(alpha, self._elapsed))[self._now :]
+
+
+def _scores(z: float, shares: Array, rng: np.random.Generator) -> Array:
+    """Paths from today's score, given today's precision as a share of each later look's.
+
+    The posterior mean moves as a random walk, by as much as its variance falls.
+    """
+    steps = np.sqrt(np.maximum(-np.diff(shares, prepend=1.0), 0.0))
+    walks = np.cumsum(steps * rng.standard_normal((_PATHS, shares.size)), axis=1)
+    return np.asarray((z + walks) / np.sqrt(shares))
+
+
 def remaining_after(step: Step) -> Remaining | None:
-    """For the leading treatment, from seeded paths of its score. None if no end is in sight."""
-    look, schedule, terms = step.look, step.look.schedule, step.look.schedule.terms
-    units_after = _units_after(schedule)
-    if (most := _days_ahead(schedule, units_after)) is None:
+    """For the leading treatment, from seeded paths of its scores. None if no end is in sight."""
+    look, arm, terms = step.look, step.leader, step.look.schedule.terms
+    units_after = _units_after(look.schedule)
+    if (most := _days_ahead(look.schedule, units_after)) is None:
         return None
     more = np.unique(np.ceil(np.linspace(0, most, _LOOKS + 1)[1:]))
-    elapsed, now = np.append(schedule.elapsed, schedule.elapsed[-1] + more), len(schedule.days)
-    units = np.maximum.accumulate(np.append(schedule.units, units_after(more)))
-    shares = np.minimum(units / (terms.horizon or units[-1]), 1.0)
-    shares[-1] = 1.0
-    growths = np.pad(schedule.growths, (0, more.size), "edge")
-    information = shares ** growths[-1]
-    times = spending_times(shares, growths) if terms.horizon else None
-    looks, harm = MarkovLooks.of_information(information), terms.rule.harm
-    assert harm is not None
-    to_ship = looks.boundary(terms.daily.spent(terms.alpha, elapsed, times))[now:]
-    to_go_on = -looks.boundary(open_ended(1 - harm.threshold, elapsed))[now:]
-    today = look.precision_share(step.leader, information[now - 1] / information[now - 1 :])
-    may_ship = elapsed[now:] >= terms.daily.min_days
-    if terms.predictive_futility:
-        final = today[-1] / today[1:]
-        bounds = terms.daily.futility_bound(terms.predictive_futility, final, terms.alpha, to_ship)
-        to_go_on = np.where(may_ship, np.maximum(to_go_on, bounds), to_go_on)
-
-    # The posterior mean moves as a random walk, by as much as its variance falls.
-    steps = np.sqrt(np.maximum(-np.diff(today), 0.0))
-    walks = np.cumsum(steps * np.random.default_rng(0).standard_normal((_PATHS, more.size)), axis=1)
-    scores = (probit(look.deciding[step.leader].standing.prob_success) + walks) / np.sqrt(today[1:])
-    wins = (scores > to_ship) & may_ship
-    ends = np.argmax(wins | (scores < to_go_on) | (more == most), axis=1)
-    chance = look.chance_of_any(step.arms)
+    future, rng = _Future(look.schedule, more, units_after(more)), np.random.default_rng(0)
+    of_data = future.today / future.information
+    z = float(look.score(arm, look.learning(arm, float(future.today[0]))))
+    conditions = [(z, look.learning(arm, of_data).share, terms.alpha)]
+    conditions += [(z, of_data, 1 - terms.rule.safety) for z in look.guardrail_scores(arm).values()]
+    assert terms.rule.harm
+    to_harm = future.to_harm((1 - terms.rule.harm.threshold) / len(look.schedule.timeline.series))
+    wins, stops, chances = future.may_ship, more == most, np.ones(1)
+    for today, shares, alpha in conditions:
+        scores, needed = _scores(today, shares, rng), future.to_pass(alpha)
+        wins, stops = wins & (scores > needed), stops | (scores < to_harm)
+        chances = chances * terms.daily.chance_of_success(
+            scores, shares[-1] / shares, alpha, needed
+        )
+    stops = stops | (future.may_ship & (chances < terms.predictive_futility))
+    ends, chance = np.argmax(wins | stops, axis=1), look.chance_of_any(step.arms)
     chance = wins[np.arange(_PATHS), ends].mean() if chance is None else chance
     return Remaining(most, float(more[ends].mean()), float(chance))

@@ -41,6 +41,11 @@ class Replay:
     harmful: dict[str, str] = field(default_factory=dict)  # the date on which each arm was found so
     verdicts: list[Checked] = field(default_factory=list)  # the last one stands
 
+    @property
+    def first_broken(self) -> Look | None:
+        """The first look at which the split failed its daily check."""
+        return next((step.look for step in self.steps if step.decision == "invalid"), None)
+
     def decision_on(self, place: int) -> Decision:
         reached = [each.step.decision for each in self.verdicts if each.step.look.place <= place]
         return reached[-1] if reached else "continue"

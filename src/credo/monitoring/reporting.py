@@ -11,10 +11,9 @@ from credo.analysis.findings import with_findings
 from credo.analysis.pairs import between_treatments
 from credo.analysis.savings import with_days_saved
 from credo.analysis.segments import segments_by
-from credo.core.mentions import mention
 from credo.core.result import Check
 from credo.core.spending import CorrelatedLooks
-from credo.data.daily.timeline import Unfinished, date_of
+from credo.data.daily.timeline import date_of
 from credo.data.export import Export
 from credo.data.summaries import Experiment
 from credo.monitoring import reasons
@@ -50,16 +49,6 @@ def _about_days(schedule: Schedule, export: Export) -> list[str]:
     return found
 
 
-def _about_last_day(day: Unfinished | None) -> dict[str, Check]:
-    if day is None:
-        return {}
-    message = (
-        f"{date_of(day.day)} was left out as unfinished, since {day.reason}. If it is complete, "
-        f"add {mention('as_of', str(date_of(day.day + 1)))}."
-    )
-    return {"last_day": Check("warn", message)}
-
-
 def result_of(
     replay: Replay, level: float | None, export: Export, inputs: dict[str, Any]
 ) -> Monitoring:
@@ -75,12 +64,15 @@ def result_of(
         replace(judge, is_last_look=look.place == schedule.last).refuse_other_readings(
             experiment, metrics, checks, str(export.unit)
         )
-    checks |= {"fading": fading(schedule, best if is_final else today.leader)}
+    broken = replay.first_broken
+    last_sound = broken.place - 1 if broken else today.look.place
+    checks |= {"fading": fading(schedule.up_to(last_sound), best if is_final else today.leader)}
     checks |= unsettled_values(schedule) | reasons.since_the_verdict(replay)
-    checks |= _about_last_day(schedule.unfinished)
-    arm, reason = best if decision == "ship" else None, reasons.reason(reached, metrics)
+    if schedule.unfinished:
+        checks["last_day"] = Check("warn", schedule.unfinished.message)
+    arm, reason = best if decision == "ship" else None, reasons.reason(replay, metrics)
     directions = {name: metric.rule.direction for name, metric in metrics.items()}
-    is_open = decision in ("continue", "futile") and today.look.place < schedule.last
+    is_open = decision in ("continue", "futile") and not broken and today.look.place < schedule.last
     return Monitoring(
         verdict=DatedVerdict(decision, arm, reason, None if decision == "continue" else date),
         checks=checks,

@@ -1,6 +1,6 @@
 """What `monitor` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from credo.analysis.result import Analysis, Decision, Verdict
@@ -97,7 +97,8 @@ class Monitoring(Analysis):
     """What `monitor` found: an `Analysis` of the day that decided, or else of the latest day.
 
     Its rule has that day's threshold, and its intervals are valid whenever the test stops. Give it
-    to `stress` or `pool` as you would an analysis.
+    to `stress` or `pool` as you would an analysis. Until there is a complete day to look at, it has
+    only its verdict.
 
     Attributes
     ----------
@@ -134,18 +135,20 @@ class Monitoring(Analysis):
     FORMAT: ClassVar[str] = "monitor"
 
     verdict: DatedVerdict
-    days: list[Day]
-    date: str
-    horizon: int | None
-    daily_rule: DailyRule
-    false_win_rate: float
-    predictive_futility: float
-    remaining: Remaining | None
-    stopped_early: bool
-    harmful: dict[str, str]
-    unfinished_day: str | None
+    days: list[Day] = field(default_factory=list)
+    date: str | None = None
+    horizon: int | None = None
+    daily_rule: DailyRule | None = None
+    false_win_rate: float | None = None
+    predictive_futility: float | None = None
+    remaining: Remaining | None = None
+    stopped_early: bool = False
+    harmful: dict[str, str] = field(default_factory=dict)
+    unfinished_day: str | None = None
 
     def rows(self) -> list[dict[str, Any]]:
+        if not self.days:
+            return [{"date": None, "decision": self.verdict.decision}]
         ends = {"lift": "median", "lift_lower": "lower", "lift_upper": "upper"}
         return [
             vars(day) | {k: getattr(day.lift, end, None) for k, end in ends.items()}

@@ -17,6 +17,7 @@ from credo.data.daily.timeline import (
     date_of,
     likeliest_correlations,
     summaries_on,
+    too_soon,
 )
 from credo.data.summaries import MetricSummary
 from credo.monitoring.terms import Terms
@@ -37,6 +38,7 @@ def spending_times(shares: Array, growths: Array) -> Array:
     That power is estimated anew each day. So a look uses up the same part of the remaining time as
     it brought of the information that then seemed to remain, and the time never stalls.
     """
+    shares = np.maximum.accumulate(shares)
     left_before = 1 - np.append(0.0, shares[:-1]) ** growths
     return np.asarray(1 - np.cumprod((1 - shares**growths) / np.maximum(left_before, 1e-300)))
 
@@ -53,25 +55,24 @@ class Schedule:
 
     @classmethod
     def of(cls, timeline: Timeline, terms: Terms, shares: Array) -> "Schedule":
-        """A look is a complete day on which every metric that decides has data in every arm."""
+        """A look is a complete day on which the deciding metric has data in every arm."""
         if len(timeline.days) > MOST_DAYS:
             raise CredoError(f"At most {MOST_DAYS:,} days can be monitored. Check `date`.")
-        series, unfinished = list(timeline.series.values()), timeline.unfinished
-        days = [day for day in timeline.days if all(each.on(day) for each in series)]
-        units = np.array([_progress(s, shares) for s in map(series[0].on, days) if s])
+        deciding, unfinished = next(iter(timeline.series.values())).on, timeline.unfinished
+        days = [day for day in timeline.days if deciding(day)]
+        units = np.array([_progress(each, shares) for each in summaries_on(deciding, days)])
         is_full = days and terms.horizon and units[-1] >= _REACHED * terms.horizon
         if unfinished and unfinished.only_small and is_full:
             unfinished = None  # enrolment stopped during that day
-        days = [day for day in days if not unfinished or day < unfinished.day]
-        if not days:
-            last = (
-                unfinished and f", and {date_of(unfinished.day)} is not over: {unfinished.reason}"
-            )
-            raise CredoError(
-                f"No complete day has enough data in every arm yet{last or ''}. Run this again "
-                "tomorrow, or say up to when the data are complete with `as_of`."
-            )
+        if not (days := [day for day in days if not unfinished or day < unfinished.day]):
+            raise too_soon(unfinished)
         return cls(timeline, terms, days, units[: len(days)], unfinished)
+
+    def up_to(self, look: int) -> "Schedule":
+        count = max(look + 1, 1)
+        if count == len(self.days):
+            return self
+        return replace(self, days=self.days[:count], units=self.units[:count])
 
     def summaries(self, look: int) -> dict[str, MetricSummary]:
         found = {name: each.on(self.days[look]) for name, each in self.timeline.series.items()}
@@ -91,15 +92,19 @@ class Schedule:
 
     @cached_property
     def elapsed(self) -> Array:
-        """The days that the test has run. Stray units from before its start count as its first."""
-        return np.asarray(np.maximum(np.array(self.days) - self.timeline.start + 1, 1))
+        """The days that the test has run."""
+        return np.asarray(np.array(self.days) - self.timeline.start + 1)
 
     @cached_property
     def shares(self) -> Array | None:
-        """Of the horizon."""
+        """Of the final size: the horizon or, if that comes first, the size at the least days."""
         if self.terms.horizon is None:
             return None
-        shares = np.maximum.accumulate(self.units / self.terms.horizon)
+        entry_days = np.maximum(self.elapsed - self.timeline.wait, 1)
+        at_least = self.units * np.maximum(
+            (self.terms.daily.min_days - self.timeline.wait) / entry_days, 1
+        )
+        shares = self.units / np.maximum(self.terms.horizon, at_least)
         return np.where(shares >= _REACHED, 1.0, shares)
 
     @cached_property
@@ -121,8 +126,18 @@ class Schedule:
         return ends[0] if ends.size else np.inf
 
     @cached_property
+    def _looks_with_data(self) -> dict[str, list[int]]:
+        """A guardrail may have a longer window than the deciding metric."""
+        series = self.timeline.series.items()
+        return {k: [at for at, day in enumerate(self.days) if each.on(day)] for k, each in series}
+
+    @cached_property
     def correlations(self) -> dict[str, Correlations]:
-        return {name: each.correlations(self.days) for name, each in self.timeline.series.items()}
+        return {
+            name: self.timeline.series[name].correlations([self.days[at] for at in looks])
+            for name, looks in self._looks_with_data.items()
+            if looks
+        }
 
     @cached_property
     def likely_correlations(self) -> Correlations:
@@ -137,22 +152,26 @@ class Schedule:
         if has_end:
             times = None if self.shares is None else spending_times(self.shares, self.growths)
             spent = self.terms.daily.spent(alpha, self.elapsed, times)
-        return np.asarray(np.max([self.correlations[name].boundary(spent) for name in names], 0))
+        found = np.zeros(len(self.days))
+        for name in (name for name in names if name in self.correlations):
+            looks = self._looks_with_data[name]
+            found[looks] = np.maximum(found[looks], self.correlations[name].boundary(spent[looks]))
+        return found
 
     @cached_property
     def success(self) -> Array:
-        return self.boundary(self.terms.alpha, list(self.correlations)[:1], True)
+        return self.boundary(self.terms.alpha, list(self.timeline.series)[:1], True)
 
     @cached_property
     def safety(self) -> Array:
-        names = list(self.correlations)[1:]
+        names = list(self.timeline.series)[1:]
         return self.boundary(1 - self.terms.rule.safety, names, True) if names else self.success
 
     @cached_property
     def harm(self) -> Array:
         """It never runs out, and the deciding metric shares it with the guardrails."""
         assert self.terms.rule.harm
-        names = list(self.correlations)
+        names = list(self.timeline.series)
         return self.boundary((1 - self.terms.rule.harm.threshold) / len(names), names, False)
 
     def rule(self, look: int) -> DecisionRule:

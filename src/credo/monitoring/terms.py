@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from credo.analysis.planned import SavedPlan
 from credo.core.daily_rule import HARM, PREDICTIVE_FUTILITY, DailyRule, checked_futility
@@ -9,9 +10,22 @@ from credo.core.decision import DecisionRule
 from credo.core.errors import CredoError, listed, whole
 from credo.core.evidence import MOST_UNITS
 from credo.core.protocol import Protocol
+from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.core.spending import Spending
 from credo.core.words import plural
+
+
+class Request(NamedTuple):
+    """The options that `monitor` was given on its rule and its split."""
+
+    horizon: int | None
+    boundary: Spending | None
+    min_days: int | None
+    predictive_futility: float | None
+    harm: float | None
+    split: object
+    has_rule: bool
 
 
 @dataclass(frozen=True)
@@ -49,13 +63,10 @@ def terms_of(
     rule: DecisionRule,
     guardrails: Mapping[str, Rule],
     saved: SavedPlan | None,
-    horizon: int | None,
-    boundary: Spending | None,
-    min_days: int | None,
-    predictive_futility: float | None,
-    harm: float | None,
+    request: Request,
 ) -> Terms:
     """An option that is given takes the place of the plan's."""
+    horizon, boundary, min_days, predictive_futility, harm, *_ = request
     daily, least_chance = DailyRule(), PREDICTIVE_FUTILITY
     if saved:
         protocol = saved.protocol
@@ -78,6 +89,19 @@ def terms_of(
         None if horizon is None else whole("horizon", horizon, 1, MOST_UNITS),
         0.0 if horizon is None else chance,
     )
+
+
+def changes_to_plan(saved: SavedPlan | None, terms: Terms) -> dict[str, Check]:
+    if saved is None:
+        return {}
+    is_resized = len(saved.thresholds) == 1 and terms.horizon not in saved.thresholds
+    if not (is_resized or saved.protocol.daily not in (None, terms.daily)):
+        return {}
+    message = (
+        f"The {'horizon' if is_resized else 'daily rule'} is not the plan's. The error rate holds "
+        "only if that was settled before any results were seen."
+    )
+    return {"planned_rule": Check("warn", message)}
 
 
 def about_plan(saved: SavedPlan | None) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtr
 
-from credo.core.daily_rule import MOST_DAYS, DailyRule
+from credo.core.daily_rule import DailyRule
 from credo.core.looks import Looks
 from credo.core.numerics import Array
 from credo.core.protocol import Protocol
@@ -17,6 +17,7 @@ from credo.planning.result import CurvePoint
 from credo.planning.varying import VaryingForecast
 
 _MOST_LOOKS = 42  # a longer test is forecast as if it were looked at every few days
+_FOR_EVER = 10**7  # days, for a size that the pace of units never reaches
 _NEARLY_ALL = 0.99  # of the information, from which a look is as good as the last
 
 
@@ -63,7 +64,7 @@ class MonitoredForecast(VaryingForecast):
     def _looks(self, n: float, protocol: Protocol) -> DailyLooks:
         rule, units = protocol.daily, n * self.units_per_n
         assert rule is not None
-        last = int(min(self.days(n), MOST_DAYS))
+        last = int(min(self.days(n), _FOR_EVER))
         step = -(-last // (_MOST_LOOKS - 2))
         days = np.union1d(np.arange(step, last, step), [min(rule.min_days, last), last])
         shares = self.logistics.units_after(days) / min(units, self.logistics.units_after(last))
@@ -88,7 +89,9 @@ class MonitoredForecast(VaryingForecast):
             looks = self._looks(n, protocol := single.design.protocol)
             protocol = replace(protocol, looks=looks, alpha=None)
             protocol = protocol.with_threshold(float(ndtr(looks.spending_z(looks.alpha)[-1])))
-            logistics = replace(self.logistics, look_days=looks.days)
+            logistics = replace(
+                self.logistics, look_days=looks.days if np.isfinite(self.days(n)) else ()
+            )
             design = Design(protocol, single.design.effect)
             self._by_size[n] = Forecast(design, logistics, single.stakes)
         return self._by_size[n]

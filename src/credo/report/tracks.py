@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from credo.core import scales
 from credo.core.numerics import Array
 from credo.monitoring.result import Monitoring
 from credo.report.phrases import SCALE_NAMES, difference_scale
@@ -48,12 +49,12 @@ def track_of(result: Monitoring) -> Track:
     name, metric = result.deciding
     values = np.array([[getattr(day, field) for day in result.days] for field in _FIELDS], float)
     controls, scale = np.array([day.control for day in result.days]), str(result.scale)
-    if (
-        scale == "difference"
-        and metric.comparisons[result.best_treatment].rel_uplift
-        and controls[-1] > 0
-    ):
-        values, scale = values / np.where(controls > 0, controls, np.nan), "relative"
+    if metric.comparisons[result.best_treatment].rel_uplift and controls[-1] > 0:
+        with np.errstate(all="ignore"):
+            values = scales.convert(
+                values, result.scale, "relative", np.where(controls > 0, controls, np.nan)
+            )
+        scale = "relative"
         values[:3] = np.transpose(
             [astuple(day.lift) if day.lift else [np.nan] * 3 for day in result.days]
         )

@@ -40,6 +40,8 @@ class Source:
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
     stored = read_stored(result, "analyze", "monitor")
     with intact(result):
+        if stored["verdict"]["decision"] == "continue":
+            raise CredoError("That test is still running. Stress it once it has a verdict.")
         name = one_of("metric", metric or next(iter(stored["metrics"])), list(stored["metrics"]))
         found = stored["metrics"][name]
         label = one_of(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credo.core.errors import CredoError
+from credo.core.errors import TooSoon
+from credo.core.mentions import mention
 from credo.core.numerics import Array
 from credo.core.spending import Correlations, MarkovLooks
 from credo.data.splits import Breakdown
@@ -40,6 +41,13 @@ class Unfinished(NamedTuple):
     reason: str
     only_small: bool = False
 
+    @property
+    def message(self) -> str:
+        return (
+            f"{date_of(self.day)} was left out as unfinished, since {self.reason}. If it is "
+            f"complete, add {mention('as_of', str(date_of(self.day + 1)))}."
+        )
+
 
 class Tenure(NamedTuple):
     """A treatment's log ratio in each unit's first `days`, that afterwards, and their gap's se."""
@@ -66,15 +74,18 @@ class Timeline:
     @property
     def latest(self) -> MetricSummary:
         """Of the deciding metric."""
-        name, series = next(iter(self.series.items()))
+        series = next(iter(self.series.values()))
         if found := self.days and series.on(self.days[-1]):
             return found
         if self.days:
             self.experiment_on(self.days[-1])  # whose refusal names the cause
-        raise CredoError(
-            f"No complete day has enough data on {name!r} in every arm yet. Run this again "
-            "tomorrow, or say up to when the data are complete with `as_of`."
-        )
+        raise too_soon(self.unfinished)
+
+
+def too_soon(unfinished: Unfinished | None) -> TooSoon:
+    if unfinished is None:
+        return TooSoon("No complete day has enough data in every arm yet.")
+    return TooSoon(f"There is no complete day to look at yet. {unfinished.message}")
 
 
 def total_variances(summaries: Sequence[MetricSummary]) -> Array:

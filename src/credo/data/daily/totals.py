@@ -9,7 +9,7 @@ import polars as pl
 
 from credo.core.errors import CredoError
 from credo.core.spending import Correlations
-from credo.data.daily import ending
+from credo.data.daily import extent
 from credo.data.daily.timeline import (
     Series,
     Timeline,
@@ -59,19 +59,17 @@ def _daily_pace(added: dict[int, float]) -> dict[int, float]:
     return {day: count / gap for (day, count), gap in zip(added.items(), gaps, strict=True)}
 
 
-def timeline_of_totals(rows: Rows, arms: list[str], last: int | None) -> Timeline:
-    """`last` is the last complete day, if the user stated it."""
+def timeline_of_totals(rows: Rows, arms: list[str]) -> Timeline:
     totals, are_running = recognised(rows, arms), rows.export.cumulative
     units = units_by_date(totals, arms)
     if units is None or not units.dated:
         raise CredoError(f"{rows.export.date!r} holds no dates. Check `date`.")
     added = {day_of(date): count for date, count in units.dated.items()}
     pace = _daily_pace(added) if are_running else added
-    unfinished = None
-    if last is None:
-        unfinished = ending.unfinished_day(pace, "new units", lambda: False, are_running)
-    days = [day for day in added if last is None or day <= last]
-    ending.refuse_without_days(days, max(added) if last is None else last)
+    end = extent.End(max(added))
+    if rows.last_day is None:
+        end = extent.end_of(pace, "new unit", lambda _: False, are_running)
+    start = min(added) if are_running else extent.first_day(added)
 
     def totals_on(day: int) -> Totals:
         metrics = [_sums_on(sums, day, rows) for sums in totals.metrics]
@@ -79,11 +77,11 @@ def timeline_of_totals(rows: Rows, arms: list[str], last: int | None) -> Timelin
 
     judged = [totals.metrics[0], *(m for m in totals.metrics if m.name in rows.export.guardrails)]
     return Timeline(
-        days,
-        days[0],
+        [day for day in added if start <= day <= end.last],
+        start,
         arms,
         {sums.name: _series(sums, arms, rows) for sums in judged},
         units,
         lambda day: summarise_totals(rows, totals_on(day), arms),
-        unfinished,
+        end.unfinished,
     )

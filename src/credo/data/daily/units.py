@@ -1,7 +1,7 @@
 """The days of units, of their rows, or of an event log."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial, reduce
 
@@ -9,11 +9,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.errors import CredoError
-from credo.core.spending import Correlations
+from credo.core.spending import Correlations, MarkovLooks
 from credo.data.aggregate import kind_of
 from credo.data.breakdowns import count_by
-from credo.data.calendars import daily_units
-from credo.data.daily import ending
+from credo.data.daily import extent
 from credo.data.daily.correlation import correlations_of
 from credo.data.daily.fitting import DailyFits
 from credo.data.daily.returns import with_returns
@@ -23,14 +22,13 @@ from credo.data.daily.tenure import by_tenure
 from credo.data.daily.timeline import (
     Series,
     Timeline,
-    Unfinished,
     date_of,
     day_of,
     of_new_units,
     summaries_on,
     weakest_correlations,
 )
-from credo.data.durations import DAY
+from credo.data.durations import DAY, SECOND
 from credo.data.experiment import uncapped_units
 from credo.data.layouts import STAMP
 from credo.data.logs.joining import Span
@@ -54,43 +52,37 @@ def _rows_by_day(rows: Rows) -> dict[int, float]:
     return dict(sorted((day_of(row["date"]), row["n"]) for row in found))
 
 
-def _of_rows(rows: Rows, arms: list[str], last: int | None) -> tuple[Spells, Unfinished | None]:
+def _of_rows(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
     counts = _rows_by_day(rows)
-    day, unfinished = day_of_date(rows.frame, map(date_of, counts)), None
-    if last is None:
-        has_times = STAMP in rows.layout
-        stops = partial(ending.stops_early, rows.frame, STAMP) if has_times else lambda: False
-        unfinished = ending.unfinished_day(counts, "rows", stops)
-    else:
-        ending.refuse_without_days(list(counts), last)
-        rows = replace(rows, frame=rows.frame.filter(day <= last))
+    day, end = day_of_date(rows.frame, map(date_of, counts)), extent.End(max(counts))
+    if rows.last_day is None:
+        end = extent.end_of(
+            counts, "row", partial(extent.stops_early, rows.frame, nw.col(STAMP), day)
+        )
     units = uncapped_units(rows, arms)
     units = replace(units, frame=units.frame.with_columns(day=day))
     if units.events is None:
-        return Spells(units), unfinished
+        return Spells(units), end
     events = units.events.frame.with_columns(day=day)
-    return with_returns(units, events, units.events.origins), unfinished
+    return with_returns(units, events, units.events.origins), end
 
 
-def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, Unfinished | None]:
-    units = uncapped_units(rows, arms)
+def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
+    units, day = uncapped_units(rows, arms), day_of_time(nw.col("at"))
     events = units.events
     assert rows.log and events and events.period
     units = replace(units, frame=units.frame.with_columns(day=day_of_time(nw.col("entered"))))
-    if events.period.is_stated:
-        unfinished = Unfinished((events.period.as_of + DAY // 1440) // DAY, "")
-    else:
+    end = extent.End((events.period.as_of + 60 * SECOND) // DAY - 1)
+    if not events.period.is_stated:
         counts = {start // DAY: count for start, count in events.daily.items()}
-        stops = partial(ending.stops_early, rows.log.frame, "at")
-        found = ending.unfinished_day(counts, "events", stops)
-        unfinished = found or Unfinished(max(counts) + 1, "")
+        end = extent.end_of(
+            counts, "event", partial(extent.stops_early, rows.log.frame, nw.col("at"), day)
+        )
     changing = {i: at for i, at in events.origins.items() if not units.metrics[i].options.window}
     if not changing:
-        return Spells(units), unfinished
-    counted = events.frame.filter(events.period.holds(Span(None)))
-    return with_returns(
-        units, counted.with_columns(day=day_of_time(nw.col("at"))), changing
-    ), unfinished
+        return Spells(units), end
+    counted = events.frame.filter(events.period.holds(Span(None))).with_columns(day=day)
+    return with_returns(units, counted, changing), end
 
 
 def _summed_series(sums: DailySums, is_final: bool) -> Series:
@@ -109,10 +101,7 @@ def _summed_series(sums: DailySums, is_final: bool) -> Series:
 
 def _ranked_series(rows: Rows, spells: Spells, index: int, arms: list[str]) -> Series:
     """A quantile or a cap does not add up over days, so each day is summarised anew."""
-    export, is_final = (
-        replace(rows.export, date=None, by=(), received=None),
-        index not in spells.changing,
-    )
+    export, is_final = replace(rows.export, by=(), received=None), index not in spells.changing
 
     @cache
     def on(day: int) -> MetricSummary | None:
@@ -136,9 +125,13 @@ def _series(rows: Rows, spells: Spells, arms: list[str]) -> dict[int, Series]:
     judged = [i for i, m in enumerate(rows.asked) if i == 0 or m.name in rows.export.guardrails]
     latest = frame.filter(nw.col("until").is_null()) if spells.changing else frame
     last = only(replace(spells.units, frame=latest), judged)
-    groups, found = usable(tally_groups(last.frame, last.metrics, arms), arms, last.metrics), {}
+    groups, found = tally_groups(last.frame, last.metrics, arms), {}
+    usable(groups, arms, last.metrics[:1])
     for at, index in enumerate(judged):
-        metric, tallies = metrics[index], [group.metrics[at] for group in groups.values()]
+        metric, tallies = metrics[index], [groups[arm].metrics[at] for arm in arms]
+        if not all(tally.n and tally.denominator for tally in tallies):  # a window is still open
+            found[index] = Series(lambda _: None, lambda _: MarkovLooks(np.zeros(0)), True)
+            continue
         kind, whole = kind_of(metric, tallies), reduce(operator.add, tallies)
         if metric.quantile or (metric.options.cap and kind != "rate"):
             found[index] = _ranked_series(rows, spells, index, arms)
@@ -149,16 +142,17 @@ def _series(rows: Rows, spells: Spells, arms: list[str]) -> dict[int, Series]:
 
 
 def _experiment_on(
-    rows: Rows, spells: Spells, arms: list[str], judged: list[int], day: int
+    rows: Rows, spells: Spells, arms: list[str], series: Mapping[int, Series], day: int
 ) -> Experiment:
     units = spells.on(day)
     try:
         return summarise_units(with_caps(rows, units), rows.export, arms)
     except CredoError as error:  # another metric may have a longer window, or need more units
-        if len(judged) == len(rows.asked):
+        known = [index for index, each in series.items() if index == 0 or each.on(day)]
+        if len(known) == len(rows.asked):
             raise
-        note = f"Only the metrics that decide are shown for {date_of(day)}. {error}"
-    units = replace(only(units, judged), notes=(*units.notes, note))
+        note = f"Not every metric can be shown for {date_of(day)}. {error}"
+    units = replace(only(units, known), notes=(*units.notes, note))
     return summarise_units(with_caps(rows, units), rows.export, arms)
 
 
@@ -175,23 +169,20 @@ def _entries(rows: Rows, spells: Spells, arms: list[str]) -> tuple[Breakdown, in
     return replace(found, tables=tables), wait
 
 
-def timeline_of_units(rows: Rows, arms: list[str], last: int | None) -> Timeline:
-    """`last` is the last complete day, if the user stated it. A log has that in its own options."""
-    spells, unfinished = _of_log(rows, arms) if rows.log else _of_rows(rows, arms, last)
+def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
+    spells, end = _of_log(rows, arms) if rows.log else _of_rows(rows, arms)
     series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
     counted = spells.of_metric(0).select("day")
     days = sorted(row["day"] for row in fetch(grouped(counted, ["day"], n=nw.len())))
-    start = day_of(daily_units(units.dated)[0] or min(units.dated))
-    if unfinished and not unfinished.reason:
-        days, unfinished = [day for day in days if day < unfinished.day], None
+    start = extent.first_day({day_of(date): count for date, count in units.dated.items()})
     return Timeline(
-        days,
+        [day for day in days if start <= day <= end.last],
         start,
         arms,
         {spells.units.metrics[index].name: each for index, each in series.items()},
         units,
-        partial(_experiment_on, rows, spells, arms, list(series)),
-        unfinished,
+        partial(_experiment_on, rows, spells, arms, series),
+        end.unfinished,
         wait,
         partial(by_tenure, spells, arms, start),
     )

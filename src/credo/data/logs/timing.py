@@ -69,7 +69,8 @@ def period_of(rows: Rows, timeline: Timeline, roster: Roster, clock: Clock) -> P
             f"as late as {day_text(timeline.last)}, perhaps by a wrong clock. Say up to when the "
             f"data are complete, as in {mention('as_of', clock.text(strays[0]))}."
         )
-    return Period(timeline.last, False)
+    midnight = timeline.last - timeline.last % DAY + DAY  # where a replay will later cut this day
+    return Period(midnight if rows.export.is_daily else timeline.last, False)
 
 
 def last_moment(timeline: Timeline, period: Period, window: int | None, latest: int) -> int:

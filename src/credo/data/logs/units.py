@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, TooSoon
 from credo.core.result import Check
 from credo.data.durations import duration_text
 from credo.data.export import EventLog
@@ -50,17 +50,17 @@ def _few_matches(rows: Rows, log: Rows, events: Events, extent: dict[str, int]) 
     return {"ids_match": Check("warn", f"{message} {how_ids_look(rows, log)}")}
 
 
-def _matured(units: Units, period: Period, clock: Clock, arms: list[str]) -> Units:
-    """Without the units that no metric can use yet."""
+def _matured(units: Units, period: Period, clock: Clock, arms: list[str], is_daily: bool) -> Units:
+    """Without the units that no metric can use yet. A daily look needs only the deciding one."""
     windows = [metric.options.window for metric in units.metrics]
     mature = {
         w: units.frame.filter(period.is_mature(w)) for w in sorted({*windows}, key=lambda w: w or 0)
     }
     counts = dict(zip(mature, units_by_arm(*mature.values()), strict=True))
-    for window, by_arm in counts.items():
-        if waiting := [arm for arm in arms if arm not in by_arm]:
+    for window in windows[:1] if is_daily else counts:
+        if waiting := [arm for arm in arms if arm not in counts[window]]:
             done = f"completed a window of {duration_text(window)}" if window else "entered"
-            raise CredoError(
+            raise TooSoon(
                 f"No unit of the arm {waiting[0]!r} had {done} by {clock.text(period.as_of)}, "
                 "when the data end. Wait for more data, give a shorter `window` or, if the log is "
                 "complete up to a later time, give that as `as_of`."
@@ -133,7 +133,7 @@ def units_from_log(rows: Rows, log: Rows, frame: Frame, arms: list[str]) -> Unit
     entries, notes = timing.on_clock(rows, roster, clock, timeline)
     single = entries.filter(nw.col("crossed") == 0)
     units = Units(single, readings.metrics, readings.ways, crossed=roster.crossed)
-    units = _matured(selected(rows, units, arms), period, clock, arms)
+    units = _matured(selected(rows, units, arms), period, clock, arms, export.is_daily)
 
     is_mature = period.is_mature(deciding.options.window)
     entries, kinds = _labelled(rows, entries, arms, is_mature), _kinds(readings)

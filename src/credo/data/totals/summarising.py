@@ -10,7 +10,7 @@ import polars as pl
 from credo.core.errors import CredoError
 from credo.data.breakdowns import count_by
 from credo.data.export import column_key
-from credo.data.filters import filtered
+from credo.data.filters import filtered, up_to_last_day
 from credo.data.layouts import segment_keys, strata_keys
 from credo.data.queries import FREQUENCY, Frame, fetch
 from credo.data.reading.sample import Sample, sample_of
@@ -62,6 +62,7 @@ def _fetched(rows: Rows) -> Sample:
         refuse_codes(rows.frame, rows.measured, ranges)
     sample = sample_of(rows.table, rows.dialect, whole=True)
     frame = filtered(rows, without_codes(sample.frame, rows.layout, rows.dialect))
+    frame = up_to_last_day(rows, frame)
     if strata := strata_keys(rows.export):
         frame = frame.with_columns(stratum=stratum_label(frame, strata))
     table = (

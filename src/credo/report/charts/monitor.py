@@ -34,7 +34,7 @@ def _day_axis(axes: Axes, result: Monitoring) -> None:
 
 def _over_time(result: Monitoring) -> Chart:
     track, days = track_of(result), np.array([day.day for day in result.days])
-    decided = [day.date for day in result.days].index(result.date)
+    decided = [day.date for day in result.days].index(str(result.date))
     boundaries = {
         "ship": (track.ship, style.GREEN, "--"),
         "give up": (track.futile, style.AMBER, "-."),
@@ -87,6 +87,15 @@ def _chances(result: Monitoring) -> Chart:
 
 
 def charts(result: Monitoring) -> Iterator[Chart]:
+    if not result.days:
+        yield Chart(
+            "days",
+            "There is no complete day to draw yet",
+            "An empty chart.",
+            Axes.set_axis_off,
+            0.5,
+        )
+        return
     yield _over_time(result)
     if any(day.chance_of_success is not None for day in result.days):
         yield _chances(result)

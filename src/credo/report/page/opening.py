@@ -78,7 +78,7 @@ def _cards(result: Analysis) -> list[Card]:
 
 def opening(result: Result, document: Document, cautions: list[str]) -> Opening:
     warnings = cautions + document.warnings
-    if not isinstance(result, Analysis):
+    if not (isinstance(result, Analysis) and result.metrics):
         return Opening(document.headline, document.tone, document.answer, warnings)
     sentences = [result.verdict.reason, *further_lines(result)]
     sentences = document.answer if result.FORMAT == "monitor" else sentences

@@ -21,6 +21,10 @@ def _headline(result: Monitoring) -> str:
     if verdict.date is None:
         return f"Continue: there is no decision by {today.date}, day {today.day}."
     day = next(each.day for each in result.days if each.date == verdict.date)
+    if verdict.decision == "undecided":
+        return (
+            f"Undecided. The test reached its horizon without a win on {verdict.date}, day {day}."
+        )
     return f"{analyze.headline(result)} That was decided on {verdict.date}, day {day}."
 
 
@@ -48,21 +52,21 @@ def _ahead(result: Monitoring) -> list[str]:
         hint = worded("With a `horizon`, credo can also say when to give up.")
         return [f"The chance of a win within another {plural(left.days, 'day')} is {odds}. {hint}"]
     found = (
-        f"The chance that the test ends in a win is {odds}. The horizon of {result.horizon:,} "
-        f"units is about {plural(left.days, 'day')} away"
+        f"The chance that the test ends in a win is {odds}. It has at most "
+        f"about {plural(left.days, 'more day')} to run"
     )
     if result.verdict.decision == "futile":
         return [f"{found}. If you go on regardless, a win is still valid."]
     sooner = max(round(left.expected_days), 1)
     return [
-        f"{found}, and a decision takes about {sooner:,} on average."
+        f"{found}, and on average a decision comes in {plural(sooner, 'day')}."
         if sooner < left.days
         else f"{found}."
     ]
 
 
 def _about_stopping(result: Monitoring) -> str:
-    if result.deciding[1].priors:
+    if set(result.deciding[1].priors) - {"bias"}:
         return "An early stop exaggerates the estimate, which the prior has shrunk."
     return "An early stop exaggerates the estimate, but the interval allows for that."
 
@@ -73,6 +77,7 @@ def _answer(result: Monitoring, track: Track) -> list[str]:
     if verdict.decision != "invalid":
         names = [result.deciding[0], *result.blocking_guardrails]
         answer += [analyze.effect_sentence(result, name) for name in names]
+    answer += analyze.further_lines(result)
     if result.stopped_early and verdict.decision in ("ship", "reject"):
         answer.append(_about_stopping(result))
     if (
@@ -80,8 +85,11 @@ def _answer(result: Monitoring, track: Track) -> list[str]:
         and verdict.decision != "invalid"
         and "later_split" not in result.checks
     ):
-        answer.append(f"By {today.date}, day {today.day}, {_standing(result, track, today)}.")
-    return answer + _ahead(result) + analyze.further_lines(result)
+        alone = ", by the data alone" * bool(result.deciding[1].priors)
+        answer.append(
+            f"By {today.date}, day {today.day}{alone}, {_standing(result, track, today)}."
+        )
+    return answer + _ahead(result)
 
 
 def _strip(track: Track, at: int, low: float, high: float) -> str:
@@ -96,19 +104,20 @@ def _strip(track: Track, at: int, low: float, high: float) -> str:
         if low <= value <= high:
             cells[column(value)] = mark
     if not np.isnan(estimate):
-        cells[column(estimate)] = "o"
+        cells[column(estimate)] = "<" if estimate < low else ">" if estimate > high else "o"
     return "".join(cells)
 
 
 def _drawing(result: Monitoring, track: Track) -> Table | None:
     if (view := track.view) is None:
         return None
-    count, decided = len(result.days), [day.date for day in result.days].index(result.date)
+    count, decided = len(result.days), [day.date for day in result.days].index(str(result.date))
     shown = sorted({decided, *range(count - 1, -1, -1 - (count - 1) // _MOST_DRAWN)})
     low, high = (amount(end, track.scale, view[1] - view[0]) for end in view)
     rows = [
         [
             day.date,
+            day.arm * (len(result.deciding[1].comparisons) > 1),
             _strip(track, at, *view),
             amount(track.estimate[at], track.scale, view[1] - view[0]),
             day.decision * (day.date == result.verdict.date),
@@ -119,8 +128,8 @@ def _drawing(result: Monitoring, track: Track) -> Table | None:
         "o is the estimate, --- its interval, and | no effect. It ships beyond S, stops for harm "
         "beyond H" + ", and gives up short of F" * bool(result.predictive_futility) + "."
     )
-    columns = ["date", low + high.rjust(_WIDTH - len(low)), "estimate", ""]
-    return Table(f"The {track.name} so far, by the data alone", columns, rows, 2, note)
+    columns = ["date", "leader", low + high.rjust(_WIDTH - len(low)), "estimate", ""]
+    return Table(f"The {track.name} so far, by the data alone", columns, rows, 3, note)
 
 
 def _recent_days(result: Monitoring, track: Track) -> Table:
@@ -129,7 +138,7 @@ def _recent_days(result: Monitoring, track: Track) -> Table:
         if at >= len(result.days) - _RECENT or day.date == result.date:
             estimate, lower, upper = track.interval(at)
             ends = span(lower, upper, track.scale) if np.isfinite(upper - lower) else ""
-            is_open = day.decision in ("continue", "futile") and day.chance_of_success is not None
+            is_open = day.decision in ("continue", "futile") and bool(day.chance_of_success)
             rows.append(
                 [
                     day.date,
@@ -162,6 +171,8 @@ def _warnings(result: Monitoring) -> list[str]:
 
 
 def describe(result: Monitoring) -> Document:
+    if result.daily_rule is None or result.false_win_rate is None:
+        return Document("Continue: there is nothing to look at yet.", [result.verdict.reason])
     analysis, track = analyze.describe(replace(result, flow=None)), track_of(result)
     rule = [f"Success means being sure enough that {result.rule.claim} on {result.deciding[0]}."]
     rule += daily_lines(result.daily_rule, result.false_win_rate, result.horizon is not None)

@@ -222,6 +222,8 @@ def _characteristics(plan: Plan) -> list[Table]:
         f"{chance(table.false_positive_rate)}. Estimates are posterior means of the difference, "
         f"assessed by {table.scenarios[0].method}."
     )
+    if plan.protocol and plan.protocol.daily:
+        note += " These intervals are the ordinary ones; those of monitor are wider, and valid."
     if table.by_drift:
         worst = max(table.by_drift, key=lambda point: point.false_positive_rate)
         drifted = amount(worst.baseline, "rate" if scale else None, sign=False)
