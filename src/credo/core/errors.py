@@ -49,7 +49,7 @@ class CredoError(ValueError):
 
 
 class TooSoon(CredoError):
-    """Nothing is wrong with the data, but none of them count yet."""
+    """Nothing is wrong with the data, but there are too few of them yet."""
 
 
 def subject(name: str, value: object = None) -> str:

@@ -34,7 +34,7 @@ def _days_ahead(schedule: Schedule, units_after: Callable[[Array], Array]) -> in
         return HALF_SPENT
     more = np.arange(1, MOST_DAYS)
     may_ship = schedule.elapsed[-1] + more >= schedule.terms.daily.min_days
-    ends = more[(units_after(more) >= 0.995 * horizon) & may_ship]
+    ends = more[(units_after(more) >= 0.999 * horizon) & may_ship]
     return int(ends[0]) if ends.size else None
 
 

@@ -22,7 +22,7 @@ from credo.data.daily.timeline import (
 from credo.data.summaries import MetricSummary
 from credo.monitoring.terms import Terms
 
-_REACHED = 0.99  # of the horizon, since a random split seldom lands on it
+_REACHED = 0.99  # of the information, since a test seldom lands on its horizon exactly
 _STEEPEST = 12.0  # the power of the units with which information may grow
 
 
@@ -105,7 +105,7 @@ class Schedule:
             (self.terms.daily.min_days - self.timeline.wait) / entry_days, 1
         )
         shares = self.units / np.maximum(self.terms.horizon, at_least)
-        return np.where(shares >= _REACHED, 1.0, shares)
+        return np.where(shares**self.growths >= _REACHED, 1.0, shares)
 
     @cached_property
     def growths(self) -> Array:

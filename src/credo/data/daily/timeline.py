@@ -120,7 +120,8 @@ def likeliest_correlations(summaries: Sequence[MetricSummary]) -> MarkovLooks:
     if summaries[0].kind not in ("rate", "mean") or means.min() <= 0:
         return of_new_units(summaries)
     units = np.array([sum(arm.units for arm in each.arms.values()) for each in summaries])
-    information = (units * means) ** 2 / np.maximum(total_variances(summaries), 1e-300)
+    variances = total_variances(summaries)
+    information = (units * means) ** 2 / np.where(variances > 0, variances, np.inf)
     return MarkovLooks.of_information(information)
 
 

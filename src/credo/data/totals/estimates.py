@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from credo.core.errors import CredoError, listed, whole
+from credo.core.errors import CredoError, TooSoon, listed, whole
 from credo.core.evidence import MOST_UNITS
 from credo.core.small_samples import AMPLE
 from credo.data.moments import Moments, total
@@ -120,7 +120,7 @@ def estimate(sums: Sums, labels: Sequence[str], strata_names: Sequence[str]) -> 
     refuse_without_overlap(strata, strata_names)
     if sums.form in ("amount", "ratio"):
         if not spread.dof:
-            raise CredoError(
+            raise TooSoon(
                 f"{sums.name!r} is not a count of units, so its spread must come from how its rows "
                 "vary, and there are too few. Give a row for each day, or columns n, mean and sd."
             )
