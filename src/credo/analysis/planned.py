@@ -313,8 +313,7 @@ class SavedPlan:
         number, final_n, is_early = self._place(n)
         fraction = self.protocol.looks.fractions[number - 1]
         protocol, notes = self.protocol.with_threshold(self.thresholds[final_n]), []
-        checks = {} if is_early else self._size_checks(n, final_n * fraction)
-        checks |= self.checks(metric, priors)
+        checks = self._size_checks(n, final_n * fraction) | self.checks(metric, priors)
         if protocol.alpha is not None and not is_early:
             planned, as_run = protocol.at(number, final_n), self._as_run(metric, priors, shares)
             if self._needs_solving(as_run, n / fraction, final_n):

@@ -120,6 +120,7 @@ class _Checker:
         if name == "title":
             return " It belongs at the top, above the first table."
         if homes := [f"[{verb}]" for verb in VERBS if name in _options(verb)]:
+            homes = [home for home in homes if home != "[monitor]" or "[analyze]" not in homes]
             return f" It belongs under {' or '.join(homes)}."
         return (
             suggestion(name, [*options, *VERBS, "title"]) or f" The keys are {listed(options, 40)}."

@@ -74,6 +74,9 @@ class Posterior(ABC):
 
         if isinstance(data, Means):
             centre, width = data.effect(scale)
+            width = np.where(
+                width > 0, width, 1e-12
+            )  # as a lift of a treatment with only zeros has
             ends = centre - _FARTHEST * width, centre + _FARTHEST * width
             return solve(slack, centre + width * z, width, *ends, 1e-9)
         centre, width = binomial.peak(data, scale)
