@@ -12,16 +12,16 @@ DAYS = np.arange(1, 29)
 
 
 @pytest.mark.parametrize(
-    ("boundary", "expected"),
-    [  # five equal looks at a one-sided 2.5%, from Reboussin, DeMets, Kim and Lan (2000)
-        ("obrien_fleming", [4.8769, 3.3569, 2.6803, 2.2898, 2.0310]),
-        ("pocock", [2.4380, 2.4268, 2.4101, 2.3966, 2.3859]),
+    ("boundary", "shares", "expected"),
+    [  # at a one-sided 2.5%, from the R packages gsDesign and rpact
+        ("obrien_fleming", [0.5, 0.75, 1], [0.998475, 0.990838, 0.978000]),
+        ("pocock", [0.4, 1], [0.986922, 0.984811]),
     ],
 )
-def test_boundaries_match_published_ones(boundary, expected):
-    looks = Looks(5, boundary)
-    assert looks.spending_z(0.025) == pytest.approx(expected, abs=5e-4)
-    assert looks.z(expected[-1]) == pytest.approx(expected, abs=2e-3)
+def test_boundaries_match_those_of_other_programs(boundary, shares, expected):
+    looks = Looks.stated(shares, boundary)
+    assert stats.norm.cdf(looks.spending_z(0.025)) == pytest.approx(expected, abs=1e-5)
+    assert looks.thresholds(expected[-1]) == pytest.approx(expected, abs=1e-5)
 
 
 def _crossed_by(boundary, correlations, paths=400_000):

@@ -130,3 +130,11 @@ def test_the_chance_under_a_mixture_prior_is_that_of_simulated_futures():
     sums = 7 * day.estimate + rng.normal(effects[:, None], se, (size, 21)).cumsum(axis=1)
     wins = (sums / np.arange(8, 29) > needed).any(axis=1)
     assert day.chance_of_success == pytest.approx(np.average(wins, weights=weights), abs=0.05)
+
+
+@pytest.mark.parametrize(("written", "days"), [("%F %T", 6), ("%s", 6), ("%F %H:%M CET", 7)])
+def test_written_times_show_an_unfinished_day_unless_they_cannot_be_read(written, days, tmp_path):
+    end = datetime.datetime.fromisoformat(f"{on_day(7)} 22:00")
+    rows = _timed(_winner(7000, 7)).filter(pl.col("date") < end)
+    rows.with_columns(pl.col("date").dt.strftime(written)).write_csv(path := tmp_path / "rows.csv")
+    assert len(credo.monitor(path, metric="bought", date="date").days) == days

@@ -12,7 +12,6 @@ from credo.data.reading import Column
 from credo.data.reading.cells import as_number
 
 SIZE = "size"  # the column that says how many units a row of totals or summaries is over
-STAMP = "stamp"  # the date with its time of day, which shows whether the last day is complete
 _SUMMARY_COLUMNS = (("mean", "sd"), ("events",))
 
 
@@ -67,8 +66,6 @@ def unit_columns(export: Export) -> dict[str, Column]:
         "received": Column(export.received or "", "number"),
         "exposed": Column(str(export.date) if export.events else "", "time"),
     }
-    if export.is_daily and not (export.events or export.totals):
-        named[STAMP] = Column(str(export.date), "time")
     columns = {key: column for key, column in named.items() if column.name}
     columns |= {column_key(name): Column(name, "number") for name in export.covariates}
     return columns | {column_key(n, "label"): Column(n, "label") for n in export.categories}

@@ -34,6 +34,7 @@ class Rows:
     where: tuple[Condition, ...] = ()
     log: "Rows | None" = None
     asked: Sequence[Metric] = ()  # its own metrics and the log's, in the user's order
+    sources: Sources | None = None
     last_day: datetime.date | None = None  # where later rows are cut off
 
     @property
@@ -178,4 +179,6 @@ def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Ro
     names_a_summary = [fold(metric.name) for metric in asked] in (["mean"], ["events"])
     layouts = summed + layouts if names_a_summary and not export.needs_units else layouts + summed
     rows = _read(main, export, asked, layouts)
-    return replace(rows, are_summaries=rows.layout in summed, where=where, asked=asked)
+    return replace(
+        rows, are_summaries=rows.layout in summed, where=where, asked=asked, sources=main
+    )

@@ -67,7 +67,7 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
         },
         crossed=units.crossed,
         by_date=count_by(frame, "date", export.date, arms, MOST_DATES, True)
-        if export.date
+        if export.date and not export.is_daily  # a replay has counted them already
         else None,
         by_stratum=by_stratum,
         by_filter=units.by_filter,

@@ -7,13 +7,13 @@ import numpy as np
 from credo.core.accrual import FEWEST_DAYS, Accrual
 from credo.core.daily_rule import MOST_DAYS
 from credo.core.numerics import Array
-from credo.core.spending import HALF_SPENT, MarkovLooks, open_ended
+from credo.core.spending import HALF_SPENT, MarkovLooks
 from credo.monitoring.replay import Step
 from credo.monitoring.result import Remaining
 from credo.monitoring.schedule import Schedule, spending_times
 
 _STEADY = 0.85  # the last week's pace, as a share of the whole test's, from which it is steady
-_LOOKS, _PATHS = 40, 4000
+_LOOKS, _PATHS = 28, 2000
 
 
 def _units_after(schedule: Schedule) -> Callable[[Array], Array]:
@@ -55,9 +55,6 @@ class _Future:
         spent = self.terms.daily.spent(alpha, self._elapsed, self._times)
         return self._looks.boundary(spent)[self._now :]
 
-    def to_harm(self, alpha: float) -> Array:
-        return -self._looks.boundary(open_ended(alpha, self._elapsed))[self._now :]
-
 
 def _scores(z: float, shares: Array, rng: np.random.Generator) -> Array:
     """Paths from today's score, given today's precision as a share of each later look's.
@@ -81,8 +78,7 @@ def remaining_after(step: Step) -> Remaining | None:
     z = float(look.score(arm, look.learning(arm, float(future.today[0]))))
     conditions = [(z, look.learning(arm, of_data).share, terms.alpha)]
     conditions += [(z, of_data, 1 - terms.rule.safety) for z in look.guardrail_scores(arm).values()]
-    assert terms.rule.harm
-    to_harm = future.to_harm((1 - terms.rule.harm.threshold) / len(look.schedule.timeline.series))
+    to_harm = -look.schedule.harm[look.place]  # which changes little from day to day
     wins, stops, chances = future.may_ship, more == most, np.ones(1)
     for today, shares, alpha in conditions:
         scores, needed = _scores(today, shares, rng), future.to_pass(alpha)

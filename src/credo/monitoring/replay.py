@@ -1,7 +1,7 @@
 """Go through the days in order, and find the decisions that they reach."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from credo.analysis.judging import Judge
@@ -71,6 +71,7 @@ def _decision(look: Look, arms: list[str]) -> Decision:
 def checked(step: Step, splits: Splits) -> Checked:
     look, schedule = step.look, step.look.schedule
     experiment = schedule.timeline.experiment_on(schedule.days[look.place])
+    experiment = replace(experiment, by_date=splits.so_far(look.place, schedule.timeline.arms)[0])
     arms = [schedule.timeline.arms[0], *step.arms]
     checks = splits.checks(experiment, look.place, arms, step.decision != "continue")
     has_failed = any(check.status == "fail" for check in checks.values())

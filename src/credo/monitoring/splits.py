@@ -31,7 +31,8 @@ class Splits:
     has_strata: bool
     drops: bool  # empty cells
 
-    def _of(self, look: int, arms: Sequence[str]) -> tuple[Breakdown, Array]:
+    def so_far(self, look: int, arms: Sequence[str]) -> tuple[Breakdown, Array]:
+        """These arms' units by date, and their planned shares."""
         timeline = self.schedule.timeline
         places = [timeline.arms.index(arm) for arm in arms]
         last = str(date_of(self.schedule.days[look] - timeline.wait))
@@ -46,7 +47,7 @@ class Splits:
     def fail(self, look: int, arms: Sequence[str]) -> bool:
         if self.has_strata and not self.is_stated:
             return False
-        units, shares = self._of(look, arms)
+        units, shares = self.so_far(look, arms)
         p_value = split_p_value(np.sum(list(units.overall.values()), axis=0), shares)
         p_value = p_value if self.has_strata else min(p_value, units.p_value(shares))
         return p_value < self._level(look)
@@ -55,7 +56,7 @@ class Splits:
         self, experiment: Experiment, look: int, arms: Sequence[str], decides: bool
     ) -> dict[str, Check]:
         """All the checks on that day's experiment."""
-        by_date, shares = self._of(look, arms)
+        by_date, shares = self.so_far(look, arms)
         if len(arms) < len(experiment.units):
             units = {arm: experiment.units[arm] for arm in arms}
             experiment = replace(experiment, units=units, segments=())

@@ -44,14 +44,17 @@ def first_day(units: Mapping[int, float]) -> int:
     return int(days[1:][is_launch].max(initial=days[0]))
 
 
-def stops_early(frame: Frame, times: nw.Expr, day: nw.Expr, last: int) -> bool:
-    """Whether the day before the `last` had rows later in the day than that one has any."""
-    end = fetch(frame.filter(day == last).select(end=times.max()))[0]["end"]
-    if end is None:
+def stops_early(times: Frame, counts: Mapping[int, float], last: int) -> bool:
+    """Whether the day before the `last` had rows later in the day than that one has any.
+
+    Those are the rows of the final 24 hours that are not the last day's, in whatever time zone.
+    """
+    if last != max(counts):  # the latest time is a stray's
         return False
-    before = frame.filter(day == last - 1)
-    (found,) = fetch(before.select(all=nw.len(), later=count_where(times > end - DAY)))
-    return bool((found["later"] or 0) >= max(_TELLING, 0.01 * found["all"]))
+    at = nw.col("at")
+    end = fetch(times.select(end=at.max()))[0]["end"]
+    later = fetch(times.select(n=count_where(at > end - DAY)))[0]["n"] - counts[last]
+    return bool(later >= max(_TELLING, 0.01 * counts.get(last - 1, 0)))
 
 
 def _without_late_strays(counts: Mapping[int, float]) -> list[int]:

@@ -1,6 +1,7 @@
 """The days of units, of their rows, or of an event log."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial, reduce
@@ -30,16 +31,19 @@ from credo.data.daily.timeline import (
 )
 from credo.data.durations import DAY, SECOND
 from credo.data.experiment import uncapped_units
-from credo.data.layouts import STAMP
 from credo.data.logs.joining import Span
 from credo.data.queries import fetch, grouped, unit_count
+from credo.data.reading import Column, read_table
 from credo.data.rows import Rows
 from credo.data.splits import Breakdown
+from credo.data.storing import kept
 from credo.data.summaries import MOST_DATES, Experiment, MetricSummary
 from credo.data.summarising import summarise_units, usable
 from credo.data.tallies import tally_groups
 from credo.data.units import only, with_caps
 from credo.data.values import Fault, refuse_fault
+
+_FIRST_ROWS = 100
 
 
 def _rows_by_day(rows: Rows) -> dict[int, float]:
@@ -52,13 +56,28 @@ def _rows_by_day(rows: Rows) -> dict[int, float]:
     return dict(sorted((day_of(row["date"]), row["n"]) for row in found))
 
 
+def _stops_early(rows: Rows, counts: Mapping[int, float], last: int) -> bool:
+    """Only where the dates have times of day, and those can be read."""
+    assert rows.sources is not None
+    name, read = str(rows.export.date), partial(read_table, rows.sources.each, dialect=rows.dialect)
+    try:
+        first = fetch(read({"date": Column(name, "key")}).frame.head(_FIRST_ROWS))
+        if not any(re.search(r":|\d{10}|\dT\d", str(row["date"])) for row in first):
+            return False
+        table = read({"at": Column(name, "time")})
+    except CredoError:
+        return False
+    times = kept(table.frame) if table.is_text("at") else table.frame
+    return not rows.export.frequency and extent.stops_early(times, counts, last)
+
+
 def _of_rows(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
+    if rows.table.is_text("date"):  # which each of many queries would parse anew
+        rows = replace(rows, frame=kept(rows.frame))
     counts = _rows_by_day(rows)
     day, end = day_of_date(rows.frame, map(date_of, counts)), extent.End(max(counts))
     if rows.last_day is None:
-        end = extent.end_of(
-            counts, "row", partial(extent.stops_early, rows.frame, nw.col(STAMP), day)
-        )
+        end = extent.end_of(counts, "row", partial(_stops_early, rows, counts))
     units = uncapped_units(rows, arms)
     units = replace(units, frame=units.frame.with_columns(day=day))
     if units.events is None:
@@ -75,9 +94,7 @@ def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
     end = extent.End((events.period.as_of + 60 * SECOND) // DAY - 1)
     if not events.period.is_stated:
         counts = {start // DAY: count for start, count in events.daily.items()}
-        end = extent.end_of(
-            counts, "event", partial(extent.stops_early, rows.log.frame, nw.col("at"), day)
-        )
+        end = extent.end_of(counts, "event", partial(extent.stops_early, rows.log.frame, counts))
     changing = {i: at for i, at in events.origins.items() if not units.metrics[i].options.window}
     if not changing:
         return Spells(units), end
@@ -172,9 +189,11 @@ def _entries(rows: Rows, spells: Spells, arms: list[str]) -> tuple[Breakdown, in
 def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
     spells, end = _of_log(rows, arms) if rows.log else _of_rows(rows, arms)
     series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
-    counted = spells.of_metric(0).select("day")
-    days = sorted(row["day"] for row in fetch(grouped(counted, ["day"], n=nw.len())))
-    start = extent.first_day({day_of(date): count for date, count in units.dated.items()})
+    entered = {day_of(date): count for date, count in units.dated.items()}
+    start, days = extent.first_day(entered), list(entered)
+    if rows.export.unit:  # then a unit may count, or change, on another day than its first
+        counted = grouped(spells.of_metric(0), ["day"], n=nw.len())
+        days = sorted(row["day"] for row in fetch(counted))
     return Timeline(
         [day for day in days if start <= day <= end.last],
         start,

@@ -198,10 +198,9 @@ def _in_engine(
     table: Table, parts: list[Selection], dialect: Dialect, share: float, skipped: set[str]
 ) -> Sample:
     places = _shared_columns([part.header for part in parts], skipped)
-    # Nothing here needs the rows' exact times, which can be too deep a query for SQLite.
+    # Nothing here needs the exposures' exact times, which can be too deep a query for SQLite.
     parts = [
-        replace(p, columns={k: x for k, x in p.columns.items() if k not in ("exposed", "stamp")})
-        for p in parts
+        replace(p, columns={k: x for k, x in p.columns.items() if k != "exposed"}) for p in parts
     ]
     frames = [_selected(part, own, share) for part, own in zip(parts, places, strict=True)]
     frame = merged(stack(frames), table.merges)
