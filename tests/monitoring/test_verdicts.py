@@ -65,6 +65,12 @@ def test_futility_does_not_bind():
     assert outcome(recovered) == outcome(regardless)
 
 
+def test_harm_after_futility_closes_the_test():
+    found = monitor(totals([485] * 8 + [440] * 6 + [700] * 6), as_is=True)
+    assert outcome(found) == ("futile", on_day(7)) and "later_harm" in found.checks
+    assert (found.remaining, found.days[-1].chance_of_success) == (None, 0)
+
+
 def test_days_past_the_horizon_cannot_ship():
     found = monitor(totals([512] * 10 + [600] * 10), 50_000, predictive_futility=0)
     assert outcome(found) == ("undecided", on_day(10))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from credo.analysis.result import Decision
 from credo.core import scales
 from credo.core.distributions import normals
 from credo.core.evidence import Counts, Means
@@ -112,15 +111,16 @@ def _futility_bounds(steps: list[Step]) -> Array:
     return bounds
 
 
-def _chance(step: Step, decision: Decision) -> float | None:
-    if step.look.information is None or decision == "invalid":
+def _chance(step: Step, replay: Replay) -> float | None:
+    look, decision = step.look, replay.decision_on(step.look.place)
+    if look.information is None or decision == "invalid":
         return None
-    if decision in ("continue", "futile") and step.look.place < step.look.schedule.last:
-        return step.look.chance_of_any(step.arms)
+    if replay.closed_at is None or look.place < replay.closed_at:
+        return look.chance_of_any(step.arms)
     return float(decision == "ship")
 
 
-def _day(step: Step, decision: Decision, reach: Reach, futility: float) -> Day:
+def _day(step: Step, replay: Replay, reach: Reach, futility: float) -> Day:
     look, arm = step.look, step.leader
     schedule, place, rule = look.schedule, look.place, look.judge.settings.decision
     found, may_ship = _Estimates(look, arm), schedule.may_ship[place]
@@ -143,14 +143,13 @@ def _day(step: Step, decision: Decision, reach: Reach, futility: float) -> Day:
         ship_at=found.crossing(rule.success, schedule.success[place] - 1e-9) if may_ship else None,
         futile_at=found.crossing(rule.success, futility),
         harm_at=found.crossing(rule.harm, schedule.harm[place]),
-        chance_of_success=_chance(step, decision),
-        decision=decision,
+        chance_of_success=_chance(step, replay),
+        decision=replay.decision_on(place),
     )
 
 
 def days_of(replay: Replay, reach: Reach) -> list[Day]:
     bounds = _futility_bounds(replay.steps)
     return [
-        _day(step, replay.decision_on(step.look.place), reach, bound)
-        for step, bound in zip(replay.steps, bounds, strict=True)
+        _day(step, replay, reach, bound) for step, bound in zip(replay.steps, bounds, strict=True)
     ]

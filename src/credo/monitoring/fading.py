@@ -1,4 +1,4 @@
-"""Whether the effect is wearing off, and whether units' values are still growing."""
+"""Whether the effect is wearing off, by the calendar or by the time since exposure."""
 
 from typing import NamedTuple
 
@@ -80,9 +80,8 @@ def _since(schedule: Schedule, arm: str, turn: int, variance: float | None) -> _
     means = [_means(each, arm, variance) for each in (early, whole)]
     has_lift = all(each.control > _SURELY_POSITIVE * each.control_se for each in means)
     scales: list[Scale] = ["relative" if has_lift else "difference"]
-    if (
-        whole.kind == "rate" and not schedule.values_are_final
-    ):  # a lift must fall as the rates near 100%
+    # While users go on converting, even a lasting lift must fall as the rates near 100%.
+    if whole.kind == "rate" and not schedule.values_are_final:
         scales.append("difference")
     correlation, p_values = schedule.likely_correlations.between(turn, last), []
     for scale in scales:
@@ -124,30 +123,3 @@ def fading(schedule: Schedule, arm: str) -> Check:
         "the better guide to what will last.",
         p_value,
     )
-
-
-def unsettled_values(schedule: Schedule) -> dict[str, Check]:
-    """One row a unit may hold a total so far, which is lower the later the unit entered."""
-    summaries, name = schedule.deciding, schedule.deciding[0].name
-    if (
-        not schedule.values_are_final
-        or schedule.timeline.wait
-        or len(schedule.days) < 2 * _FEWEST_LOOKS
-    ):
-        return {}
-    if summaries[0].kind not in ("rate", "mean"):
-        return {}
-    sums = np.array([[(a.units, a.units * a.observed) for a in s.arms.values()] for s in summaries])
-    units, totals = np.diff(sums.sum(axis=1), axis=0, prepend=0.0).T
-    parts = np.array_split(np.arange(units.size), 4)
-    means = np.array([totals[part].sum() / max(units[part].sum(), 1) for part in parts])
-    se = np.sqrt(summaries[-1].pooled_variance * 8 / units.sum())
-    if not (np.all(np.diff(means) < 0) and 0 <= means[-1] < min(0.7 * means[0], means[0] - 5 * se)):
-        return {}
-    message = (
-        f"The later units entered, the lower their {name!r} is ({number(means[0])} at first, and "
-        f"{number(means[-1])} lately). If each row holds a total so far, which grows from one "
-        "export to the next, earlier days cannot be replayed and false wins are more frequent. "
-        "Give a row for each unit and day with `unit`, an event log, or running totals."
-    )
-    return {"final_values": Check("warn", message)}

@@ -292,10 +292,8 @@ def _monitored(
     if saved:
         saved.refuse_other_experiments(deciding)
         is_restated = bool(set(beliefs.ANALYSIS_PRIORS) & set(inputs))
-        decision, checks = (
-            planned_rule(saved.protocol),
-            saved.checks(deciding, priors if is_restated else None),
-        )
+        decision = planned_rule(saved.protocol)
+        checks = saved.checks(deciding, priors if is_restated else None)
     terms = terms_of(decision, judge.guardrails, saved, request)
     checks |= changes_to_plan(saved, terms)
     # Even a guardrail that states its threshold has that raised to allow for the days.

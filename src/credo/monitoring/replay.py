@@ -40,6 +40,7 @@ class Replay:
     steps: list[Step] = field(default_factory=list)
     harmful: dict[str, str] = field(default_factory=dict)  # the date on which each arm was found so
     verdicts: list[Checked] = field(default_factory=list)  # the last one stands
+    closed_at: int | None = None  # the look from which no win can come
 
     @property
     def first_broken(self) -> Look | None:
@@ -78,29 +79,24 @@ def checked(step: Step, splits: Splits) -> Checked:
     return Checked(step._replace(decision="invalid") if has_failed else step, experiment, checks)
 
 
-def _stands(replay: Replay, decision: Decision) -> bool:
-    """Only the first decision counts. But futility is advice, so a later win takes its place."""
-    if not replay.verdicts:
-        return decision != "continue"
-    since = (
-        replay.steps[replay.steps.index(replay.verdicts[-1].step) :] if decision == "ship" else []
-    )
-    return bool(since) and {step.decision for step in since[:-1]} <= {"futile", "continue"}
-
-
 def replayed(schedule: Schedule, judge: Judge, splits: Splits) -> Replay:
+    """Only the first decision counts. But futility is advice, so a later win takes its place."""
     replay, (control, *arms) = Replay(), schedule.timeline.arms
     for look in _looks(schedule, judge):
         is_valid = not splits.fail(look.place, [control, *arms])
         step = Step(look, arms, _decision(look, arms) if is_valid else "invalid")
         replay.steps.append(step)
-        is_final = bool(replay.verdicts) and replay.verdicts[-1].step.decision != "futile"
-        if not is_final and _stands(replay, step.decision):
-            replay.verdicts.append(checked(step, splits))
-        elif not is_final and step.decision in ("continue", "futile"):
-            found = [arm for arm in arms if look.treatment(arm).is_harmful]
-            replay.harmful |= dict.fromkeys(found, schedule.date(look.place))
-            arms = [arm for arm in arms if arm not in found]
+        if replay.closed_at is not None:
+            continue
+        if step.decision == "ship" or (step.decision != "continue" and not replay.verdicts):
+            replay.verdicts.append(reached := checked(step, splits))
+            step = reached.step
+        if step.decision not in ("continue", "futile"):
+            replay.closed_at = look.place
+            continue
+        harmful = [arm for arm in arms if look.treatment(arm).is_harmful]
+        replay.harmful |= dict.fromkeys(harmful, schedule.date(look.place))
+        arms = [arm for arm in arms if arm not in harmful]
     if not replay.verdicts or any(map(is_undated_failure, replay.verdicts[-1].checks.items())):
         replay.verdicts = [checked(replay.steps[-1]._replace(decision="continue"), splits)]
     return replay

@@ -18,7 +18,8 @@ from credo.data.export import Export
 from credo.data.summaries import Experiment
 from credo.monitoring import reasons
 from credo.monitoring.days import Reach, days_of
-from credo.monitoring.fading import fading, unsettled_values
+from credo.monitoring.fading import fading
+from credo.monitoring.final_values import unsettled_values
 from credo.monitoring.remaining import remaining_after
 from credo.monitoring.replay import Checked, Replay
 from credo.monitoring.result import DatedVerdict, Monitoring
@@ -72,7 +73,7 @@ def result_of(
         checks["last_day"] = Check("warn", schedule.unfinished.message)
     arm, reason = best if decision == "ship" else None, reasons.reason(replay, metrics)
     directions = {name: metric.rule.direction for name, metric in metrics.items()}
-    is_open = decision in ("continue", "futile") and not broken and today.look.place < schedule.last
+    is_open = decision != "invalid" and replay.closed_at is None
     return Monitoring(
         verdict=DatedVerdict(decision, arm, reason, None if decision == "continue" else date),
         checks=checks,

@@ -80,11 +80,8 @@ def _answer(result: Monitoring, track: Track) -> list[str]:
     answer += analyze.further_lines(result)
     if result.stopped_early and verdict.decision in ("ship", "reject"):
         answer.append(_about_stopping(result))
-    if (
-        today.date != result.date
-        and verdict.decision != "invalid"
-        and "later_split" not in result.checks
-    ):
+    is_sound = verdict.decision != "invalid" and "later_split" not in result.checks
+    if is_sound and today.date != result.date:
         alone = ", by the data alone" * bool(result.deciding[1].priors)
         answer.append(
             f"By {today.date}, day {today.day}{alone}, {_standing(result, track, today)}."
