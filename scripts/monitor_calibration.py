@@ -72,7 +72,7 @@ CASES: dict[str, Callable[[np.random.Generator], Case]] = {
     "A/A: a rate, with no horizon": partial(_rates, horizon=None),
     "80% power: a rate, daily totals": partial(_rates, lift=_LIFT),
     "80% power: a rate, running totals": partial(_rates, lift=_LIFT, cumulative=True),
-    "80% power: returning users' spend, rows": partial(_returning, metric="sum(spend)", lift=0.178),
+    "80% power: returning users' spend, rows": partial(_returning, metric="sum(spend)", lift=0.184),
 }
 
 
