@@ -49,7 +49,9 @@ def test_a_whole_local_day_is_complete(zone):
 def test_half_a_monday_is_unfinished_though_it_matches_the_sunday():
     table = totals([500] * 15).with_columns(weekend=pl.col("date").dt.weekday() > 5)
     is_half = pl.col("weekend") | (pl.col("date") == pl.col("date").max())
-    table = table.with_columns(pl.col("visitors", "orders") // (1 + is_half)).drop("weekend")
+    table = table.with_columns(pl.col("visitors", "orders") // (1 + is_half.cast(pl.Int64))).drop(
+        "weekend"
+    )
     assert monitor(table).unfinished_day == on_day(15)
     assert monitor(table.filter(pl.col("date") < pl.col("date").max())).unfinished_day is None
 

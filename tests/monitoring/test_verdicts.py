@@ -129,7 +129,7 @@ def test_a_rollout_after_the_verdict_does_not_change_it():
 
 def test_an_unfinished_last_day_does_not_decide():
     table, is_last = totals([510] * 7), pl.col("date") == pl.col("date").max()
-    halved = table.with_columns(pl.col("visitors", "orders") // (1 + is_last))
+    halved = table.with_columns(pl.col("visitors", "orders") // (1 + is_last.cast(pl.Int64)))
     assert (monitor(halved).unfinished_day, len(monitor(halved).days)) == (on_day(7), 6)
     assert len(monitor(halved, as_of=on_day(8)).days) == 7
     assert len(monitor(halved, 32_500).days) == 7  # enrolment stopped at the horizon
