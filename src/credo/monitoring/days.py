@@ -1,6 +1,5 @@
 """Each day's estimate, its repeated confidence interval, and the boundaries as estimates."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,6 @@ from scipy.special import ndtr, stdtrit
 
 from credo.core import scales
 from credo.core.distributions import normals
-from credo.core.evidence import Counts, Means
 from credo.core.numerics import Array
 from credo.core.result import Interval
 from credo.core.rule import HIGHEST_Z, Rule, critical_estimate
@@ -56,17 +54,12 @@ class _Estimates:
     """One treatment's effect on one day."""
 
     def __init__(self, look: Look, arm: str) -> None:
-        self.look, self.evidence = look, look.deciding[arm].evidence
-
-    @cached_property
-    def means(self) -> Means | None:
-        arms = self.evidence and self.evidence.arms
-        return arms.observed() if isinstance(arms, Counts) else arms or None
+        evidence = look.deciding[arm].evidence
+        self.look, self.means = look, evidence.as_means() if evidence else None
 
     def _on_scale(self, difference: float) -> float | None:
-        with np.errstate(all="ignore"):
-            scale = self.look.judge.settings.scale
-            return _known(scales.convert(difference, "difference", scale, self.look.control))
+        scale = self.look.judge.settings.scale
+        return _known(scales.convert(difference, "difference", scale, self.look.control))
 
     def interval(self, points: Array, scale: Scale) -> Array:
         """An end that does not exist is infinite or NaN."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from credo.core.errors import CredoError
 from credo.core.words import plural
 from credo.data.daily.timeline import Unfinished, day_of
 from credo.data.durations import DAY
+from credo.data.logs.clocks import read_as_of
 from credo.data.queries import Frame, count_where, fetch
 
 _SHORT, _STRAY, _NEXT_TO_NONE = 0.8, 0.1, 0.02  # shares of what a day should have
@@ -26,12 +26,8 @@ class End(NamedTuple):
 
 
 def last_day_before(as_of: object) -> int:
-    """The last day that is over by then. A date alone is the midnight at which that day starts."""
-    try:
-        moment = datetime.datetime.fromisoformat(str(as_of).strip().upper().replace(" UTC", "Z"))
-    except ValueError:
-        raise CredoError(f"`as_of` must be a date such as 2024-01-31, not {as_of!r}.") from None
-    return day_of(moment + datetime.timedelta(minutes=1)) - 1
+    """The last day that is over by then."""
+    return day_of(read_as_of(as_of) + datetime.timedelta(minutes=1)) - 1
 
 
 def first_day(units: Mapping[int, float]) -> int:

@@ -36,6 +36,12 @@ class Spells:
     changing: frozenset[int] = frozenset()  # the metrics that a unit's later rows add to
     events: Frame | None = None  # the rows behind them, with their day
 
+    @property
+    def soonest(self) -> int:
+        """The metric with the shortest window, by which a unit first counts."""
+        windows = [metric.options.window or 0 for metric in self.units.metrics]
+        return windows.index(min(windows))
+
     def first_day(self, index: int) -> nw.Expr:
         """On which a spell counts for this metric. A window must have closed."""
         window = self.units.metrics[index].options.window
@@ -54,7 +60,6 @@ class Spells:
         frame, metrics = self.units.frame.filter(nw.col("day") <= day), self.units.metrics
         if self.changing:
             frame = frame.filter(nw.col("until").is_null() | (nw.col("until") > day))
-        soonest = min(range(len(metrics)), key=lambda i: metrics[i].options.window or 0)
         waiting = {
             key: nw.when(self.first_day(i) <= day).then(key)
             for i, metric in enumerate(metrics)
@@ -62,7 +67,7 @@ class Spells:
             for key in parts(i, metric)
         }
         if waiting:
-            frame = frame.filter(self.first_day(soonest) <= day).with_columns(**waiting)
+            frame = frame.filter(self.first_day(self.soonest) <= day).with_columns(**waiting)
         rows = {i: self._rows_up_to(i, day, frame) for i in self.units.rows}
         return replace(self.units, frame=frame, rows=rows)
 

@@ -88,6 +88,12 @@ def too_soon(unfinished: Unfinished | None) -> TooSoon:
     return TooSoon(f"There is no complete day to look at yet. {unfinished.message}")
 
 
+def _unit_variance(summary: MetricSummary) -> float:
+    """Without any widening for rows that vary. A count's went into its effective size."""
+    widening = 1.0 if summary.is_counted else summary.widening or 1.0
+    return summary.pooled_variance / widening**2
+
+
 def total_variances(summaries: Sequence[MetricSummary]) -> Array:
     """Of the sum over all units, which only grows while units' values are final."""
 
@@ -100,8 +106,7 @@ def total_variances(summaries: Sequence[MetricSummary]) -> Array:
         # A ratio's variance falls with its denominator, and one from a few rows is too noisy.
         if summary.kind == "ratio" or any(arm.dof < arm.n / 10 for arm in arms):
             return units
-        widening = 1.0 if summary.is_counted else summary.widening or 1.0
-        return units * summary.pooled_variance / widening**2
+        return units * _unit_variance(summary)
 
     return np.array([variance(summary) for summary in summaries], float)
 
@@ -137,8 +142,7 @@ def weakest_correlations(summaries: Sequence[MetricSummary]) -> MarkovLooks:
     arms = [each.arms.values() for each in summaries]
     units = np.array([sum(arm.units for arm in each) for each in arms])
     totals = np.array([sum(arm.units * arm.observed for arm in each) for each in arms])
-    widenings = np.array([1.0 if each.is_counted else each.widening or 1.0 for each in summaries])
-    each_unit = np.array([each.pooled_variance for each in summaries]) / widenings**2
+    each_unit = np.array([_unit_variance(each) for each in summaries])
     # A spread that shrinks shows values that settle, as averages do.
     shared = units[:-1] * np.minimum(each_unit[:-1], each_unit[1:])
     covariances = shared - np.abs(totals[:-1] / units[:-1] * np.diff(totals))

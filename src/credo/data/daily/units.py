@@ -59,6 +59,8 @@ def _rows_by_day(rows: Rows) -> dict[int, float]:
 def _stops_early(rows: Rows, counts: Mapping[int, float], last: int) -> bool:
     """Only where the dates have times of day, and those can be read."""
     assert rows.sources is not None
+    if rows.export.frequency:  # then the counts are not of rows
+        return False
     name, read = str(rows.export.date), partial(read_table, rows.sources.each, dialect=rows.dialect)
     try:
         first = fetch(read({"date": Column(name, "key")}).frame.head(_FIRST_ROWS))
@@ -68,7 +70,7 @@ def _stops_early(rows: Rows, counts: Mapping[int, float], last: int) -> bool:
     except CredoError:
         return False
     times = kept(table.frame) if table.is_text("at") else table.frame
-    return not rows.export.frequency and extent.stops_early(times, counts, last)
+    return extent.stops_early(times, counts, last)
 
 
 def _of_rows(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
@@ -175,9 +177,8 @@ def _experiment_on(
 
 def _entries(rows: Rows, spells: Spells, arms: list[str]) -> tuple[Breakdown, int]:
     """The units by the day on which they began to count, less the days that they waited."""
-    metrics, frame = spells.units.metrics, spells.units.frame
-    soonest = min(range(len(metrics)), key=lambda i: metrics[i].options.window or 0)
-    wait = (metrics[soonest].options.window or 0) // DAY
+    frame, soonest = spells.units.frame, spells.soonest
+    wait = (spells.units.metrics[soonest].options.window or 0) // DAY
     if spells.changing:
         frame = frame.filter(nw.col("day") == nw.col("entry"))
     frame = frame.with_columns(day=spells.first_day(soonest) - wait)

@@ -29,6 +29,16 @@ def time_zone(name: str | None) -> tzinfo | None:
     return ZoneInfo(known[name.casefold()])
 
 
+def read_as_of(given: object) -> datetime:
+    """A date alone is the midnight at which that day starts."""
+    try:
+        return datetime.fromisoformat(str(given).strip().upper().replace(" UTC", "Z"))
+    except ValueError:
+        raise CredoError(
+            f"`as_of` must be a date or a time such as 2024-01-31T14:30, not {given!r}."
+        ) from None
+
+
 def _steps(shift: Callable[[int], int], first: int, last: int) -> dict[int, int]:
     """The moments in this span at which the shift changes, as for summer time, and by how much."""
     steps = {}
@@ -81,13 +91,8 @@ class Clock:
         return shifted
 
     def moment(self, given: object) -> int:
-        """The value of `as_of`. A date alone is the midnight at which that day starts."""
-        try:
-            found = datetime.fromisoformat(str(given).strip().upper().replace(" UTC", "Z"))
-        except ValueError:
-            raise CredoError(
-                f"`as_of` must be a date or a time such as 2024-01-31T14:30, not {given!r}."
-            ) from None
+        """The value of `as_of` on this clock."""
+        found = read_as_of(given)
         moment = (found.replace(tzinfo=None) - _EPOCH - (found.utcoffset() or timedelta())) // _TICK
         or_else = f", or write it like {found:%Y-%m-%dT%H:%M}{'Z' * self.is_zoned}"
         is_other = self.needs_shift(found.tzinfo is not None, "`as_of`", or_else)
