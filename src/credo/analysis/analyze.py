@@ -11,7 +11,8 @@ from credo.analysis.contrasts import Settings
 from credo.analysis.findings import with_findings
 from credo.analysis.guardrails import read_guardrails
 from credo.analysis.judging import Judge
-from credo.analysis.outlook import outlook
+from credo.analysis.one_arm import refuse_what_needs_a_control, with_reference
+from credo.analysis.outlook import interim, outlook
 from credo.analysis.pairs import between_treatments
 from credo.analysis.result import Analysis, MetricResult, Verdict
 from credo.analysis.savings import with_days_saved
@@ -66,6 +67,8 @@ def analyze(
     received: str | None = None,
     plan: object = None,
     look: int | None = None,
+    earlier_looks: int | Sequence[int] | None = None,
+    against: Belief | None = None,
     prior: Belief | None = None,
     arm_prior: Belief | None = None,
     control_prior: Belief | None = None,
@@ -99,8 +102,9 @@ def analyze(
     control
         The control's label.
     metric
-        A column, or an expression such as cured=1, mean(pain), clicks/views or p90(seconds). Add
-        :lower where less is better. Of several, the first decides.
+        A column, or an expression such as cured=1, mean(pain), clicks/views, p90(seconds),
+        hazard(time, event), rmst(time, event, 365) or rate(events, exposure). Add :lower where less
+        is better. Of several, the first decides.
     counts
         In place of data, each arm's events and units: control=100/1000 treatment=120/1000.
     unit
@@ -167,6 +171,11 @@ def analyze(
         Apply this plan's rule, priors, bias and split: its JSON file or, in Python, its result.
     look
         Which of the plan's looks this is.
+    earlier_looks
+        The sizes at which the looks before it were really taken, where those were not as planned:
+        units in a treatment arm or, for a hazard, events.
+    against
+        Analyse one arm with no control, which must beat this fixed value or this belief.
     prior
         The prior on the deciding metric's effect (flat).
     arm_prior
@@ -178,9 +187,10 @@ def analyze(
     threshold
         The certainty needed for success: 0.95, raised for several treatments.
     margin
-        What the effect must pass (0). A percent sign means relative lift.
+        What the effect must pass (0). A percent sign means relative lift, and ratio(1.3) a ratio.
     direction
-        Whether higher (the default) or lower is better, for metrics that do not say.
+        Whether higher or lower is better, for metrics that do not say. It is higher by default, but
+        lower for a hazard.
     rule
         A Rule, in place of threshold, margin and direction.
     level
@@ -219,10 +229,12 @@ def analyze(
     """
     inputs, options = stated(locals()), row_options(locals())
     study = study_to_append(append_to, study)
-    saved = arguments.saved_plan(plan, look, (rule, threshold, margin, direction), counts)
+    saved = arguments.saved_plan(
+        plan, look, (rule, threshold, margin, direction), counts, earlier_looks
+    )
     protocol = saved.protocol if saved else None
     asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
-    priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
+    priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol, against)
     refuse_own_prior(priors.on_effect.effect, study)
     sampling = arguments.sampling(draws, seed)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
@@ -230,16 +242,26 @@ def analyze(
     export = export_from(
         options, arm, control, arguments.metric_names(metric, guardrails), guardrails
     )
+    is_fixed = saved is not None or rule is not None
+    told = asked.direction if is_fixed else direction
+    export = replace(export, direction=told, has_control=priors.against is None)
+    if not export.has_control:
+        refuse_what_needs_a_control(export)
     with saved_to(save_sql):
         experiment = arguments.experiment(sources_in(data), counts, export, options)
-    labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
+    labels = list(experiment.units)
     shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
     checks = checking.design_checks(experiment, shares, missing == "drop", bool(split))
-    usual, in_use, stage = asked.direction, priors.scale, None
-    asked = arguments.directed(asked, deciding, is_fixed=saved is not None or rule is not None)
+    experiment = with_reference(experiment, priors.of(next(iter(experiment.metrics.values()))))
+    labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
+    usual, in_use = (
+        arguments.usual_direction(asked, direction, deciding),
+        priors.scale_for(deciding, asked),
+    )
+    asked, stage = arguments.directed(asked, deciding, is_fixed=is_fixed), None
     decision = DecisionRule.stated(asked, in_use, len(labels) - 1)
     if saved is not None:
-        is_restated = bool(set(beliefs.ANALYSIS_PRIORS) & set(inputs))
+        is_restated = bool({*beliefs.ANALYSIS_PRIORS, "against"} & set(inputs))
         stage = saved.applied_to(deciding, priors.of(deciding) if is_restated else None, shares)
         decision, checks = stage.rule, checks | stage.checks
         experiment = replace(experiment, metrics=experiment.metrics | {deciding.name: stage.metric})
@@ -253,8 +275,9 @@ def analyze(
         decided, ending = Verdict("undecided", None, str(stage.too_early)), None
     else:
         judge.refuse_other_readings(experiment, metrics, checks, str(unit))
-    versus, n = metrics[deciding.name].comparisons[best], deciding.arms[best].units
+    versus, pair = metrics[deciding.name].comparisons[best], deciding.pair(labels[0], best)
     may_go_on = _may_go_on(decided, metrics, best) and (ending != "futility" or judge.is_last_look)
+    is_open = decided.decision == "undecided" and not (is_running or judge.is_last_look)
     is_valid, directions = (
         decided.decision != "invalid",
         {k: m.rule.direction for k, m in metrics.items()},
@@ -267,7 +290,7 @@ def analyze(
         checks=checks,
         metrics=metrics,
         segments_by=segments_by(experiment, in_use, settled, mass),
-        outlook=outlook(versus, settings, n, extra, stage) if may_go_on else [],
+        outlook=outlook(versus, settings, pair, extra, stage) if may_go_on else [],
         look=stage.look(ending, not is_valid) if stage else None,
         control=labels[0],
         best_treatment=best,
@@ -280,6 +303,8 @@ def analyze(
         inputs=inputs,
         allocation=notes.allocation(experiment),
         flow=experiment.flow,
+        interim=interim(versus, settings, pair, stage) if stage and is_open else None,
+        adherence=stage.adherence(inputs) if stage else None,
         _pairs=partial(
             between_treatments, experiment.metrics, directions, best, settings, mass, is_valid
         ),

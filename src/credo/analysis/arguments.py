@@ -11,7 +11,7 @@ from credo.core.decision import DecisionRule
 from credo.core.errors import CredoError, listed, several, whole
 from credo.core.evidence import read_counts
 from credo.core.families import NO_BIAS
-from credo.core.outcomes import Binary, Continuous, Outcome, Rate
+from credo.core.outcomes import Binary, Continuous, Count, Outcome, Rate, TimeToEvent
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
 from credo.core.protocol import Protocol
@@ -36,7 +36,8 @@ def experiment(
             raise CredoError(
                 "`counts` stands in for a file and its columns. Give one or the other."
             )
-        return from_counts(read_counts(counts), export.control, stated[0][1] if stated else None)
+        arms = read_counts(counts, 2 if export.has_control else 1)
+        return from_counts(arms, export, stated[0][1] if stated else None)
     if not sources:
         raise CredoError("Give a file or a table, or `counts` control=100/1000 treatment=120/1000.")
     from credo.data.experiment import read_experiment  # Polars is slow to import
@@ -46,15 +47,16 @@ def experiment(
 
 
 def saved_plan(
-    plan: object, look: int | None, rule: Sequence[object], counts: object
+    plan: object, look: int | None, rule: Sequence[object], counts: object, earlier: object = None
 ) -> SavedPlan | None:
     if plan is None:
-        if look is not None:
-            raise CredoError("`look` goes with `plan`, the plan whose look it is.")
+        if look is not None or several(earlier):
+            name = "look" if look is not None else "earlier_looks"
+            raise CredoError(f"`{name}` goes with `plan`, the plan whose look it is.")
         return None
     if any(part is not None for part in rule):
         raise CredoError("`plan` states the rule. Leave out `threshold`, `margin` and `direction`.")
-    saved = read_plan(plan, look)
+    saved = read_plan(plan, look, earlier)
     if counts is not None:
         saved.refuse_counts()
     return saved
@@ -89,6 +91,17 @@ def directed(rule: Rule, metric: MetricSummary, *, is_fixed: bool) -> Rule:
     return rule.reversed()
 
 
+def _outcome_of(metric: MetricSummary) -> Outcome:
+    if metric.kind == "rate":
+        return Binary() if metric.is_counted else Rate()
+    return {"hazard": TimeToEvent(), "count": Count()}.get(metric.kind, Continuous(sd=1.0))
+
+
+def usual_direction(rule: Rule, told: Direction | None, metric: MetricSummary) -> Direction:
+    """For the other metrics. That a plan's hazard should fall says nothing of them."""
+    return told or ("higher" if metric.kind == "hazard" else rule.direction)
+
+
 @dataclass(frozen=True)
 class StatedPriors:
     """The deciding metric's priors. Those on its arms cannot be read until its kind is known."""
@@ -97,12 +110,18 @@ class StatedPriors:
     arm: object
     control: object
     scale: Scale
+    against: object = None
+
+    def scale_for(self, metric: MetricSummary, rule: Rule) -> Scale:
+        """The scale in use. A ratio's is its log, though plain numbers must be said to be that."""
+        if rule.margin and metric.is_log_ratio:
+            _outcome_of(metric).check_scale("`margin`", rule.scale or self.scale)
+        return "log_ratio" if metric.is_log_ratio and self.scale != "relative" else self.scale
 
     def of(self, metric: MetricSummary) -> Priors:
-        outcome: Outcome = Continuous(sd=1.0)
-        if metric.kind == "rate":
-            outcome = Binary() if metric.is_counted else Rate()
-        elif "log_odds" in (self.scale, self.on_effect.scale):
+        if metric.is_log_ratio:
+            return _outcome_of(metric).priors(self.on_effect, self.arm, self.control, self.against)
+        if metric.kind != "rate" and "log_odds" in (self.scale, self.on_effect.scale):
             raise CredoError(
                 f"The log_odds scale is for rates, which {metric.name!r} is not. Use the "
                 "difference, relative or log_ratio scale, for the prior too."
@@ -112,21 +131,32 @@ class StatedPriors:
             control.estimate if control.events is None else (control.events + 0.5) / (control.n + 1)
         )
         refuse_misplaced("prior", self.on_effect.effect, baseline, metric.kind == "rate")
-        return replace(self.on_effect, arms=outcome.arm_priors(self.arm, self.control))
+        return _outcome_of(metric).priors(self.on_effect, self.arm, self.control, self.against)
 
 
 def stated_priors(
-    prior: object, arm: object, control: object, scale: object, protocol: Protocol | None
+    prior: object,
+    arm: object,
+    control: object,
+    scale: object,
+    protocol: Protocol | None,
+    against: object = None,
 ) -> StatedPriors:
     """Any prior that is given replaces all of a plan's. Its bias stays."""
     if protocol and prior is None and arm is None and control is None:
-        prior, (control, arm) = protocol.priors.effect, protocol.priors.arms or (None, None)
-        arm = None if arm == protocol.outcome.default_prior else arm
+        own = protocol.priors.by_arm
+        prior, control, arm = protocol.priors.effect, own.get("control_prior"), own.get("arm_prior")
+        arm = None if str(arm) == str(protocol.outcome.default_prior) else arm
+    if protocol and against is None:
+        against = protocol.priors.by_arm.get("against")
+    elif protocol and not protocol.priors.is_one_arm:
+        raise CredoError("The plan has a control arm, so leave out `against`.")
     belief = beliefs.analysis_prior(prior)
     planned = protocol.scale if protocol else None
     in_use = scales.scale_in_use(scale, planned, *beliefs.saved_scales(belief))
     bias = protocol.priors.bias if protocol else NO_BIAS
-    return StatedPriors(Priors(beliefs.pinned(belief, in_use), None, bias), arm, control, in_use)
+    on_effect = Priors(beliefs.pinned(belief, in_use), None, bias)
+    return StatedPriors(on_effect, arm, control, in_use, against)
 
 
 def for_secondary(decision: DecisionRule, direction: Direction) -> DecisionRule:

@@ -197,18 +197,22 @@ def design_checks(
 ) -> dict[str, Check]:
     """`is_stated` says that the user gave the shares, which then hold even over strata."""
     metrics = list(experiment.metrics.values())
-    checks = _split_checks(experiment, shares, is_stated)
+    checks = _split_checks(experiment, shares, is_stated) if shares.size > 1 else {}
     if experiment.by_stratum:
         checks["strata_overlap"] = _strata_overlap(experiment.by_stratum)
     if experiment.crossed is not None:
         checks["units_in_two_arms"] = _units_in_two_arms(experiment.crossed)
-    if experiment.by_filter:
+    if experiment.by_filter and shares.size > 1:
         checks = {"filter_balance": _filter_balance(experiment.by_filter), **checks}
     if any(arm.bins for metric in metrics for arm in metric.arms.values()):
         checks["dominant_unit"] = _dominant_unit(metrics)
     if experiment.covariates or experiment.categories:
         checks["covariate_balance"] = _covariate_balance(experiment)
-    if dropped and (gappy := [metric for metric in metrics if any(metric.empty.values())]):
+    if (
+        dropped
+        and shares.size > 1
+        and (gappy := [metric for metric in metrics if any(metric.empty.values())])
+    ):
         checks["missing_balance"] = _dropped_balance(gappy)
     return checks | experiment.checks
 
@@ -227,13 +231,15 @@ def prior_conflict(priors: Priors, contrasts: Mapping[str, Contrast]) -> Check:
     p_values = []
     for contrast in contrasts.values():
         evidence = contrast.evidence
-        assert evidence is not None and evidence.arms is not None
+        assert evidence is not None
         if priors.arms is None:
             seen, aligned = evidence.on(priors.scale), priors.aligned(evidence.baseline)
             p_values.append(_surprise(aligned.effect.plus(aligned.bias), seen.estimate, seen.se))
             continue
+        assert evidence.arms is not None
         arms = evidence.arms.normal_approximation()
-        for prior, (estimate, se) in zip(priors.arms, (arms[:2], arms[2:4]), strict=True):
+        pairs = list(zip(priors.arms, (arms[:2], arms[2:4]), strict=True))
+        for prior, (estimate, se) in pairs[priors.is_one_arm :]:
             p_values.append(_surprise(prior, estimate, np.hypot(se, arms.shared_se)))
     if min(p_values) >= WARN_UNDER:
         return Check("pass", "The data are in line with the prior.", min(p_values))

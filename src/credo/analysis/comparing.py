@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from credo.analysis import compliance
 from credo.analysis.contrasts import Settings
+from credo.analysis.curves import curves_of
 from credo.analysis.fits import Fit
 from credo.analysis.guardrails import Guardrail
 from credo.analysis.result import Arm, Comparison, MetricResult, Raw, Uplift
@@ -27,6 +28,10 @@ def uplifts(posterior: Posterior, points: Array, has_lift: bool) -> tuple[Uplift
     return absolute, Interval(*map(float, posterior.quantile(points, "relative")))
 
 
+def _ratio(lift: Interval | None) -> Interval | None:
+    return lift and Interval(1 + lift.median, 1 + lift.lower, 1 + lift.upper)
+
+
 def _comparison(
     metric: MetricSummary, fit: Fit, label: str, settings: Settings, points: Array, role: Role
 ) -> Comparison:
@@ -36,7 +41,7 @@ def _comparison(
     absolute, relative = uplifts(posterior, points, has_lift)
     if_shipped, if_kept = posterior.partial_means()[:: rule.sign]
     raw = None
-    if not settings.priors.are_default:
+    if contrast.raw is not posterior:
         raw = Raw(contrast.raw.prob_win(rule.sign), *uplifts(contrast.raw, points, has_lift))
     uptake = complier = as_treated = None
     if metric.uptake:
@@ -63,6 +68,9 @@ def _comparison(
         uptake=uptake,
         complier=complier,
         as_treated=as_treated,
+        ratio=_ratio(relative) if metric.is_log_ratio else None,
+        tests=contrast.tests,
+        dispersion=contrast.dispersion,
         _posterior=posterior,
         _standing=standing,
     )
@@ -75,15 +83,22 @@ def metric_result(
     points: Array,
     role: Role,
     is_stratified: bool,
+    level: float,
 ) -> MetricResult:
-    arms, is_adjusted = {}, is_stratified or metric.variance_removed is not None
+    is_adjusted = (is_stratified and not metric.is_log_ratio) or metric.variance_removed is not None
+    arms, curves = {}, curves_of(metric, level)
     explained = metric.shared_se**2 * sum(arm.n for arm in metric.arms.values())  # by a covariate
     for (label, arm), best in zip(metric.arms.items(), fit.prob_best, strict=True):
         median, lower, upper = map(float, fit.intervals[label])
         adjusted = float(arm.estimate) if is_adjusted else None
         sd = (arm.variance + explained) ** 0.5 if metric.kind == "mean" else None
+        median_time, curve = curves.get(label, (None, None))
         arms[label] = Arm(
-            median, lower, upper, arm.units, float(arm.observed), float(best), adjusted, sd
+            *(median, lower, upper, arm.units, float(arm.observed), float(best), adjusted, sd),
+            events=round(arm.unusual) if arm.table else None,
+            exposure=arm.table.exposure if arm.table else None,
+            median_time=median_time,
+            curve=curve,
         )
     return MetricResult(
         kind=metric.kind,

@@ -1,6 +1,6 @@
 """One treatment against the control: its evidence, its posterior and its standing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from credo.core.numerics import Array
 from credo.core.posterior import Posterior, posterior
 from credo.core.posterior.drawn import DrawnPosterior
 from credo.core.priors import Priors
+from credo.core.ratio_fit import Test
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.core.small_samples import FEWEST_EVENTS, FEWEST_UNITS
@@ -45,6 +46,9 @@ class Contrast:
     evidence: Evidence | None
     standing: Standing
     is_widened: bool = False
+    tests: dict[str, Test] = field(default_factory=dict)
+    dispersion: float | None = None
+    is_penalised: bool = False
 
 
 def _under_priors(evidence: Evidence, raw: Posterior, settings: Settings) -> Posterior:

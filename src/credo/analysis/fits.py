@@ -9,6 +9,8 @@ from scipy.special import ndtr
 from credo.analysis import contrasts
 from credo.analysis.bootstrap import CarefulT, arm_draws, ranked_scores, stream, widened
 from credo.analysis.contrasts import Contrast, Settings
+from credo.analysis.one_arm import one_arm_contrast, own_interval
+from credo.analysis.ratios import METHODS, rate_interval, ratio_contrast
 from credo.core import beta_arms, draws
 from credo.core.distributions import BetaMixture
 from credo.core.families import JEFFREYS
@@ -39,12 +41,17 @@ class _Sampled(NamedTuple):
 
 
 def fit(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
+    if metric.is_log_ratio or settings.priors.is_one_arm:
+        return _fit_by_contrasts(metric, settings, points)
     return (_fit_counts if metric.is_counted else _fit_means)(metric, settings, points)
 
 
 def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contrast]:
     """The treatments against the control as `fit` has them, without its slower summaries."""
     (_, control), *others = metric.arms.items()
+    if metric.is_log_ratio or settings.priors.is_one_arm:
+        contrast = ratio_contrast if metric.is_log_ratio else one_arm_contrast
+        return {label: contrast(metric, label, settings) for label, _ in others}
     if metric.is_counted:
         return {label: contrasts.of_counts(control, arm, settings) for label, arm in others}
     if all(contrasts.has_welchs_t(arm) and arm.n > _AMPLE_UNITS for arm in metric.arms.values()):
@@ -99,6 +106,26 @@ def _prob_best(found: dict[str, Contrast], sampled: list[Array], sign: int) -> l
     values = sign * np.array([0 * differences[0], *differences])
     leads = values == values.max(axis=0)  # a tie is shared
     return list((leads / leads.sum(axis=0)).mean(axis=1))
+
+
+def _fit_by_contrasts(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
+    """Where an arm's own interval is only for show. Normal draws relate the treatments' effects."""
+    found, arms = contrasts_of(metric, settings), metric.arms
+    if metric.is_log_ratio:
+        intervals = {label: rate_interval(arm, points) for label, arm in arms.items()}
+        spreads = [(arm.unusual + 0.5) ** -0.5 for arm in arms.values()]
+        method = METHODS[metric.kind]
+        if any(each.is_penalised for each in found.values()):
+            method += ", and about half an event added to each arm, since one has none"
+    else:
+        intervals = {label: own_interval(metric, label, settings.priors, points) for label in arms}
+        spreads = [np.ptp(each) for each in intervals.values()]
+        method = "exact Beta posteriors" if metric.is_counted else "the Student-t of the arm's mean"
+    sampled = [
+        stream(settings.seed, label).normal(0, spread, settings.draws)
+        for label, spread in zip(arms, spreads, strict=True)
+    ]
+    return Fit(intervals, _prob_best(found, sampled, settings.rule.sign), found, method)
 
 
 def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
@@ -162,6 +189,8 @@ def _arm_interval(
 def _method(metric: MetricSummary, settings: Settings, found: dict[str, Contrast]) -> str:
     if not settings.priors.are_default:
         return "the prior with the normal likelihood of the estimate"
+    if metric.kind == "rmst":
+        return "the area under each Kaplan-Meier curve, with Greenwood's variance"
     if next(iter(metric.arms.values())).bins is None and metric.kind != "quantile":
         return "Student-t posteriors from each arm's estimate and its standard error"
     is_widened = any(contrast.is_widened for contrast in found.values())

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from credo.core.decision import GuardrailStatus
 from credo.core.errors import CredoError, several
 from credo.core.mentions import mention
-from credo.core.notation import parse_number
+from credo.core.notation import parse_margin
 from credo.core.rule import Rule
 from credo.data.definitions import Definitions
 from credo.data.metrics import split_direction, stated_direction
 
+_ALLOWANCE = re.compile(r"(.+):\s*([+-]?[\d.,]+(?:e[+-]?\d+)?\s*%?|ratio\([\d. ]+\))", re.I)
 _WAYS = ("lower", "higher")
 
 
@@ -28,7 +29,7 @@ def _parse(text: str, definitions: Definitions) -> tuple[str, Rule]:
     for _ in range(2):  # the direction and the margin, in either order
         name, stated = split_direction(name)
         direction = direction or stated
-        if found := re.fullmatch(r"(.+):\s*([+-]?[\d.,]+(?:e[+-]?\d+)?\s*%?)", name, re.I):
+        if found := _ALLOWANCE.fullmatch(name):
             name, allowance = found[1].strip(), found[2]
     direction = direction or stated_direction(name, definitions)
     if direction is None and ":" in name and not name.endswith(")"):
@@ -42,11 +43,9 @@ def _parse(text: str, definitions: Definitions) -> tuple[str, Rule]:
             f"{mention('guardrail', text)} does not say which way is better. Write {lower} if less "
             f"is better, or {higher} if more is."
         )
-    margin, percent = parse_number("margin", allowance or "0")
+    margin, scale = parse_margin("margin", allowance or "0")
     tolerated = abs(margin) if direction == "lower" else -abs(margin)
-    return name.strip(), Rule(
-        None, tolerated + 0.0, direction, "relative" if percent else "difference"
-    )
+    return name.strip(), Rule(None, tolerated + 0.0, direction, scale or "difference")
 
 
 def read_guardrails(given: object, definitions: Definitions) -> dict[str, Rule]:

@@ -9,6 +9,7 @@ from credo.analysis.comparing import Role
 from credo.analysis.compliance import uptake_check
 from credo.analysis.contrasts import Contrast, Settings
 from credo.analysis.fits import contrasts_of, fit
+from credo.analysis.ratios import proportional_hazards
 from credo.analysis.result import MetricResult
 from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
@@ -67,9 +68,12 @@ class Judge:
         points = interval_points(self.level)
         fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
         points = self.points if role == "deciding" and self.points is not None else points
-        result = comparing.metric_result(summary, fitted, own, points, role, is_stratified)
-        checks = {}
-        if own.priors.arms or not own.priors.effect.is_flat:
+        result = comparing.metric_result(
+            summary, fitted, own, points, role, is_stratified, self.level
+        )
+        checks = proportional_hazards(name, fitted.contrasts)
+        is_informed = any(each.raw is not each.posterior for each in fitted.contrasts.values())
+        if is_informed and (own.priors.arms or not own.priors.effect.is_flat):
             checks["prior_conflict"] = prior_conflict(own.priors, fitted.contrasts)
         if summary.uptake:
             weak = [label for label, each in result.comparisons.items() if each.complier is None]

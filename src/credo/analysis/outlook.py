@@ -10,17 +10,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from credo.analysis.contrasts import Settings
-from credo.analysis.planned import Stage
-from credo.analysis.result import Comparison, Outlook
+from credo.analysis.result import Comparison, Interim, Outlook
+from credo.analysis.stage import Stage
+from credo.core import one_arm
+from credo.core.beliefs import on_scale, point, scale_of
 from credo.core.decision import Bar, DecisionRule
-from credo.core.distributions import NormalMixture, normals
+from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.evidence import Evidence
-from credo.core.numerics import probit
+from credo.core.numerics import Array, gauss_rule, normalised, probit
+from credo.core.outcomes import Binary
 from credo.core.posterior import posterior
 from credo.core.priors import Priors
 from credo.core.rule import Rule, critical_estimate
+from credo.core.scales import treatment_of
+from credo.data.summaries import MetricSummary
 
 _PATHS = 200_000
+_REFERENCES = 16  # nodes of a belief that one arm is held against
+Looks = Sequence[tuple[float, DecisionRule]]  # each by its further units, with its rule
 
 
 @dataclass(frozen=True)
@@ -38,21 +45,25 @@ class _Future:
         later = posterior(arms.with_more_units(growth), self.priors).moments()[1]
         return self.n * max(float(self.versus.abs_uplift.sd / later) ** 2 - 1, 1e-6)
 
-    def _standardised(self, rule: Rule) -> tuple[NormalMixture, NormalMixture, float]:
+    def _standardised(
+        self, rule: Rule, priors: Priors
+    ) -> tuple[NormalMixture, NormalMixture, float]:
         """The prior on the effect, the bias and the margin, with this margin's standard error."""
-        assert self.evidence.arms is not None
-        arms, effect = self.evidence.arms.normal_approximation(), self.priors.effect
-        estimate, se = arms.against(rule.margin, rule.margin_scale, self.priors.scale)
-        margin, stretch = rule.cut(self.priors.scale, arms.control), rule.sign / se
+        arms, effect = self.evidence.data.normal_approximation(), priors.effect
+        estimate, se = arms.against(rule.margin, rule.margin_scale, priors.scale)
+        margin, stretch = rule.cut(priors.scale, arms.control), rule.sign / se
         if not effect.is_flat:
             effect = effect.plus(normals(-estimate, 0.0)).times(stretch)
-        return effect, self.priors.bias.times(stretch), float((margin - estimate) * stretch)
+        return effect, priors.bias.times(stretch), float((margin - estimate) * stretch)
 
-    def truth(self, rule: Rule) -> NormalMixture:
-        """Where the estimate would settle with endless data."""
-        if not self.priors.are_on_effect:
+    def truth(self, rule: Rule, believed: NormalMixture | None = None) -> NormalMixture:
+        """Where the estimate would settle with endless data, perhaps under another prior."""
+        priors = self.priors
+        if believed is not None:
+            priors = Priors(believed, None, priors.bias).aligned(self.evidence.baseline)
+        if not priors.are_on_effect:
             return normals(0.0, 1.0)
-        effect, bias, _ = self._standardised(rule)
+        effect, bias, _ = self._standardised(rule, priors)
         return effect.plus(bias).update(0.0, normals(0.0, 1.0))
 
     def needed(self, bar: Bar | None, more: float) -> float:
@@ -62,14 +73,20 @@ class _Future:
         se = np.sqrt(self.n / (self.n + more))
         if not self.priors.are_on_effect:
             return float(bar.z * se - probit(bar.chance(self.versus._posterior)))
-        effect, bias, margin = self._standardised(bar.rule)
+        effect, bias, margin = self._standardised(bar.rule, self.priors)
         margin -= 1e-9 * bar.counts_ties
         return float(critical_estimate(effect, bias.plus(normals(0.0, se)), margin, bar.z))
 
-    def chance(self, looks: Sequence[tuple[float, DecisionRule]]) -> float:
-        """Of success at one of these looks, each given by its further units and its rule."""
+    def at_estimate(self, looks: Looks) -> float:
+        return self._chance(looks, normals(0.0, 0.0))
+
+    def chance(self, looks: Looks, believed: NormalMixture | None = None) -> float:
+        """Of success at one of these looks, under the analysis's prior or else this one."""
+        return self._chance(looks, self.truth(looks[0][1].success, believed))
+
+    def _chance(self, looks: Looks, truth: NormalMixture) -> float:
         more = np.maximum.accumulate([self._worth(size) for size, _ in looks])
-        truth, rules = self.truth(looks[0][1].success), [rule for _, rule in looks]
+        rules = [rule for _, rule in looks]
         to_succeed, to_go_on = (
             np.array(
                 [
@@ -93,18 +110,77 @@ class _Future:
         return won / _PATHS
 
 
+@dataclass(frozen=True)
+class _FutureResponses:
+    """The same for one arm's rate, by exact sums."""
+
+    priors: Priors
+    responses: int
+    n: int
+
+    def _chance(self, looks: Looks, rates: Array, weights: Array) -> float:
+        whole = [(round(more), rule) for more, rule in looks]
+        chances = one_arm.chance_ahead(self.priors, (self.responses, self.n), whole, rates)
+        return float(np.clip(weights @ chances / weights.sum(), 0, 1))
+
+    def at_estimate(self, looks: Looks) -> float:
+        return self._chance(looks, np.array([self.responses / self.n]), np.ones(1))
+
+    def chance(self, looks: Looks, believed: NormalMixture | None = None) -> float:
+        assert self.priors.arms and isinstance(self.priors.arms[1], BetaMixture)
+        if believed is None:
+            return self._chance(looks, *self.priors.arms[1].update(self.responses, self.n).nodes())
+        references, shares = gauss_rule(*self.priors.arms[0].nodes(), _REFERENCES)
+        effects, weights = believed.nodes()
+        rates = treatment_of(references[:, None], effects, scale_of(believed)).clip(0, 1).ravel()
+        seen = normalised(Binary().log_likelihood(self.responses, self.n, rates))[0]
+        return self._chance(looks, rates, np.outer(shares, weights).ravel() * seen + 1e-300)
+
+
+def _future(
+    versus: Comparison, settings: Settings, pair: MetricSummary, most: float
+) -> _Future | _FutureResponses | None:
+    evidence, arm = versus.evidence, list(pair.arms.values())[1]
+    if one_arm.is_summed(settings.priors, arm.n + most) and arm.events is not None:
+        return _FutureResponses(settings.priors, arm.events, arm.n)
+    if evidence is None or versus.scarce:
+        return None
+    return _Future(versus, evidence, settings.priors.aligned(evidence.baseline), round(pair.size))
+
+
 def outlook(
-    versus: Comparison, settings: Settings, n: int, asked: list[int], stage: Stage | None
+    versus: Comparison,
+    settings: Settings,
+    pair: MetricSummary,
+    asked: list[int],
+    stage: Stage | None,
 ) -> list[Outlook]:
-    standing, evidence = versus._standing, versus.evidence
-    if evidence is None or standing.is_scarce or (standing.passes and standing.is_relevant):
-        return []
-    future = _Future(versus, evidence, settings.priors.aligned(evidence.baseline), n)
+    """`pair` holds the control and that treatment."""
+    standing, n = versus._standing, round(pair.size)
     sizes = asked or (stage.useful_additions(n) if stage else None)
-    return [
-        Outlook(
-            more,
-            future.chance(stage.looks_to_come(n, more) if stage else [(more, settings.decision)]),
-        )
-        for more in ([-(-n // 2), n, 3 * n] if sizes is None else sizes)
+    sizes = [-(-n // 2), n, 3 * n] if sizes is None else sizes
+    future = _future(versus, settings, pair, max(sizes, default=0))
+    if future is None or (standing.passes and standing.is_relevant):
+        return []
+    looks = [
+        stage.looks_to_come(n, more) if stage else [(more, settings.decision)] for more in sizes
     ]
+    return [Outlook(more, future.chance(each)) for more, each in zip(sizes, looks, strict=True)]
+
+
+def interim(
+    versus: Comparison, settings: Settings, pair: MetricSummary, stage: Stage
+) -> Interim | None:
+    more = stage.final_n - round(pair.size)
+    if more <= 0 or (future := _future(versus, settings, pair, more)) is None:
+        return None
+    looks, believed = stage.looks_to_come(round(pair.size), more), stage.effect
+    if pair.is_log_ratio:
+        believed = on_scale("effect", believed, "log_ratio", 1.0)
+    typical = point(float(believed.quantile(0.5)), scale_of(believed))
+    return Interim(
+        future.chance(looks),
+        future.chance(looks, believed),
+        future.at_estimate(looks),
+        future.chance(looks, typical),
+    )

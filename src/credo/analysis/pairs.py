@@ -24,8 +24,7 @@ def _pair(
     """And whether the data are too few to judge it."""
     against, treatment = labels
     points = interval_points(level)
-    both = replace(metric, arms={label: metric.arms[label] for label in labels})
-    contrast = fit(both, settings, points).contrasts[treatment]
+    contrast = fit(metric.pair(*labels), settings, points).contrasts[treatment]
     prob_win = contrast.raw.prob_win(settings.rule.sign)
     changes = uplifts(contrast.raw, points, contrast.raw.has_lift)
     return Pair(metric.name, treatment, against, prob_win, *changes), contrast.standing.is_scarce

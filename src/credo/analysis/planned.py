@@ -3,126 +3,38 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.analysis.contrasts import KNOWN_DOF
-from credo.core.decision import DecisionRule, Ending
+from credo.analysis.stage import NEGLIGIBLE, Stage, solved_for
+from credo.core.decision import DecisionRule
+from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, listed
+from credo.core.fingerprints import fingerprint_of
 from credo.core.mentions import mention, worded
 from credo.core.numerics import Array
 from credo.core.outcomes import Continuous, Outcome
 from credo.core.priors import Priors
 from credo.core.protocol import Protocol
 from credo.core.result import Check
-from credo.core.rule import Rule
 from credo.core.words import plural, threshold_text
 from credo.data.durations import DAY, duration_text
 from credo.data.summaries import MetricSummary
-from credo.forecasting.thresholds import flat_z, solved_z
 
 _LEEWAY = 1.25  # the ratio of actual to planned size that passes without a warning
-_NEGLIGIBLE = 1.02  # a ratio of sizes or variances that leaves any error rate all but unchanged
 _WELL_SHORT = 0.9  # of the planned size
 _SURPRISING = 3.3  # standard errors
-
-
-@dataclass(frozen=True)
-class Look:
-    """Where an analysis stands in its plan, what the plan says to do now, and why if it stops.
-
-    If the threshold was solved for the plan's priors, `flat_threshold` is the one that would give
-    the same false-positive rate under a flat prior. A test `is_early` if it is well short of its
-    size and at no planned look, and then has no verdict.
-    """
-
-    number: int
-    of: int
-    planned_n: int
-    relevant: Rule | None
-    futility: Rule | None
-    harm: Rule | None
-    action: Literal["stop", "continue"]
-    ending: Ending | None
-    flat_threshold: float | None
-    is_early: bool = False
+_METRICS = {
+    "time_to_event": ("hazard", "hazard(time, event)"),
+    "count": ("count", "rate(events, exposure)"),
+}
 
 
 def _differ(first: float, second: float, leeway: float) -> bool:
     return abs(math.log(first / second)) > math.log(leeway)
-
-
-def _solved(protocol: Protocol, final_n: float) -> Protocol:
-    n = max(round(final_n), protocol.looks.fewest_units)
-    return protocol.with_threshold(float(ndtr(solved_z(protocol, n))))
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The protocol as it applies to these data."""
-
-    protocol: Protocol
-    number: int
-    final_n: int  # as planned
-    metric: MetricSummary
-    checks: dict[str, Check]
-    notes: list[str]
-    too_early: str | None = None  # why there can be no verdict yet
-
-    @property
-    def rule(self) -> DecisionRule:
-        return self.protocol.at(self.number, self.final_n)
-
-    @property
-    def is_last_look(self) -> bool:
-        return self.number == self.protocol.looks.count
-
-    @property
-    def _sizes(self) -> Array:
-        return np.asarray(np.floor(self.final_n * self.protocol.looks.fractions + 0.5))
-
-    def look(self, ending: Ending | None, is_invalid: bool) -> Look:
-        rule, planned = self.rule, int(self._sizes[self.number - 1])
-        rules = rule.relevant, rule.futility, rule.harm
-        action: Literal["stop", "continue"] = "stop" if ending or is_invalid else "continue"
-        return Look(
-            self.number,
-            self._sizes.size,
-            planned,
-            *rules,
-            action,
-            ending,
-            self._flat_threshold,
-            bool(self.too_early),
-        )
-
-    @property
-    def _flat_threshold(self) -> float | None:
-        protocol = self.protocol
-        if protocol.alpha is None or protocol.priors.are_default:
-            return None
-        last = ndtr(flat_z(protocol.looks, protocol.alpha / protocol.treatments))
-        return float(protocol.looks.thresholds(last)[self.number - 1])
-
-    def useful_additions(self, n: int) -> list[int] | None:
-        """The further units to give an outlook for: the rest of the plan. None leaves it open."""
-        if self.protocol.looks.count > 1 or self.protocol.threshold_depends_on_size:
-            return [self.final_n - n] * (self.final_n > n and not self.is_last_look)
-        return None
-
-    def looks_to_come(self, n: int, more: int) -> list[tuple[float, DecisionRule]]:
-        """The planned looks within `more` further units, and one there, with their rules."""
-        protocol = self.protocol
-        looks: list[tuple[float, DecisionRule]] = []
-        if self.is_last_look and protocol.threshold_depends_on_size:
-            protocol = _solved(protocol, n + more)
-        for number, size in list(enumerate(self._sizes, 1))[self.number :]:
-            if size * _NEGLIGIBLE >= n + more:
-                return [*looks, (more, protocol.at(number, self.final_n))]
-            looks += [(size - n, protocol.at(number, self.final_n))] if size > n else []
-        return [*looks, (more, protocol.at(protocol.looks.count, self.final_n))]
 
 
 def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
@@ -136,7 +48,7 @@ def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
         rates = outcome.possible(baseline.quantile(ndtr(np.linspace(-3.3, 3.3, 9))), 1e-9)
         seen, planned = arms[0].variance, outcome.residual_variance(rates)
         noise = 1 / math.sqrt(max(arms[0].unusual, 1))
-    leeway = _NEGLIGIBLE * math.exp(_SURPRISING * noise)
+    leeway = NEGLIGIBLE * math.exp(_SURPRISING * noise)
     return bool(planned.min() / leeway <= seen <= planned.max() * leeway)
 
 
@@ -160,13 +72,18 @@ def _changes(measured: Mapping[str, Any], metric: MetricSummary) -> list[str]:
     return changes
 
 
-def _too_early(n: float, planned: int, looks: int) -> str:
-    where = ", and is at none of its planned looks" * (looks > 1)
+def _counted(outcome: Outcome, arm: str = "an arm") -> str:
+    return "events" if outcome.size_name == "events" else f"units {arm}"
+
+
+def _too_early(n: float, planned: int, protocol: Protocol) -> str:
+    where = ", and is at none of its planned looks" * (protocol.looks.count > 1)
+    counted = _counted(protocol.outcome, "in each treatment arm")
     return worded(
-        f"The test has {n:,.0f} of its planned {planned:,} units in each treatment arm{where}, and "
+        f"The test has {n:,.0f} of its planned {planned:,} {counted}{where}, and "
         "a verdict now would be wrong too often. Wait, or use `credo monitor`, which is safe to "
         "run on any day. If the test ended early for a reason other than its results, plan again "
-        f"with {mention('n', round(n))}."
+        f"with {mention(protocol.outcome.size_name, round(n))}."
     )
 
 
@@ -185,17 +102,25 @@ class SavedPlan:
     number: int | None  # of this look, unless there are several and it was not given
     thresholds: dict[int, float]  # at the last look, by each size that was planned
     fixes_size: bool
+    effect: NormalMixture  # the design prior
+    record: object  # as it was stored, so that no later release changes its fingerprint
     measured: Mapping[str, Any] | None = None  # what it found in past rows
     has_sizes: bool = True  # rather than those that credo chose to show
+    earlier: Sequence[int] = ()  # the sizes at which the looks before this one were taken
+
+    def fingerprint(self, size: int) -> str:
+        return fingerprint_of([self.record, size, self.thresholds[size]])
 
     def refuse_counts(self) -> None:
-        if self.protocol.outcome.kind != "binary":
+        if self.protocol.outcome.kind == "continuous":
             raise CredoError(
                 "The plan is for a mean, and `counts` are of a yes/no outcome. Plan again with the "
                 "control's rate as `baseline`, and without `sd`."
             )
 
     def split(self, arms: Sequence[str]) -> list[float]:
+        if self.protocol.priors.is_one_arm:
+            return [1.0] * len(arms)
         if len(arms) - 1 < self.protocol.treatments:
             raise CredoError(
                 f"The plan has {self.protocol.treatments} treatments, and the data only "
@@ -211,6 +136,14 @@ class SavedPlan:
                 f"The plan is for {plural(protocol.treatments, 'treatment')}, and the data hold "
                 f"{treatments}. Plan again with {mention('treatments', treatments)}."
             )
+        wanted = _METRICS.get(protocol.outcome.kind)
+        if wanted and metric.kind != wanted[0]:
+            raise CredoError(f"The plan is for a metric like {wanted[1]}, not for {metric.name!r}.")
+        if metric.is_log_ratio and not wanted:
+            raise CredoError(
+                f"The plan is for a {protocol.outcome.kind} outcome, which {metric.name!r} is not. "
+                f"Plan again with `{'median' if metric.kind == 'hazard' else 'rate'}`."
+            )
         is_specific = protocol.alpha or protocol.priors.arms
         if metric.kind != "rate" and protocol.outcome.kind == "binary" and is_specific:
             raise CredoError(
@@ -219,17 +152,17 @@ class SavedPlan:
             )
 
     def _size_checks(self, n: float, planned: float) -> dict[str, Check]:
-        checks = {}
+        checks, counted = {}, _counted(self.protocol.outcome)
         if self.fixes_size and _differ(n, planned, _LEEWAY):
             advice = "check `look`" if self.protocol.looks.count > 1 else "say why the size changed"
             checks["planned_size"] = Check(
                 "warn",
-                f"The plan has {planned:,.0f} units an arm at this point, and the data {n:,.0f}. "
+                f"The plan has {planned:,.0f} {counted} at this point, and the data {n:,.0f}. "
                 f"Error rates hold only if the results did not decide when to look: {advice}.",
             )
         elif self.fixes_size:
             checks["planned_size"] = Check(
-                "pass", f"The size fits the plan's {planned:,.0f} units an arm."
+                "pass", f"The size fits the plan's {planned:,.0f} {counted}."
             )
         return checks
 
@@ -265,6 +198,8 @@ class SavedPlan:
     def _as_run(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Protocol:
         """The protocol as it turned out, in all that a threshold is solved for."""
         protocol, control = self.protocol, next(iter(metric.arms.values()))
+        if protocol.priors.is_one_arm or protocol.outcome.is_ratio:
+            return replace(protocol, priors=priors or protocol.priors)
         outcome, ratio = protocol.outcome, float(np.clip(shares[0] / shares[1], 0.01, 100))
         is_adjusted, was_to_be = metric.variance_removed is not None, outcome.variance_removed > 0
         if is_adjusted != was_to_be or not _variance_is_as_planned(outcome, metric):
@@ -276,7 +211,7 @@ class SavedPlan:
         if priors and outcome.baseline is None:
             outcome = outcome.at_baseline(control.estimate)
         ratio = (
-            ratio if _differ(ratio, protocol.control_ratio, _NEGLIGIBLE) else protocol.control_ratio
+            ratio if _differ(ratio, protocol.control_ratio, NEGLIGIBLE) else protocol.control_ratio
         )
         return replace(
             protocol, outcome=outcome, priors=priors or protocol.priors, control_ratio=ratio
@@ -284,7 +219,7 @@ class SavedPlan:
 
     def _needs_solving(self, as_run: Protocol, n: float, planned_n: int) -> bool:
         if self.protocol.threshold_depends_on_size or as_run.threshold_depends_on_size:
-            return as_run != self.protocol or _differ(n, planned_n, _NEGLIGIBLE)
+            return as_run != self.protocol or _differ(n, planned_n, NEGLIGIBLE)
         return _differ(n, planned_n, _LEEWAY)
 
     def _place(self, n: float) -> tuple[int, int, bool]:
@@ -293,13 +228,49 @@ class SavedPlan:
         numbers = [self.number] if self.number else range(1, fractions.size + 1)
         places = ((number, size) for number in numbers for size in self.thresholds)
         number, size = min(places, key=lambda at: abs(math.log(at[1] * fractions[at[0] - 1] / n)))
-        is_interim = number < fractions.size and not _differ(
-            n, size * fractions[number - 1], _LEEWAY
-        )
+        is_near = not _differ(n, size * fractions[number - 1], _LEEWAY)
+        may_move = self.number and self.protocol.looks.spending
+        is_interim = number < fractions.size and (is_near or may_move)
         is_early = self.has_sizes and n < _WELL_SHORT * size and not is_interim
         if not (self.number or is_early):
             raise CredoError(f"The plan has {fractions.size} looks. Say which this is with `look`.")
         return number, size, is_early
+
+    def _as_taken(self, protocol: Protocol, number: int, n: float, final_n: int) -> Protocol:
+        """A spending function gives each look the boundary for the information that really came."""
+        looks = protocol.looks
+        if self.earlier and (len(self.earlier) != number - 1 or not looks.spending):
+            raise CredoError(
+                "`earlier_looks` is for a plan with a spending function, and holds the size of "
+                f"each look before this one. Look {number} has {number - 1} before it."
+            )
+        planned = np.floor(final_n * looks.fractions[:number] + 0.5)
+        sizes = np.array([*(self.earlier or planned[:-1]), n])
+        if not looks.spending or looks.count == 1 or np.all(np.abs(sizes - planned) < 0.5):
+            return protocol
+        counted, interims = _counted(protocol.outcome), sizes[: looks.count - 1]
+        if np.any(np.diff(sizes) < 1e-3 * final_n):
+            raise CredoError(
+                f"With {n:,.0f} {counted}, this look does not come after ones at "
+                f"{listed(map(int, sizes[:-1]))}. Check `look`, or give the sizes at which those "
+                "were really taken as `earlier_looks`."
+            )
+        if interims[-1] > 0.99 * final_n:
+            raise CredoError(
+                f"{interims[-1]:,.0f} {counted} is all that the plan has, which makes a look the "
+                f"final one. Give {mention('look', looks.count)}."
+            )
+        return protocol.as_taken((sizes / final_n).tolist())
+
+    def _about_timing(self, number: int, n: float, old: DecisionRule, new: DecisionRule) -> str:
+        planned, solved = (threshold_text(rule.success.threshold) for rule in (old, new))
+        note = (
+            f"The boundary was solved for the {n:,.0f} {_counted(self.protocol.outcome)} that "
+            f"came. Its threshold is {solved}, where {planned} was planned."
+        )
+        if number > 1 and not self.earlier:
+            note += worded(" If the looks before were not as planned, give `earlier_looks`.")
+        return note
 
     def applied_to(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Stage:
         """`priors` are any that replace the plan's, and `shares` are the arms' planned ones."""
@@ -309,15 +280,21 @@ class SavedPlan:
                 "apply its rule. Use `credo monitor` with the same options and a `date`."
             )
         self.refuse_other_experiments(metric)
-        n = float(np.mean([arm.units for arm in list(metric.arms.values())[1:]]))
+        n = max(metric.size, 0.1)
         number, final_n, is_early = self._place(n)
-        fraction = self.protocol.looks.fractions[number - 1]
+        planned_n = final_n * self.protocol.looks.fractions[number - 1]
         protocol, notes = self.protocol.with_threshold(self.thresholds[final_n]), []
-        checks = self._size_checks(n, final_n * fraction) | self.checks(metric, priors)
+        checks = self._size_checks(n, planned_n) | self.checks(metric, priors)
+        taken = protocol if is_early else self._as_taken(protocol, number, n, final_n)
+        if taken is not protocol:
+            rules = [each.at(number, final_n) for each in (protocol, taken)]
+            protocol, notes = taken, [self._about_timing(number, n, *rules)]
+        fraction = protocol.looks.fractions[number - 1]
         if protocol.alpha is not None and not is_early:
             planned, as_run = protocol.at(number, final_n), self._as_run(metric, priors, shares)
+            as_run = replace(as_run, looks=protocol.looks)
             if self._needs_solving(as_run, n / fraction, final_n):
-                protocol = _solved(as_run, n / fraction)
+                protocol = solved_for(as_run, n / fraction)
                 notes += _about_solving(planned, protocol.at(number, final_n))
         if isinstance(outcome := self.protocol.outcome, Continuous) and outcome.known_sd:
             if _variance_is_as_planned(outcome, metric) and metric.kind == "mean":
@@ -329,5 +306,6 @@ class SavedPlan:
                     f"The plan takes the sd as known to be {outcome.sd:g}, which these data do "
                     "not bear out. The analysis uses the sd that they show.",
                 )
-        too_early = _too_early(n, final_n, protocol.looks.count) if is_early else None
-        return Stage(protocol, number, final_n, metric, checks, notes, too_early)
+        too_early = _too_early(n, final_n, protocol) if is_early else None
+        about = int(planned_n + 0.5), self.fingerprint(final_n), self.effect
+        return Stage(protocol, number, final_n, metric, checks, notes, too_early, *about)

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from credo.analysis.compliance import Effect
+from credo.analysis.curves import SurvivalCurve
 from credo.analysis.guardrails import Guardrail
-from credo.analysis.planned import Look
 from credo.analysis.segments import Segments
+from credo.analysis.stage import Adherence, Look
 from credo.core.decision import Standing
 from credo.core.distributions import Distribution
 from credo.core.evidence import Evidence
 from credo.core.posterior import Posterior
+from credo.core.ratio_fit import Test
 from credo.core.result import Check, Interval, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
@@ -50,6 +52,10 @@ class Arm(Interval):
     With a covariate or strata, `adjusted` is the value that the arm would have had with the same
     mix of units as every other arm, and the interval is of that. For a mean, `sd` is the standard
     deviation of one unit's value.
+
+    A censored time or a count has its `events` and its `exposure`, the time observed in all. For a
+    hazard or a count, the arm's value is the first over the second. A censored time also has its
+    Kaplan-Meier `curve` and `median_time`, which is None until half have had the event.
     """
 
     n: int
@@ -57,6 +63,10 @@ class Arm(Interval):
     prob_best: float
     adjusted: float | None = None
     sd: float | None = None
+    events: int | None = None
+    exposure: float | None = None
+    median_time: float | None = None
+    curve: SurvivalCurve | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,8 @@ class Comparison:
     prob_short
         The probability that it falls short of that margin.
     abs_uplift
-        The treatment minus the control.
+        The treatment minus the control. For a hazard or a count, this and the losses are shares of
+        the control's rate.
     rel_uplift
         That difference as a share of the control. It is None if the control may be zero.
     max_abs_diff
@@ -114,6 +125,13 @@ class Comparison:
     adjusted_p_value
         For a secondary metric, the two-sided p-value after Holm's correction for all such
         comparisons. Under 0.05 it is a finding.
+    ratio
+        For a hazard or a count, the hazard ratio or the rate ratio.
+    tests
+        Classical tests, by name: the two-sided log_rank and proportional_hazards, and for one arm
+        the one-sided exact_binomial.
+    dispersion
+        For a count, the estimated k in its variance of mu + k mu^2.
     """
 
     prob_win: float
@@ -137,6 +155,9 @@ class Comparison:
     _standing: Standing = field(compare=False, repr=False)
     finding: Finding | None = None
     adjusted_p_value: float | None = None
+    ratio: Interval | None = None
+    tests: dict[str, Test] = field(default_factory=dict)
+    dispersion: float | None = None
 
 
 @dataclass(frozen=True)
@@ -164,7 +185,7 @@ class MetricResult:
     Attributes
     ----------
     kind
-        Whether it is a rate, a mean, a ratio or a quantile.
+        Whether it is a rate, a mean, a ratio, a quantile, a hazard, an rmst or a count.
     role
         Whether it decides, is a guardrail or is only reported.
     method
@@ -212,10 +233,35 @@ class MetricResult:
 
 @dataclass(frozen=True)
 class Outlook:
-    """The chance that the leading treatment succeeds by the time each arm has `more` units."""
+    """The chance that the leading treatment succeeds by the time each arm has `more` units.
+
+    For a hazard, `more` counts the events in that treatment and the control.
+    """
 
     more: int
     prob_success: float
+
+
+@dataclass(frozen=True)
+class Interim:
+    """The chance of success at one of the plan's later looks, under four views of the effect.
+
+    Attributes
+    ----------
+    predictive_probability
+        Under the posterior of this analysis.
+    predictive_under_design_prior
+        Under the plan's design prior, updated by these data.
+    conditional_power
+        If the effect is exactly as now estimated, by the data alone.
+    conditional_power_at_design
+        If it is the median of the design prior.
+    """
+
+    predictive_probability: float
+    predictive_under_design_prior: float
+    conditional_power: float
+    conditional_power_at_design: float
 
 
 @dataclass(frozen=True)
@@ -266,6 +312,10 @@ class Analysis(Result):
         Each arm's units by date or stratum, if there are any.
     flow
         With an event log or a filter, what became of the units and the events.
+    interim
+        At a look before the last, the conditional power and the predictive probability.
+    adherence
+        Under a plan, its fingerprint and whatever was done otherwise than it says.
     segments
         Each treatment's segments of the first such column, or None.
     between_treatments
@@ -300,6 +350,8 @@ class Analysis(Result):
     history: str | None = None
     allocation: Allocation | None = None
     flow: Flow | None = None
+    interim: Interim | None = None
+    adherence: Adherence | None = None
     _pairs: Callable[[], list[Pair]] = field(default=list, compare=False)
 
     @property
@@ -329,6 +381,7 @@ class Analysis(Result):
     def rows(self) -> list[dict[str, Any]]:
         records, arms = [], (arm for m in self.metrics.values() for arm in m.arms.values())
         is_adjusted = any(arm.adjusted is not None for arm in arms)
+        is_followed = any(m.arms[self.control].events is not None for m in self.metrics.values())
         for name, metric in self.metrics.items():
             for label, arm in metric.arms.items():
                 record = {"metric": name, "arm": label, "n": arm.n, "mean": arm.mean}
@@ -340,6 +393,8 @@ class Analysis(Result):
                 for kind in ("abs_uplift", "rel_uplift"):
                     for key in ("median", "lower", "upper"):
                         record[f"{kind}_{key}"] = getattr(getattr(versus, kind, None), key, None)
+                if is_followed:
+                    record |= {"events": arm.events, "median_time": arm.median_time}
                 record["guardrail"] = (
                     versus.guardrail.status if versus and versus.guardrail else None
                 )

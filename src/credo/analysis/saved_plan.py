@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from credo.analysis.planned import SavedPlan
-from credo.core.errors import whole
+from credo.core.errors import several, whole
 from credo.core.looks import Looks
 from credo.core.outcomes import outcome_from
 from credo.core.priors import Priors
 from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.scales import scale_in_use
-from credo.core.storage import from_record, intact, read_stored
+from credo.core.storage import from_record, intact, normals_from, read_stored
 from credo.forecasting.thresholds import rule_over_looks
 
 
@@ -48,7 +48,13 @@ def _protocol_of_version_1(stored: Mapping[str, Any]) -> Protocol:
     )
 
 
-def read_plan(source: object, look: object = None) -> SavedPlan:
+def _has_sizes(stored: Mapping[str, Any], protocol: Protocol) -> bool:
+    """Patients alone are no size, for a trial that runs until a number of events."""
+    given = set(stored["inputs"])
+    return protocol.outcome.size_name in given or {"n", "follow_up"} <= given
+
+
+def read_plan(source: object, look: object = None, earlier: object = None) -> SavedPlan:
     stored = read_stored(source, "plan")
     with intact(source):
         is_old = stored["format_version"] == 1
@@ -56,13 +62,19 @@ def read_plan(source: object, look: object = None) -> SavedPlan:
             _protocol_of_version_1(stored) if is_old else Protocol.from_dict(stored["protocol"])
         )
         looks = protocol.looks.count
-        solved, has_sizes = list(filter(None, [stored["at_sample_size"]])), "n" in stored["inputs"]
+        solved, has_sizes = (
+            list(filter(None, [stored["at_sample_size"]])),
+            _has_sizes(stored, protocol),
+        )
         points = solved if solved and not has_sizes else stored["curve"] + solved
         return SavedPlan(
             protocol,
             (1 if looks == 1 else None) if look is None else whole("look", look, 1, looks),
-            {int(point["n"]): float(point["threshold"]) for point in points},
+            {int(point.get("events") or point["n"]): float(point["threshold"]) for point in points},
             bool(solved or has_sizes or protocol.alpha or looks > 1),
+            normals_from(stored["priors"]["effect"]),
+            [stored.get("protocol") or [stored["inputs"], stored["rule"]], stored["priors"]],
             stored.get("measured"),
             bool(solved or has_sizes),
+            [whole("earlier_looks", size, 1) for size in several(earlier)],
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from credo.analysis.ratios import ratio_fit
 from credo.core import scales
 from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
@@ -52,6 +53,9 @@ def _evidence(
     if any(label not in segment.arms or segment.arms[label].n < 2 for label in labels):
         return None
     control, treatment = (segment.arms[label] for label in labels)
+    if whole.is_log_ratio:
+        fit = ratio_fit(control, treatment)
+        return Evidence(*fit.log_ratio[:2], "log_ratio") if fit else None
     ses = careful_ses(control, treatment, [control, treatment])
     if min(control.unusual, treatment.unusual) < 30:
         # So few values may hide the segment's variance: borrow the whole experiment's.

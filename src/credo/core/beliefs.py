@@ -162,7 +162,7 @@ def analysis_prior(given: object, sd: float | None = None) -> NormalMixture:
 def arm_belief(name: str, given: object, *, for_rate: bool) -> Distribution:
     """A belief about one arm's rate or mean."""
     belief = distribution(name, given, for_rate=for_rate)
-    if belief.origin and belief.scale != "rate":
+    if (belief.origin and belief.scale != "rate") or belief.scale == "log_ratio":
         raise CredoError(
             f"{subject(name, belief)} is about an effect ({belief.scale}), not about one arm. "
             "Use it as `effect` or `prior`."
@@ -206,6 +206,11 @@ def saved_scales(*beliefs: Distribution) -> list[str | None]:
 def pinned(belief: NormalMixture, in_use: Scale) -> NormalMixture:
     """The belief, knowing its scale: its own, or else the one in use."""
     return belief.labelled(str(belief), belief.scale or in_use)
+
+
+def as_difference(belief: NormalMixture) -> NormalMixture:
+    """The same numbers, taken as differences."""
+    return belief.labelled(str(belief), "difference")
 
 
 def point(value: float, scale: Scale) -> NormalMixture:

@@ -62,6 +62,10 @@ class Means(NamedTuple):
     shared_se: Values = 0.0
     dof: Values = math.inf
 
+    @property
+    def variances(self) -> tuple[Values, Values]:
+        return self.control_se**2, self.treatment_se**2
+
     def contrast_se(self, weight: Values) -> Values:
         """The standard error of treatment - weight x control."""
         own = np.hypot(self.treatment_se, weight * self.control_se)
@@ -113,6 +117,38 @@ class Means(NamedTuple):
         by_control, by_treatment = scales.slopes(self.control, self.treatment, scale)
         se = by_treatment * self.contrast_se(-by_control / by_treatment)
         return scales.effect_of(self.control, self.treatment, scale), se
+
+
+class LogRatio(NamedTuple):
+    """A log hazard ratio or log rate ratio, which a model estimates directly.
+
+    It answers what `Means` do, with the control's value taken as exactly 1.
+    """
+
+    estimate: float
+    se: float
+    control: float = 1.0
+    dof: float = math.inf
+
+    @property
+    def variances(self) -> tuple[Values, Values]:
+        return 0.0, self.se**2
+
+    def normal_approximation(self) -> "LogRatio":
+        return self
+
+    def with_more_units(self, factor: float) -> "LogRatio":
+        return self._replace(se=self.se / math.sqrt(factor))
+
+    def lift_at(self, scores: Values) -> Values:
+        return scales.convert(self.estimate + self.se * scores, "log_ratio", "relative")
+
+    def effect(self, scale: Scale) -> tuple[Values, Values]:
+        stretch = scales.stretch("log_ratio", scale, 1.0, math.exp(self.estimate))
+        return scales.convert(self.estimate, "log_ratio", scale), stretch * self.se
+
+    def against(self, margin: Values, margin_scale: Scale, scale: Scale) -> tuple[Values, Values]:
+        return self.effect(scale)
 
 
 @dataclass(frozen=True)
@@ -202,6 +238,14 @@ class Evidence:
         return self.counts or self.means
 
     @property
+    def data(self) -> Counts | Means | LogRatio:
+        """What a posterior is made from. An analysis that has no arms' figures has a log ratio."""
+        if self.arms:
+            return self.arms
+        logs = self.on("log_ratio")
+        return LogRatio(logs.estimate, logs.se)
+
+    @property
     def baseline(self) -> float | None:
         """The control's value, where the evidence holds it."""
         arms = self.counts.smoothed() if self.counts else self.means
@@ -257,7 +301,7 @@ def arm_counts(label: str, pair: object) -> tuple[int, int]:
     return events, n
 
 
-def read_counts(given: object) -> dict[str, tuple[int, int]]:
+def read_counts(given: object, fewest: int = 2) -> dict[str, tuple[int, int]]:
     """Arms' counts from a dict of pairs, or from items such as control=100/1000."""
     if isinstance(given, Mapping):
         pairs = [(str(label), pair) for label, pair in given.items()]
@@ -267,8 +311,9 @@ def read_counts(given: object) -> dict[str, tuple[int, int]]:
             raise CredoError("Write counts as control=100/1000 treatment=120/1000.")
         pairs = [(str(i).rpartition("=")[0].strip(), str(i).rpartition("=")[2]) for i in items]
     counts = {label: arm_counts(label, pair) for label, pair in pairs}
-    if len(counts) < max(2, len(pairs)):
+    if len(counts) < max(fewest, len(pairs)):
         raise CredoError(
             f"Counts need two or more arms, each named once; got {listed(p[0] for p in pairs)}."
+            + " To analyse one arm, say what it must beat with `against`." * (len(pairs) == 1)
         )
     return counts

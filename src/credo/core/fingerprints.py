@@ -1,6 +1,7 @@
-"""Hashes of the files behind a result, so that a reader can tell that they are the same."""
+"""Hashes of the files and the protocol behind a result, so that a reader can tell that they are the same."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -24,3 +25,10 @@ def fingerprints(options: Iterable[Mapping[str, Any]]) -> dict[str, str]:
                         with path.open("rb") as file:
                             found[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return found
+
+
+def fingerprint_of(record: object) -> str:
+    """Of plain data. Numbers count to nine digits, since machines differ in their last ones."""
+    rounded = json.loads(json.dumps(record), parse_float=lambda text: float(f"{float(text):.9g}"))
+    digest = hashlib.sha256(json.dumps(rounded, sort_keys=True).encode()).hexdigest()
+    return "-".join(digest[at : at + 4] for at in range(0, 16, 4))

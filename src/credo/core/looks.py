@@ -1,5 +1,6 @@
 """When an experiment's data are looked at, and the boundaries that each look has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, get_args
@@ -22,12 +23,14 @@ _CLOSEST = 0.01  # shares of the information that two planned looks lie apart
 class Looks:
     """The looks at the data, and how the threshold changes from one to the next.
 
-    They are equally spaced, unless `shares` gives each one's share of the information.
+    They are equally spaced, unless `shares` gives each one's share of the information. Where a
+    trial ends at another size than planned, `spent_at` keeps the shares by which alpha was spent.
     """
 
     count: int = 1
     boundary: Boundary = "constant"
     shares: tuple[float, ...] | None = None
+    spent_at: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "count", whole("looks", self.count, 1, MOST_LOOKS))
@@ -73,17 +76,35 @@ class Looks:
 
     def spent(self, alpha: float) -> Array:
         assert self.spending
-        return lan_demets(self.spending, alpha, self.fractions)
+        return lan_demets(self.spending, alpha, self.spent_at or self.fractions)
 
     def spending_z(self, alpha: float) -> Array:
         """Each look's threshold as a normal score, when the spending function uses up `alpha`."""
         return _spending_z(self, alpha)
 
+    def alpha_of(self, last: float) -> float:
+        """What the spending function uses up, when its last look has this score."""
+        return _alpha_ending_at(self, round(last, 9))
+
+    def as_taken(self, shares: Sequence[float]) -> "Looks":
+        """With the first looks at these shares of the planned information.
+
+        The last look spends all that is left, wherever it falls.
+        """
+        if len(shares) == self.count:
+            *early, final = shares
+            spent_at = (*(min(each, 1.0) for each in early), 1.0)
+            return Looks(self.count, self.boundary, tuple(s / final for s in shares), spent_at)
+        later, left = self.fractions[len(shares) :], self.count - len(shares)
+        if later[0] < shares[-1] + _CLOSEST:
+            later = np.linspace(shares[-1], 1, left + 1)[1:]
+        return Looks(self.count, self.boundary, (*shares, *later.tolist()))
+
     def z(self, last: Values) -> Array:
         """Each look's threshold as a normal score. Strict early is O'Brien and Fleming's shape."""
         last = np.asarray(last)
         if self.spending and self.count > 1:
-            each = [_ending_at(self, round(float(z), 9)) for z in last.ravel()]
+            each = [[*self.spending_z(self.alpha_of(z))[:-1], z] for z in last.ravel().tolist()]
             return np.reshape(each, (*last.shape, self.count))
         shape = self.fractions ** (-0.5 if self.boundary == "strict_early" else 0.0)
         return np.asarray(np.minimum(last[..., None] * shape, HIGHEST_Z))
@@ -107,11 +128,8 @@ def _spending_z(looks: Looks, alpha: float) -> Array:
 
 
 @lru_cache(maxsize=1024)
-def _ending_at(looks: Looks, last: float) -> Array:
-    """The spending boundary whose last look has this score."""
-
+def _alpha_ending_at(looks: Looks, last: float) -> float:
     def slack(score: Array) -> Values:
         return looks.spending_z(float(ndtr(-score)))[-1] - last
 
-    score = solve(slack, last - 0.2, 1.0, -3.0, HIGHEST_Z, 1e-7)
-    return np.append(looks.spending_z(float(ndtr(-score)))[:-1], last)
+    return float(ndtr(-solve(slack, last - 0.2, 1.0, -3.0, HIGHEST_Z, 1e-7)))

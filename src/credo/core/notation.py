@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, listed, subject, suggestion
 from credo.core.families import Beta, Flat, HalfNormal, Normal, StudentT
+from credo.core.scales import Scale
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?\s*%?"
 _TERM = re.compile(
@@ -18,6 +19,7 @@ _TERM = re.compile(
 )
 _ARGUMENT = re.compile(rf"\s*(?:(\w+)\s*=\s*)?({_NUMBER})\s*")
 _SHAPES = ("df", "a", "b", "n")  # arguments that are not in the quantity's own units
+_OTHER_ARGUMENTS = {"beta": {"mean", "n"}, "ratio": {"estimate"}}
 _MOST_TERMS = 50
 
 
@@ -28,12 +30,30 @@ def between(low: float, high: float) -> Normal:
     return Normal((low + high) / 2, (high - low) / 2 / float(ndtri(0.95)))
 
 
+def ratio(estimate: float, lower: float | None = None, upper: float | None = None) -> Normal:
+    """The log of a ratio: one value, or an estimate with its 95% interval."""
+    if estimate <= 0:
+        raise CredoError(f"A ratio must be above 0, not {estimate:g}. For 30% less, write 0.7.")
+    if lower is None or upper is None:
+        return Normal(np.log(estimate), 0.0)
+    if not 0 < lower < estimate < upper:
+        raise CredoError("Write ratio(estimate, lower, upper), with the estimate between the two.")
+    below, above = np.log(estimate / lower), np.log(upper / estimate)
+    if max(below, above) > 2 * min(below, above):
+        raise CredoError(
+            "That interval is lopsided on the log scale, where its middle is "
+            f"{np.sqrt(lower * upper):.3g}. Check the numbers."
+        )
+    return Normal(np.log(estimate), (below + above) / 2 / float(ndtri(0.975)))
+
+
 _FAMILIES: dict[str, tuple[Callable[..., Distribution], tuple[str, ...]]] = {
     "normal": (Normal, ("mean", "sd")),
     "t": (StudentT, ("df", "location", "scale")),
     "beta": (Beta, ("a", "b")),
     "halfnormal": (HalfNormal, ("scale",)),
     "between": (between, ("low", "high")),
+    "ratio": (ratio, ("estimate", "lower", "upper")),
     "flat": (Flat, ()),
 }
 
@@ -53,6 +73,14 @@ def parse_number(name: str, text: str) -> tuple[float, bool]:
     return _value(_plain(text)), "%" in text
 
 
+def parse_margin(name: str, text: str) -> tuple[float, Scale | None]:
+    """A number, and the scale that its notation gives it: 2% is relative, ratio(1.3) a log."""
+    if found := re.fullmatch(rf"ratio\s*\(\s*({_NUMBER})\s*\)", _plain(text)):
+        return float(ratio(_value(found[1])).mean), "log_ratio"
+    margin, is_percent = parse_number(name, text)
+    return margin, "relative" if is_percent else None
+
+
 def _component(family: str, arguments: str) -> tuple[Distribution, list[str]]:
     """One family with its arguments, and those arguments that are in the quantity's units."""
     if family not in _FAMILIES:
@@ -68,7 +96,7 @@ def _component(family: str, arguments: str) -> tuple[Distribution, list[str]]:
         if match is None or position >= len(names):
             raise usage
         given[match[1] or names[position]] = match[2]
-    if set(given) != set(names) and (family, set(given)) != ("beta", {"mean", "n"}):
+    if set(given) not in (set(names), _OTHER_ARGUMENTS.get(family)):
         raise usage
     built = build(**{key: _value(text) for key, text in given.items()})
     return built, [text for key, text in given.items() if key not in _SHAPES]
@@ -98,13 +126,14 @@ def mix(weights: Sequence[float], parts: Sequence[Distribution]) -> Distribution
 def parse_distribution(text: str) -> Distribution:
     """The distribution that the text names; percent signs put it on the relative scale."""
     source, position = _plain(text), 0
-    weights, parts, sizes = [], [], []
+    weights, parts, sizes, ratios = [], [], [], 0
     for _ in range(_MOST_TERMS):
         term = _TERM.match(source, position)
         if term is None:
             raise CredoError(
-                "Write a number, normal(0, 1), t(3, 0, 1), beta(2, 8), between(1%, 3%), flat, "
-                "a mixture such as 0.8*normal(0, 1) + 0.2*normal(0, 5), or a saved prior's path."
+                "Write a number, normal(0, 1), t(3, 0, 1), beta(2, 8), between(1%, 3%), "
+                "ratio(0.7, 0.45, 1.08), flat, a mixture such as 0.8*normal(0, 1) + "
+                "0.2*normal(0, 5), or a saved prior's path."
             )
         if term["value"]:
             part, in_units = _component("normal", f"{term['value']}, 0")
@@ -112,12 +141,17 @@ def parse_distribution(text: str) -> Distribution:
             part, in_units = _component(term["family"], term["arguments"] or "")
         weights.append(_value(term["weight"] or "1"))
         parts.append(part)
-        sizes += in_units
+        ratios += term["family"] == "ratio"
+        sizes += [] if term["family"] == "ratio" else in_units
         position = term.end()
         if not term["end"]:
             break
     else:
         raise CredoError(f"A mixture may have at most {_MOST_TERMS} components.")
+    if ratios:
+        if any(_value(size) != 0 for size in sizes):
+            raise CredoError("It mixes ratios with other numbers. Write all of them one way.")
+        return mix(weights, parts).labelled(text.strip(), "log_ratio")
     percent = "%" in "".join(sizes)
     if percent and any("%" not in size and _value(size) != 0 for size in sizes):
         raise CredoError("It mixes percentages with plain numbers. Write all of them one way.")

@@ -69,8 +69,10 @@ class Learning:
         """With the data's variances times this, and each prior taken as a normal."""
         priors, variances = self.priors, [each * factor for each in self.variances]
         if priors.arms:
-            pairs = zip(variances, priors.arms, strict=True)
-            return sum(own / (1 + own / prior.sd**2) for own, prior in pairs)
+            control, treatment = (prior.sd**2 for prior in priors.arms)
+            if not priors.is_one_arm:
+                control = variances[0] / (1 + variances[0] / control)
+            return control + variances[1] / (1 + variances[1] / treatment)
         noise = sum(variances) / self._stretch**2 + priors.bias.sd**2
         if priors.effect.is_flat or not priors.effect.sd:
             return noise

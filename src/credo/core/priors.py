@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from credo.core import scales
 from credo.core.beliefs import scale_of
@@ -26,6 +26,7 @@ class Priors:
     arms: tuple[ArmPrior, ArmPrior] | None = None  # the control's, and each treatment's
     bias: NormalMixture = NO_BIAS
     stated_bias: NormalMixture | None = None  # on its own scale, once `aligned` has moved it
+    is_one_arm: bool = False  # then the control's prior is all that is known of the control
 
     def __post_init__(self) -> None:
         if self.arms and not self.effect.is_flat:
@@ -42,6 +43,9 @@ class Priors:
     @classmethod
     def from_named(cls, records: Mapping[str, Any]) -> "Priors":
         """From stored records, under the names that `named` gives."""
+        if "against" in records:
+            reference, own = (from_record(records[k]) for k in ("against", "arm_prior"))
+            return cls(arms=(cast(ArmPrior, reference), cast(ArmPrior, own)), is_one_arm=True)
         effect, bias = (records.get(name) for name in ("prior", "bias"))
         arms: dict[str, Any] = {
             name: from_record(records[name])
@@ -60,8 +64,13 @@ class Priors:
     def named(self) -> dict[str, Distribution]:
         """Those that are not the default, under their options' names."""
         found: dict[str, Distribution] = {} if self.effect.is_flat else {"prior": self.effect}
-        found |= dict(zip(("control_prior", "arm_prior"), self.arms or (), strict=False))
+        found |= self.by_arm
         return found | ({"bias": self.bias} if self.is_biased else {})
+
+    @property
+    def by_arm(self) -> dict[str, ArmPrior]:
+        names = "against" if self.is_one_arm else "control_prior", "arm_prior"
+        return dict(zip(names, self.arms or (), strict=False))
 
     @property
     def is_biased(self) -> bool:

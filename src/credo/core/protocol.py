@@ -1,14 +1,14 @@
 """An experiment's whole design, which `plan` forecasts and `analyze` or `monitor` applies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from credo.core import scales
-from credo.core.beliefs import scale_of
+from credo.core import one_arm, scales
+from credo.core.beliefs import as_difference, scale_of
 from credo.core.daily_rule import DailyRule, checked_futility
 from credo.core.decision import Bar, DecisionRule
 from credo.core.errors import CredoError, fraction, positive, subject, whole
@@ -78,6 +78,11 @@ class Protocol:
         for name, belief in (("prior", self.priors.effect), ("bias", self.priors.bias)):
             if not (belief.is_flat or belief.is_zero):
                 self.outcome.check_scale(subject(name, belief), scale_of(belief))
+        if self.priors.is_one_arm and (self.control_ratio != 1 or self.outcome.variance_removed):
+            raise CredoError(
+                "With `against` there is no control arm, so `control_ratio` and "
+                "`variance_removed` do not apply. Leave them out."
+            )
         self._check_margins()
         checked_futility(self.predictive_futility)
         if self.daily:
@@ -128,8 +133,34 @@ class Protocol:
         """One treatment's, over all looks. The threshold of rejection is not raised for them."""
         return self.alpha / self.treatments if self.alpha else round(1 - self.rule.rejection, 14)
 
+    def for_forecast(self, effect: float | None = None) -> "Protocol":
+        """For a ratio, the same protocol about a normal outcome whose difference is the log ratio.
+
+        Its variance is that at this log ratio, or else at the margin.
+        """
+        if not self.outcome.is_ratio:
+            return self
+        rule = self.rule.with_conditions(
+            lambda each: replace(each.on("log_ratio", None), scale="difference")
+        )
+        margin = rule.success.margin
+        effect = margin if effect is None else effect
+        outcome = self.outcome.as_normal(effect, margin, self.control_ratio)
+        priors = Priors(as_difference(self.priors.effect), None, as_difference(self.priors.bias))
+        return replace(self, outcome=outcome, priors=priors, rule=rule, scale="difference")
+
     def with_threshold(self, threshold: float) -> "Protocol":
         return replace(self, rule=replace(self.rule, success=self.rule.success.at(threshold)))
+
+    def as_taken(self, shares: Sequence[float]) -> "Protocol":
+        """With the first looks at these shares, and the same error rates spent on them."""
+        looks = self.looks.as_taken(shares)
+        success, safety = (
+            float(ndtr(looks.spending_z(self.looks.alpha_of(float(ndtri(last))))[-1]))
+            for last in (self.rule.success.threshold, self.rule.safety)
+        )
+        rule = replace(self.with_threshold(success).rule, safety=safety)
+        return replace(self, looks=looks, rule=rule)
 
     def at(self, look: int, n: float) -> DecisionRule:
         """The decision rule at a look, counted from 1, in an experiment of this final size."""
@@ -138,11 +169,14 @@ class Protocol:
         )
         rule = self.with_threshold(float(success[look - 1])).rule
         if self.predictive_futility and look < self.looks.count:
-            bound = self._futility_z(ndtri(success), n)[look - 1]
+            bound = self.for_forecast()._futility_z(ndtri(success), n)[look - 1]
             rule = replace(rule, futility_bound=float(ndtr(bound)))
         return replace(rule, safety=float(safety[look - 1]))
 
     def _futility_z(self, z: Array, n: Values) -> Array:
+        if one_arm.is_summed(self.priors, n):
+            last = self.with_threshold(float(ndtr(z[-1]))).rule
+            return one_arm.futility_z(self.priors, last, self.sizes(n)[1], self.predictive_futility)
         baseline = self.outcome.baseline_mean
         control, treated = (
             self.outcome.residual_variance(baseline or 0.0) / x for x in self.sizes(n)
@@ -163,12 +197,20 @@ class Protocol:
         return harm, futility
 
     def sizes(self, n: Values) -> tuple[Values, Values]:
-        """The control's units and each treatment's at every look, on a new last axis."""
+        """The control's units and each treatment's at every look, on a new last axis.
+
+        A trial with one arm is forecast as if it had a control, which its posterior ignores.
+        """
         treated = np.asarray(n, dtype=float)[..., None] * self.looks.fractions
         control, treatment = (
             self.outcome.whole(x) for x in (treated * self.control_ratio, treated)
         )
         return np.where(control > 0, control, 1), treatment
+
+    @property
+    def arm_sizes(self) -> float:
+        """The units in all arms, for each unit in a treatment arm."""
+        return self.treatments + (0.0 if self.priors.is_one_arm else self.control_ratio)
 
     def all_units(self, control_n: Values, n: Values) -> Values:
         return control_n + self.treatments * n

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from credo.core import scales
 from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, finite, fraction, one_of
-from credo.core.notation import parse_number
+from credo.core.notation import parse_margin
 from credo.core.numerics import Values, probit, solve
 from credo.core.scales import Scale
 
@@ -31,8 +31,8 @@ class Rule:
         The probability to exceed. Without it the rule uses 0.95, which is raised for several
         treatments or looks.
     margin
-        What the effect must pass. Text such as "-3%" is a relative lift, and a plain number is on
-        `scale`.
+        What the effect must pass. Text such as "-3%" is a relative lift, "ratio(1.3)" is a
+        ratio, and a plain number is on `scale`.
     direction
         Whether a higher or a lower value is better.
     scale
@@ -67,8 +67,8 @@ class Rule:
                 f"{HIGHEST_THRESHOLD:.8f}, not {chance:.12g}. For 5% false wins, write 0.95."
             )
         if isinstance(margin, str):
-            margin, percent = parse_number("margin", margin)
-            scale = "relative" if percent else scale
+            margin, own = parse_margin("margin", margin)
+            scale = own or scale
         fields = {
             "threshold": chance,
             "margin": finite("margin", margin),
@@ -147,12 +147,20 @@ class Rule:
         }
 
     @property
+    def margin_text(self) -> str:
+        """The margin as an option takes it."""
+        if self.scale == "log_ratio" and self.margin:
+            return f"ratio({np.exp(self.margin):.15g})"
+        return f"{100 * self.margin:.14g}%" if self.scale == "relative" else str(self.margin)
+
+    @property
     def claim(self) -> str:
         """What success asserts, in symbols."""
+        if self.scale == "log_ratio" and self.margin:
+            return f"ratio {'>' if self.sign > 0 else '<'} {np.exp(min(self.margin, 99)):.5g}"
         relative = self.scale == "relative" and self.margin != 0
         margin = f"{100 * self.margin:g}%" if relative else f"{self.margin:g}"
-        logs = {"log_ratio": "log ratio", "log_odds": "log odds ratio"}
-        name = logs.get(self.scale or "", "effect") if self.margin else "effect"
+        name = "log odds ratio" if self.scale == "log_odds" and self.margin else "effect"
         return f"{name} {'>' if self.sign > 0 else '<'} {margin}"
 
     @classmethod

@@ -67,6 +67,8 @@ def _passes_fishers_test(counts: Counts, rule: Rule) -> Values:
 
 def is_withheld(counts: Counts, priors: Priors, rule: Rule, among: Values = True) -> Array:
     """Which counts are too few for a verdict by this rule. Only those `among` are examined."""
+    if priors.is_one_arm:
+        return np.array(among & (np.asarray(counts.treatment_n) < FEWEST_UNITS))
     withheld = np.array(among & events_are_few(counts, priors))
     if not withheld.any():
         return withheld

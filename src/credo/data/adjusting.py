@@ -122,7 +122,7 @@ def _notes(
 
 
 def adjustment(frame: Frame, metrics: Sequence[Metric], groups: Mapping[str, Group]) -> Adjustment:
-    chosen = {i: metric for i, metric in enumerate(metrics) if not metric.quantile}
+    chosen = {i: metric for i, metric in enumerate(metrics) if metric.is_linear}
     own = {i: covariates_of(frame, i, metric) for i, metric in chosen.items()}
     chosen = {i: metric for i, metric in chosen.items() if own[i] or metric.options.category}
     if not chosen:

@@ -15,6 +15,7 @@ import numpy as np
 from credo.core.errors import CredoError
 from credo.core.numerics import Array
 from credo.data.metrics import Metric
+from credo.data.modelled import cells_of, summary_of
 from credo.data.moments import Moments, Variable, moments_by, total
 from credo.data.queries import (
     FREQUENCY,
@@ -164,6 +165,8 @@ def kind_of(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
         raise CredoError(
             f"{metric.name!r} holds infinite, NaN or enormous values. Remove or mend them."
         )
+    if metric.model:
+        return metric.model
     if metric.quantile is not None:
         return "quantile"
     if metric.denominator:
@@ -206,6 +209,11 @@ def summarise(
         ranked[i] = row_quantile(frame, each, i, metrics[i].quantile or 0.5)
     for i, metric in enumerate(metrics):
         linear, rows, arms = linears.get(i, plain[i]), split_groups(bins.get(i, [])), {}
+        empty = {label: int(tally.empty) for label, tally in linear.tallies.items()}
+        if metric.model:
+            modelled = summary_of(metric, cells_of(frame, i, metric, list(groups)))
+            summaries.append(replace(modelled, empty=empty))
+            continue
         for label, tally in linear.tallies.items():
             if i in linears:
                 arms[label] = _binned_summary(rows[label], linear, tally)
@@ -220,7 +228,7 @@ def summarise(
                 arms,
                 quantile=metric.quantile,
                 variance_removed=linear.variance_removed,
-                empty={label: int(tally.empty) for label, tally in linear.tallies.items()},
+                empty=empty,
                 slope=linear.slope,
                 direction=metric.direction,
                 options=metric.options,

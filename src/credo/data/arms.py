@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from credo.core.errors import CredoError, listed, one_of, suggestion
 from credo.core.rule import Direction
+from credo.data.export import Export
 from credo.data.summaries import MOST_ARMS, ArmSummary, Experiment, MetricSummary
 
 
@@ -23,7 +24,10 @@ def find_label(wanted: object, labels: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def control_first(labels: Collection[str], control: object, where: str) -> list[str]:
+def in_order(
+    labels: Collection[str], control: object, where: str, has_control: bool = True
+) -> list[str]:
+    """With the control first, if the experiment has one."""
     if not labels:
         raise CredoError("The table has no rows. Check its query.")
     if len(labels) > MOST_ARMS:
@@ -32,10 +36,19 @@ def control_first(labels: Collection[str], control: object, where: str) -> list[
             "`arm` takes the column that names each unit's arm; an id goes in `unit`."
         )
     reference = find_label(control, labels)
+    if not has_control:
+        if reference is not None and len(labels) > 1:
+            raise CredoError(
+                f"`against` is for a trial with no control, and there is one in {where}. To borrow "
+                "past controls, give `control_prior` in its place."
+            )
+        return list(labels)
     if reference is None:
         raise CredoError(
             f"No arm in {where} is called {str(control)!r}.{suggestion(str(control), labels)} "
             f"Give `control` one of {listed(labels)}."
+            + " To analyse one arm, say what it must beat with `against`."
+            * (len(labels) == 1)
         )
     if len(labels) < 2:
         raise CredoError(f"The only arm in {where} is {reference!r}. Add a treatment's units.")
@@ -55,9 +68,10 @@ def chosen_treatment(wanted: object, treatments: Sequence[str]) -> str:
 
 
 def from_counts(
-    counts: dict[str, tuple[int, int]], control: object, direction: Direction | None
+    counts: dict[str, tuple[int, int]], export: Export, direction: Direction | None
 ) -> Experiment:
-    arms = {k: ArmSummary.of_rate(*counts[k]) for k in control_first(counts, control, "the counts")}
+    labels = in_order(counts, export.control, "the counts", export.has_control)
+    arms = {label: ArmSummary.of_rate(*counts[label]) for label in labels}
     units = {label: arm.n for label, arm in arms.items()}
     summary = MetricSummary("conversion", "rate", arms, direction=direction)
     return Experiment(units, {summary.name: summary})

@@ -37,7 +37,7 @@ def _clipped(keys: Sequence[str], caps: Mapping[str, float]) -> dict[str, nw.Exp
 
 def capped(frame: Frame, metrics: Sequence[Metric]) -> tuple[Frame, dict[int, float | None]]:
     """The frame, and each metric's cap. Its value before exposure gets a cap of its own."""
-    chosen = {i: m.options.cap for i, m in enumerate(metrics) if m.options.cap and not m.quantile}
+    chosen = {i: m.options.cap for i, m in enumerate(metrics) if m.options.cap and m.is_linear}
     if not chosen:
         return frame, {}
     sets = [(parts(i, metrics[i]), level) for i, level in chosen.items()]

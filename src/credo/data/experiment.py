@@ -7,11 +7,12 @@ from dataclasses import replace
 import narwhals.stable.v2 as nw
 
 from credo.core.errors import CredoError
-from credo.data.arms import control_first, natural_key
+from credo.data.arms import in_order, natural_key
 from credo.data.combining import combined
 from credo.data.export import Export
 from credo.data.filters import nobody_left, rows_that_may_count
 from credo.data.logs.units import units_from_log
+from credo.data.modelled_values import refuse_unfit_cells
 from credo.data.queries import FREQUENCY, fetch, grouped, suited_to
 from credo.data.reading import Dialect
 from credo.data.recognition.units import recognise_units
@@ -69,7 +70,8 @@ def arms_of(rows: Rows) -> list[str]:
         checked_ranges(rows, frame, metrics=False)
     named = sorted((label for label in labels if label is not None), key=natural_key)
     place = "the names of the files or sheets" if export.arm_from_name else f"column {export.arm!r}"
-    return control_first(named, export.control, place + " after the filter" * bool(rows.where))
+    place += " after the filter" * bool(rows.where)
+    return in_order(named, export.control, place, export.has_control)
 
 
 def uncapped_units(rows: Rows, arms: list[str]) -> Units:
@@ -82,6 +84,7 @@ def uncapped_units(rows: Rows, arms: list[str]) -> Units:
         )
     frame = with_metric_values(rows)
     ranges = checked_ranges(rows, rows_that_may_count(rows, frame))
+    refuse_unfit_cells(rows, rows_that_may_count(rows, frame))
     if not export.as_is:
         recognise_units(rows, arms, ranges)
     frame = with_blanks_filled(rows, frame)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from credo.core.errors import CredoError, one_of, several
 from credo.core.result import sources_in
+from credo.core.rule import Direction
 from credo.core.writing import PathLike
 from credo.data.definitions import Definitions, MetricOptions, read_definitions, texts
 from credo.data.metrics import split_direction
@@ -64,6 +65,8 @@ class Export:
     shared: MetricOptions = field(default_factory=MetricOptions)  # unless a metric has its own
     definitions: Definitions = field(default_factory=dict)
     is_daily: bool = False  # the rows are to be replayed day by day
+    direction: Direction | None = None  # of the deciding metric, where an option or a plan says
+    has_control: bool = True
 
     def __post_init__(self) -> None:
         if self.missing is not None:

@@ -1,7 +1,7 @@
 """The grammar of a metric, such as revenue, cured=1, mean(pain):lower or clicks/views."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,11 +10,18 @@ from credo.core.rule import Direction
 from credo.data.definitions import Definitions, MetricOptions
 
 Aggregate = Literal["sum", "mean", "any", "count"]
+Model = Literal["hazard", "rmst", "count"]
 IsColumn = Callable[[str], bool]
 
 _AGGREGATES: dict[str, Aggregate] = {"sum": "sum", "mean": "mean", "any": "any", "count": "count"}
 _QUANTILE = re.compile(r"(?:p(\d+(?:\.\d+)?)|median)\s*\((.+)\)", re.IGNORECASE)
 _CALL = re.compile(rf"({'|'.join(_AGGREGATES)})\s*\((.*)\)", re.IGNORECASE)
+_MODELLED = re.compile(r"(hazard|rmst|rate)\s*\((.*)\)", re.IGNORECASE)
+_MODELS: dict[str, tuple[Model, str]] = {
+    "hazard": ("hazard", "hazard(time, event)"),
+    "rmst": ("rmst", "rmst(time, event, 365)"),
+    "rate": ("count", "rate(events, exposure)"),
+}
 _OPERATOR = re.compile(r"!=|<=|>=|==?|<|>")
 _DIRECTION = re.compile(r"(.+):\s*(lower|higher)", re.IGNORECASE)
 
@@ -54,10 +61,22 @@ class Metric:
     quantile: float | None = None
     direction: Direction | None = None
     options: MetricOptions = field(default_factory=MetricOptions)
+    model: Model | None = None  # for a censored time, or a count over an exposure
+    companion: Term | None = None  # that time's event, or that count's exposure
+    horizon: float | None = None  # of a restricted mean
 
     @property
     def terms(self) -> list[Term]:
-        return [self.value, self.denominator] if self.denominator else [self.value]
+        return [term for term in (self.value, self.denominator, self.companion) if term]
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is made of sums, and so can be capped and adjusted for covariates."""
+        return not (self.quantile or self.model)
+
+    @property
+    def is_censored(self) -> bool:
+        return self.model in ("hazard", "rmst")
 
     @property
     def terms_that_may_be_empty(self) -> list[Term]:
@@ -66,7 +85,7 @@ class Metric:
 
     @property
     def leaves_aggregate_open(self) -> bool:
-        return not (self.value.aggregate or self.denominator or self.quantile)
+        return self.is_linear and not (self.value.aggregate or self.denominator)
 
     @property
     def is_quantile_of_rows(self) -> bool:
@@ -113,6 +132,8 @@ def defined_metric(name: str, options: MetricOptions, is_column: IsColumn) -> Me
 def _expression(name: str, is_column: IsColumn) -> Metric:
     if is_column(name):
         return Metric(name, Term(name))
+    if found := _MODELLED.fullmatch(name.strip()):
+        return _modelled(name, found[1].lower(), found[2], is_column)
     readings = [Metric(name, _term(name, is_column))]
     if found := _QUANTILE.fullmatch(name.strip()):
         percent = float(found[1] or 50)
@@ -141,6 +162,36 @@ def _expression(name: str, is_column: IsColumn) -> Metric:
             "rows that meet the condition, and count() counts all its rows."
         )
     return best
+
+
+def _modelled(name: str, function: str, inside: str, is_column: IsColumn) -> Metric:
+    (model, usage), horizon = _MODELS[function], None
+    if model == "rmst":
+        inside, _, last = inside.rpartition(",")
+        horizon = float(last) if re.fullmatch(r"\s*\d+(\.\d+)?\s*", last) else 0.0
+    pairs = _splits(inside, ",")
+    if not pairs or horizon == 0:
+        raise CredoError(f"Cannot read {name!r}. Write it like {usage}.")
+    first, second = next((pair for pair in pairs if is_column(pair[0])), pairs[0])
+    companion = Term(second) if model == "count" else _rows(second, is_column)
+    _refuse_open_conditions(name, companion.conditions)
+    return Metric(name, Term(first), model=model, companion=companion, horizon=horizon)
+
+
+def with_directions(metrics: Sequence[Metric], told: Direction | None) -> list[Metric]:
+    """An event is bad unless told otherwise, and then is good for each metric that times it."""
+    found: list[Metric] = []
+    are_good: dict[Term | None, bool] = {}
+    for at, metric in enumerate(metrics):
+        if metric.is_censored:
+            ways: list[Direction] = ["lower", "higher"]  # for a bad event, and for a good one
+            ways = ways if metric.model == "hazard" else ways[::-1]
+            own = metric.direction or (None if at else told)
+            is_good = own == ways[1] if own else are_good.get(metric.companion, False)
+            are_good.setdefault(metric.companion, is_good)
+            metric = replace(metric, direction=ways[is_good])
+        found.append(metric)
+    return found
 
 
 def _refuse_open_conditions(text: str, conditions: Iterable[Condition]) -> None:

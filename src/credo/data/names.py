@@ -106,6 +106,18 @@ _is_neutral = _any_word(
     r"\d+ d day total sum n num count is has any rate avg mean per user amount score page load",
     "usd eur gbp net gross",
 )
+names_censoring = _any_word(r"cnsr cens censor\w* zensiert censur\w*")
+names_survivor = _any_word(r"alive living surviv(?:ed|or) retained active still free lebt")
+names_status = _any_word(
+    r"event evt status fustat dead death died deceased churn(?:ed)? observed ereignis evenement"
+)
+names_length = _any_word(
+    r"time days? weeks? months? years? duration tenure lifetime aval futime survtime tte zeit dauer"
+)
+names_survival_time = _whole_name(
+    r"(?:surv|survival|os|pfs|dfs|rfs|efs|fu|followup|tenure|event)?(?:time|days|weeks|months|years)",
+    r"(?:time|days|weeks|months|years)(?:to|until)\w+ aval tte duration tenure lifetime followup",
+)
 _names_result = _any_word("outcome result status response ergebnis resultat resultado")
 names_failures = _any_word(r"no non not without un\w+ed fail\w* lost nicht kein\w* sin")
 

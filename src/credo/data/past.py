@@ -67,6 +67,11 @@ def _pooled_arms(rows: Rows) -> dict[str, Check]:
 
 def measure_past(sources: Sequence[object], export: Export, dialect: Dialect) -> Past:
     with opened_rows(sources, export, dialect) as rows:
+        if rows.asked and rows.asked[0].model:
+            raise CredoError(
+                f"A plan cannot measure {rows.asked[0].name!r} in past rows. Run analyze on them, "
+                "and give what it finds as `median`, or as `rate` and `dispersion`."
+            )
         if rows.log and not rows.asked[0].options.window:
             raise CredoError(
                 "A plan from assignments and an event log needs `window`, so that every unit is "

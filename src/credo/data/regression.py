@@ -139,7 +139,7 @@ def regress(
         )
     with opened_rows(sources, export, dialect) as rows:
         metric = rows.asked[0]
-        if rows.are_totals or metric.denominator or metric.quantile or metric.options.before:
+        if rows.are_totals or metric.denominator or not metric.is_linear or metric.options.before:
             raise CredoError(
                 "A regression on covariates needs a row for each unit, a metric that is a mean or "
                 "a rate, and no `before`. Leave out `covariate` and `category` to stress anything "

@@ -11,12 +11,19 @@ from credo.core.errors import CredoError, listed
 from credo.data import names
 from credo.data.export import Export, column_key
 from credo.data.layouts import SIZE, grouping_columns, metric_columns, summary_layouts, unit_columns
-from credo.data.metrics import Condition, Metric, columns_of, defined_metric, parse_conditions
+from credo.data.metrics import (
+    Condition,
+    Metric,
+    columns_of,
+    defined_metric,
+    parse_conditions,
+    with_directions,
+)
 from credo.data.queries import FREQUENCY, Frame
 from credo.data.reading import Column, Dialect, Table, fold, read_table
 from credo.data.reading.cells import HoldsWords, as_number
 from credo.data.reading.request import NoColumn
-from credo.data.recognition.codes import ask_which_value
+from credo.data.recognition.codes import ask_which_event, ask_which_value
 from credo.data.sources import Sources, open_sources
 
 
@@ -65,7 +72,8 @@ def _refuse_unread_formulas(error: NoColumn, metrics: Sequence[Metric]) -> None:
             raise CredoError(
                 f"{metric.options.formula or metric.name!r} is neither a column nor a metric that "
                 "credo can read. It knows sum, mean, any and count, as in sum(amount, event=buy); "
-                "a ratio of two of those; and quantiles such as p90(seconds)."
+                "a ratio of two of those; quantiles such as p90(seconds); hazard(time, event), "
+                "rmst(time, event, 365) and rate(events, exposure)."
             ) from None
 
 
@@ -85,6 +93,10 @@ def _read(
             raise CredoError(
                 f"The covariate {error.column!r} holds words. Give it as `category` instead."
             ) from None
+        for metric in (each for each in metrics if each.is_censored):
+            if fold(str(metric.companion)) == fold(error.column):
+                cause = f"{error.column!r} holds the words {listed(error.words)}."
+                raise ask_which_event(metric, error.words, cause) from None
         if not any(m.value.column and fold(m.value.column) == fold(error.column) for m in metrics):
             raise
         cause = f"{error.place} is not a number: the column holds the words {listed(error.words)}."
@@ -147,11 +159,17 @@ def _metrics(export: Export, main: Sources, log: Sources | None) -> list[Metric]
             f"Name the metric with `metric`. The columns are {listed((log or main).header, 30)}."
             + defined * bool(export.definitions)
         )
-    return list(first.values())
+    return with_directions(list(first.values()), export.direction)
 
 
 def _is_logged(metric: Metric, main: Sources, log: Sources) -> bool:
     columns = columns_of(metric.terms)
+    if metric.model:
+        if not all(map(main.has_column, columns)):
+            raise CredoError(
+                f"{metric.name!r} needs its columns in the main table, with a row for each unit."
+            )
+        return False
     if all(map(log.has_column, columns)) or all(map(main.has_column, columns)):
         return all(map(log.has_column, columns))
     if all(main.has_column(name) or log.has_column(name) for name in columns):
@@ -164,6 +182,8 @@ def _is_logged(metric: Metric, main: Sources, log: Sources) -> bool:
 
 def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Rows:
     main, log = open_sources(sources, export, dialect)
+    if not export.has_control and export.arm == "arm" and not main.has_column("arm"):
+        return read_rows(main.each, replace(export, arm=None, table=None), dialect)
     asked = _metrics(export, main, log)
     where = tuple(c for text in export.where for c in parse_conditions(text, main.has_column))
     grouping = grouping_columns(export, where)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from credo.core.negative_binomial import CountsOverTime
 from credo.core.numerics import Array
 from credo.core.result import Check
 from credo.core.rule import Direction
+from credo.core.survival import Times
 from credo.data.definitions import MetricOptions
 from credo.data.flow import Flow
 from credo.data.metrics import Metric
@@ -15,7 +18,7 @@ from credo.data.splits import Breakdown
 if TYPE_CHECKING:  # it brings Polars, which counts alone do not need
     from credo.data.moments import Moments
 
-MetricKind = Literal["rate", "mean", "ratio", "quantile"]
+MetricKind = Literal["rate", "mean", "ratio", "quantile", "hazard", "rmst", "count"]
 MOST_ARMS = 100
 MOST_SEGMENTS = 500
 MOST_DATES = 10_000
@@ -66,6 +69,7 @@ class ArmSummary:
     ranks: Ranks | None = None
     counted: int | None = None  # the units, where they are not n
     free: float | None = None  # the degrees of freedom of `variance`, where they are not n - 1
+    table: Times | CountsOverTime | None = None  # what a model is fitted to
 
     @property
     def units(self) -> int:
@@ -119,6 +123,22 @@ class MetricSummary:
     def is_counted(self) -> bool:
         """Whether it is a rate that is still events out of units, as it is without a covariate."""
         return all(arm.events is not None for arm in self.arms.values())
+
+    @property
+    def is_log_ratio(self) -> bool:
+        """Whether a model compares its arms, whose own values are then their events over time."""
+        return self.kind in ("hazard", "count")
+
+    @property
+    def size(self) -> float:
+        """As a plan counts it: a treatment arm's units, or its events and the control's."""
+        control, *others = self.arms.values()
+        if self.kind == "hazard":
+            return control.unusual + fmean(arm.unusual for arm in others)
+        return fmean(arm.units for arm in others)
+
+    def pair(self, control: str, treatment: str) -> "MetricSummary":
+        return replace(self, arms={label: self.arms[label] for label in (control, treatment)})
 
     @property
     def pooled_variance(self) -> float:

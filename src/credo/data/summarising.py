@@ -1,12 +1,15 @@
 """From one row a unit to all that the statistics see of an experiment."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import get_args
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.errors import CredoError, listed
+from credo.core.mentions import worded
 from credo.core.result import Check
 from credo.core.words import plural
 from credo.data import uptake
@@ -14,11 +17,13 @@ from credo.data.adjusting import adjustment, fitting_cost, with_cost
 from credo.data.aggregate import Linear, linear_of, summarise
 from credo.data.breakdowns import count_by
 from credo.data.export import Export, column_key
-from credo.data.metrics import Metric
+from credo.data.metrics import Metric, Model
+from credo.data.modelled import cells_of, summary_of
 from credo.data.moments import Cells, moments_by
 from credo.data.quantile_checks import quantile_checks
 from credo.data.queries import Frame
 from credo.data.readings import other_readings
+from credo.data.splits import Breakdown
 from credo.data.strata import Strata, refuse_without_overlap, standardised
 from credo.data.summaries import (
     MOST_DATES,
@@ -44,10 +49,10 @@ def summarise_units(units: Units, export: Export, arms: list[str]) -> Experiment
         by_stratum = count_by(frame, "stratum", " / ".join(export.strata), arms, MOST_STRATA, False)
         linears = _linears(metrics, summaries, groups)
         cells = _stratum_moments(frame, linears)
-        for i, linear in enumerate(linears):
+        for linear in linears:
             strata = _strata(cells, linear, arms)
             refuse_without_overlap(strata, export.strata)
-            summaries[i] = within_strata(summaries[i], linear, strata)
+            summaries[linear.index] = within_strata(summaries[linear.index], linear, strata)
     costs = [fitting_cost(each, adjusted.ranks.get(i, 0)) for i, each in enumerate(summaries)]
     for i, summary in enumerate(summaries):
         _refuse_lone_units(summary)
@@ -130,7 +135,14 @@ def _unadjusted(summaries: Sequence[MetricSummary]) -> list[str]:
     notes = []
     for summary in summaries:
         asked = summary.options
-        if summary.variance_removed is None and (asked.covariate or asked.category or asked.before):
+        if summary.kind in get_args(Model):
+            if asked.covariate or asked.category or asked.before or asked.cap:
+                notes.append(
+                    worded(f"{summary.name!r} is not capped or adjusted, other than by `strata`.")
+                )
+        elif summary.variance_removed is None and (
+            asked.covariate or asked.category or asked.before
+        ):
             why = "is a quantile" if summary.quantile else "has no past in the log"
             notes.append(f"{summary.name!r} {why}, and so is not adjusted for covariates.")
         if summary.quantile and asked.cap:
@@ -163,13 +175,15 @@ def _linears(
             "Compare the share of units over a limit, such as seconds>60, or analyse one stratum."
         )
     return [
-        replace(linear_of(i, m, groups), slope=summaries[i].slope) for i, m in enumerate(metrics)
+        replace(linear_of(i, m, groups), slope=summaries[i].slope)
+        for i, m in enumerate(metrics)
+        if not m.model  # whose strata are part of the model
     ]
 
 
 def _stratum_moments(frame: Frame, linears: Sequence[Linear]) -> Cells:
     blocks = {linear.index: linear.variables(frame) for linear in linears}
-    return moments_by(frame, ["stratum", "group"], blocks)
+    return moments_by(frame, ["stratum", "group"], blocks) if blocks else {}
 
 
 def _strata(cells: Cells, linear: Linear, groups: Sequence[str]) -> Strata:
@@ -204,6 +218,8 @@ def _segments(units: Units, column: str, labels: Sequence[str], cost: float) -> 
     frame = units.frame.filter(~nw.col(by).is_null())
     counts = count_by(frame, by, column, labels, MOST_SEGMENTS, False)
     frame = frame.with_columns(group=nw.concat_str("group", by, separator=_JOINT))
+    if metric.model:
+        return Segmentation(counts, _modelled_segments(frame, metric, counts))
     tallied = tally_groups(frame, [metric])
     # In order, so that the pooled slope is summed alike on every run.
     groups = {key: tallied[key] for key in sorted(tallied) if tallied[key].metrics[0].denominator}
@@ -223,6 +239,17 @@ def _segments(units: Units, column: str, labels: Sequence[str], cost: float) -> 
         arms = {keys[k]: replace(a, estimate=a.estimate + shift) for k, a in summary.arms.items()}
         segments[name] = with_cost(replace(summary, arms=arms), cost)
     return Segmentation(counts, segments)
+
+
+def _modelled_segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[str, MetricSummary]:
+    keys = {(name, arm): arm + _JOINT + name for name in counts.overall for arm in counts.arms}
+    cells, segments = cells_of(frame, 0, metric, list(keys.values())), {}
+    for name in counts.overall:
+        arms = {arm: cells[key] for arm in counts.arms if (key := keys[name, arm]) in cells}
+        segments[name] = MetricSummary(metric.name, metric.model or "mean", {})
+        with suppress(CredoError):  # a segment may not be followed up to a horizon
+            segments[name] = summary_of(metric, arms) if arms else segments[name]
+    return segments
 
 
 def _covariate_shift(segment: MetricSummary) -> float:

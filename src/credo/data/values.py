@@ -1,7 +1,7 @@
 """Each metric's value in each row, and the refusals for cells that cannot be used.
 
-Metric i gets the column y{i}, and a ratio has its denominator in x{i}. empty{i} marks the rows in
-which it was empty.
+Metric i gets the column y{i}, and x{i} for a denominator, an event or an exposure. empty{i} marks
+the rows in which it was empty.
 """
 
 import operator
@@ -32,7 +32,7 @@ class Fault(NamedTuple):
 
 
 def parts(index: int, metric: Metric) -> list[str]:
-    return [f"y{index}", f"x{index}"] if metric.denominator else [f"y{index}"]
+    return [f"y{index}", f"x{index}"][: len(metric.terms)]
 
 
 def not_truth(key: str) -> nw.Expr:
@@ -80,7 +80,7 @@ def with_metric_values(rows: Rows) -> Frame:
         for key, (value, gap) in zip(parts(index, metric), terms, strict=True):
             if rows.export.missing == "zero":
                 value = nw.when(gap).then(0.0).otherwise(value)
-            elif metric.denominator and rows.export.missing == "drop":
+            elif metric.terms[1:] and rows.export.missing == "drop":
                 value = nw.when(~empty).then(value)
             columns[key] = value
     return rows.frame.with_columns(**columns) if columns else rows.frame
@@ -88,7 +88,7 @@ def with_metric_values(rows: Rows) -> Frame:
 
 def with_whole_ratios(units: Frame, metrics: Sequence[Metric]) -> Frame:
     """A unit that lacks one part of a ratio, as it may a mean, does not count in the other."""
-    pairs = [parts(i, metric) for i, metric in enumerate(metrics) if metric.denominator]
+    pairs = [parts(i, metric) for i, metric in enumerate(metrics) if metric.terms[1:]]
     both = {a: nw.when(~nw.col(b).is_null()).then(a) for p in pairs for a, b in (p, p[::-1])}
     return units.with_columns(**both) if both else units
 

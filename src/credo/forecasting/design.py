@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credo.core.beliefs import on_scale, point, scale_of
+from credo.core.beliefs import as_difference, on_scale, point, scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.errors import subject
 from credo.core.numerics import Array, Values, gauss_rule, hermite
@@ -22,10 +22,14 @@ _SD_NODES = 5
 
 @dataclass(frozen=True)
 class Design:
-    """`effect` is the design prior. It is on the scale of any bias, which the data add to it."""
+    """`effect` is the design prior. It is on the scale of any bias, which the data add to it.
+
+    For a ratio, `protocol` is what stands in for the `original` one in a forecast.
+    """
 
     protocol: Protocol
     effect: NormalMixture
+    original: Protocol | None = None
 
     @classmethod
     def under_null(cls, protocol: Protocol) -> "Design":
@@ -38,8 +42,25 @@ class Design:
         """From a design prior on any scale."""
         if not effect.is_zero:
             protocol.outcome.check_scale(subject("effect", effect), scale_of(effect))
+        if protocol.outcome.is_ratio:
+            return cls._of_logs(protocol, on_scale("effect", effect, "log_ratio", 1.0))
         scale = scale_of(protocol.priors.bias if protocol.priors.is_biased else effect)
         return cls(protocol, on_scale("effect", effect, scale, protocol.outcome.baseline_mean))
+
+    @classmethod
+    def _of_logs(cls, protocol: Protocol, effect: NormalMixture) -> "Design":
+        working = protocol.for_forecast(float(effect.quantile(0.5)))
+        return cls(working, as_difference(effect), protocol)
+
+    @property
+    def stated(self) -> Protocol:
+        return self.original or self.protocol
+
+    def believing(self, effect: NormalMixture) -> "Design":
+        """With another design prior. For a ratio, its differences are log ratios."""
+        if self.original and effect.scale == "difference":
+            return Design._of_logs(self.original, effect)
+        return Design.of(self.stated, effect)
 
     @property
     def outcome(self) -> Outcome:
@@ -110,7 +131,10 @@ class Design:
         """
         control_n, treated_n = self.protocol.sizes(n)
         z, weights = hermite(_SD_NODES if self.outcome.estimates_sd else 1)
-        found = self.outcome.sd_estimate(control_n, treated_n, z.reshape(-1, *[1] * treated_n.ndim))
+        scores = z.reshape(-1, *[1] * treated_n.ndim)
+        found = self.outcome.sd_estimate(
+            None if self.priors.is_one_arm else control_n, treated_n, scores
+        )
         if vary:
             return SdEstimate(found.ratio, found.dof + 0 * found.ratio), weights
         typical = np.sqrt(np.tensordot(weights, found.ratio**2, 1))[None]

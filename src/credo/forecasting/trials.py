@@ -6,6 +6,7 @@ import numpy as np
 
 from credo.core.beliefs import on_scale, point, scale_of
 from credo.core.distributions import NormalMixture
+from credo.core.looks import Looks
 from credo.core.numerics import Array, Values
 from credo.core.outcomes import Continuous
 from credo.core.priors import Priors
@@ -116,6 +117,26 @@ def trials(design: Design, n: Values, z: Values) -> Trials:
     )
 
 
+class Solved:
+    """One design's trials, which serve any design prior that leaves their variance as it is."""
+
+    def __init__(self, design: Design, n: Values, z: Values) -> None:
+        self.design, self.n, self.z, self.trials = design, n, z, trials(design, n, z)
+
+    def _under(self, effect: NormalMixture) -> tuple[Trials, NormalMixture]:
+        other = self.design.believing(effect)
+        is_same = other.protocol == self.design.protocol
+        return self.trials if is_same else trials(other, self.n, self.z), other.effect
+
+    def chances(self, effect: NormalMixture) -> Chances:
+        found, effect = self._under(effect)
+        return found.chances(effect)
+
+    def assurance(self, effect: NormalMixture) -> Array:
+        found, effect = self._under(effect)
+        return found.assurance(effect)
+
+
 def _endless(design: Design) -> Design:
     """The design as one all but exact estimate, on the scale of its design prior."""
     scale, baseline = scale_of(design.effect), design.outcome.baseline_mean
@@ -137,6 +158,9 @@ def _endless(design: Design) -> Design:
 
 def limit(design: Design, z: float) -> float:
     """Assurance as n grows without end, when the data show effect + bias exactly."""
+    if design.priors.is_one_arm:  # no data remove the doubt about the reference
+        plain = replace(design.protocol, looks=Looks(), predictive_futility=0.0)
+        return float(trials(Design(plain, design.effect), 1e10, z).assurance(design.effect)[0])
     cases, weights = cases_of(design)
     endless = [_endless(case) for case in cases]
     return float(weights @ [trials(case, 1, z).assurance(case.effect)[0] for case in endless])

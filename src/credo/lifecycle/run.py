@@ -117,7 +117,7 @@ def _in_table(verb: str) -> Iterator[None]:
 
 def _call(verb: str, options: Mapping[str, Any], pooled: Pooling | None = None) -> Any:
     given = dict(options)
-    for key in {"effect", "baseline", "bias", *ANALYSIS_PRIORS} & set(given):
+    for key in {"effect", "baseline", "against", "bias", *ANALYSIS_PRIORS} & set(given):
         given[key] = pooled if given[key] == POOLED else given[key]
     with _in_table(verb):
         return VERBS[verb](*several(given.pop("file", None)), **given)
@@ -288,5 +288,8 @@ def _forecast(planned: Plan, analysis: Analysis) -> CurvePoint | None:
     is_other_outcome = "planned_outcome" in analysis.checks
     if is_other_outcome or planned._forecast is None or len(planned.featured.looks) > 1:
         return None
-    n = analysis.deciding[1].arms[analysis.best_treatment].n
+    arms = [analysis.deciding[1].arms[k] for k in (analysis.control, analysis.best_treatment)]
+    n = sum(arm.events or 0 for arm in arms) if planned.featured.events else arms[1].n
+    if not planned._forecast.fewest <= n <= planned._forecast.most:
+        return None
     return planned._forecast.points(np.array([float(n)]))[0]

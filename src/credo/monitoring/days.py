@@ -7,6 +7,7 @@ from scipy.special import ndtr, stdtrit
 
 from credo.core import scales
 from credo.core.distributions import normals
+from credo.core.evidence import Counts, LogRatio
 from credo.core.numerics import Array
 from credo.core.result import Interval
 from credo.core.rule import HIGHEST_Z, Rule, critical_estimate
@@ -55,7 +56,8 @@ class _Estimates:
 
     def __init__(self, look: Look, arm: str) -> None:
         evidence = look.deciding[arm].evidence
-        self.look, self.means = look, evidence.as_means() if evidence else None
+        data = evidence.data if evidence else None
+        self.look, self.means = look, data.observed() if isinstance(data, Counts) else data
 
     def _on_scale(self, difference: float) -> float | None:
         scale = self.look.judge.settings.scale
@@ -77,8 +79,9 @@ class _Estimates:
         if (means := self.means) is None or abs(z) >= HIGHEST_Z:
             return None
         priors, sign = self.look.priors, rule.sign
-        se = means.against(rule.margin, rule.margin_scale, priors.scale)[1]
-        margin = rule.cut(priors.scale, means.control)
+        scale: Scale = "log_ratio" if isinstance(means, LogRatio) else priors.scale
+        se = means.against(rule.margin, rule.margin_scale, scale)[1]
+        margin = rule.cut(scale, means.control)
         found = margin + sign * se * stdtrit(means.dof, ndtr(z))
         if priors.are_on_effect:
             error = priors.bias.times(sign).plus(normals(0.0, se))
@@ -87,7 +90,7 @@ class _Estimates:
             else:
                 found = sign * critical_estimate(priors.effect.times(sign), error, sign * margin, z)
         with np.errstate(all="ignore"):
-            return self._on_scale(scales.convert(found, priors.scale, "difference", means.control))
+            return self._on_scale(scales.convert(found, scale, "difference", means.control))
 
 
 def _futility_bounds(steps: list[Step]) -> Array:

@@ -66,6 +66,8 @@ def _turning_points(schedule: Schedule) -> list[int]:
 
 
 def _by_date(schedule: Schedule, arm: str) -> _Change | None:
+    if schedule.deciding[-1].arms[arm].table:  # a model has its own check, or none
+        return None
     variance = _variance_between_days(schedule.deciding, arm)
     changes = (_since(schedule, arm, turn, variance) for turn in _turning_points(schedule))
     found = list(filter(None, changes))

@@ -41,7 +41,9 @@ class Look:
 
     @cached_property
     def control(self) -> float:
-        return float(next(iter(self.summary.arms.values())).estimate)
+        """Its value. A hazard or a rate that a model compares counts as 1."""
+        own = float(next(iter(self.summary.arms.values())).estimate)
+        return 1.0 if self.summary.is_log_ratio else own
 
     @cached_property
     def priors(self) -> Priors:
@@ -56,11 +58,10 @@ class Look:
     def learning(self, arm: str, information: Values) -> Learning:
         """When today has this share of the information."""
         evidence, rule = self.deciding[arm].evidence, self.schedule.terms.rule.success
-        if evidence is None or evidence.arms is None or self.priors.are_default:
+        if evidence is None or self.priors.are_default:
             return Learning(Priors(), rule, (1.0, 1.0), information, None)
-        means = evidence.arms.normal_approximation()
-        variances = means.control_se**2, means.treatment_se**2
-        return Learning(self.priors, rule, variances, information, means.control)
+        means = evidence.data.normal_approximation()
+        return Learning(self.priors, rule, means.variances, information, means.control)
 
     def score(self, arm: str, learning: Learning) -> Values:
         """The probability of beating the margin, as the normal score to forecast from."""

@@ -251,6 +251,9 @@ def monitor(
     guardrails = read_guardrails(guardrail, options.get("definitions", {}))
     metrics = arguments.metric_names(metric, guardrails)
     export = export_from(options, arm, control, metrics, guardrails)
+    export = replace(export, direction=asked.direction if saved or rule else direction)
+    if priors.against is not None:
+        raise CredoError("A trial with one arm has its own looks. Use analyze, with `look`.")
     request = Request(
         horizon, boundary, min_days, predictive_futility, harm, split, rule is not None
     )
@@ -286,7 +289,8 @@ def _monitored(
 ) -> Monitoring:
     shares = planned_shares(request.split or (saved and saved.split(timeline.arms)), timeline.arms)
     deciding, checks = timeline.latest, {}
-    priors, scale = judge.priors.of(deciding), judge.priors.scale
+    priors, scale = judge.priors.of(deciding), judge.priors.scale_for(deciding, asked)
+    usual = arguments.usual_direction(asked, inputs.get("direction"), deciding)
     asked = arguments.directed(asked, deciding, is_fixed=saved is not None or request.has_rule)
     decision = DecisionRule.stated(asked, scale, len(timeline.arms) - 1)
     if saved:
@@ -298,7 +302,8 @@ def _monitored(
     checks |= changes_to_plan(saved, terms)
     # Even a guardrail that states its threshold has that raised to allow for the days.
     rails = {name: replace(each, adjustable=True) for name, each in judge.guardrails.items()}
-    judge = replace(judge, settings=replace(judge.settings, priors=priors), guardrails=rails)
+    settings = replace(judge.settings, priors=priors, scale=scale)
+    judge = replace(judge, settings=settings, guardrails=rails, direction=usual)
     schedule = Schedule.of(timeline, terms, shares)
     splits = Splits(
         schedule, shares, bool(request.split), bool(export.strata), export.missing == "drop"

@@ -28,6 +28,8 @@ _STEEPEST = 12.0  # the power of the units with which information may grow
 
 def _progress(summary: MetricSummary, shares: Array) -> float:
     """The units in a treatment arm. Its share of all the units is free of the split's noise."""
+    if summary.kind == "hazard":  # whose information comes with its events
+        return summary.size
     units = np.array([arm.units for arm in summary.arms.values()])
     return float(max(units[1:].max(), units.sum() * shares[1:].max()))
 

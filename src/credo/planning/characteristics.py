@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from credo.core.beliefs import point, scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.families import Normal
-from credo.forecasting.design import Design, Trials
-from credo.forecasting.trials import trials
+from credo.forecasting.design import Design
+from credo.forecasting.trials import Solved, trials
 from credo.planning.estimation import Estimation, estimation
 
 
@@ -63,25 +63,20 @@ def _sceptical(design: Design) -> NormalMixture:
     )
 
 
-def _believing(design: Design, effect: NormalMixture) -> NormalMixture:
-    """Another design prior, on the scale that the forecast needs."""
-    return Design.of(design.protocol, effect).effect
-
-
 def _standard_error(design: Design, n: float) -> float:
     control_n, treatment_n = (size[-1] for size in design.protocol.sizes(n))
     variance = design.outcome.residual_variance(design.baseline_mean)
-    return float(np.sqrt(variance * (1 / control_n + 1 / treatment_n)))
+    return float(np.sqrt(variance * ((not design.priors.is_one_arm) / control_n + 1 / treatment_n)))
 
 
-def success_by_effect(design: Design, solved: Trials, n: float, z: float) -> list[EffectPoint]:
+def success_by_effect(design: Design, solved: Solved, n: float, z: float) -> list[EffectPoint]:
     margins = [design.as_difference(rule) for rule in design.protocol.rule.conditions.values()]
     believed, se = design.believed_differences(0.1, 0.9), _standard_error(design, n)
     ends = np.append(margins, margins[0] + design.rule.sign * se * np.array([-2, z + 3]))
     ends = np.append(ends, np.clip(believed, ends.min() - 8 * se, ends.max() + 8 * se))
     ends = design.outcome.possible(design.baseline_mean + ends, 1e-9) - design.baseline_mean
     return [
-        EffectPoint(x, float(solved.assurance(_believing(design, point(x, "difference")))[0]))
+        EffectPoint(x, float(solved.assurance(point(x, "difference"))[0]))
         for x in np.linspace(ends.min(), ends.max(), 33).tolist()
     ]
 
@@ -108,18 +103,17 @@ def success_by_drift(design: Design, n: float, z: float) -> list[DriftPoint]:
 def characteristics(
     design: Design, n: int, z: float, level: float, others: Mapping[str, NormalMixture]
 ) -> Characteristics:
-    solved = trials(design, n, z)
+    solved = Solved(design, n, z)
     null = design.null.labelled("at the margin", design.null.scale)
     named = {"design": design.effect, **others, "sceptical": _sceptical(design), "null": null}
     scenarios = []
     for name, stated in (named | dict(others)).items():
-        effect = _believing(design, stated)
-        chances = solved.chances(effect)
+        believed, chances = design.believing(stated), solved.chances(stated)
         assurance = float(chances.assurance[0])
         real = float(np.clip(chances.real[0], 0, assurance))
         scenarios.append(
             Scenario(
-                **vars(estimation(design, effect, n, z, level)),
+                **vars(estimation(believed, believed.effect, n, z, level)),
                 name=name,
                 effect=str(stated),
                 assurance=assurance,

@@ -11,7 +11,7 @@ from credo.core.protocol import Protocol
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
 from credo.forecasting.thresholds import solved_z
-from credo.forecasting.trials import limit, needs_simulation, trials
+from credo.forecasting.trials import Solved, limit, needs_simulation, trials
 from credo.planning.classical import ClassicalTest
 from credo.planning.result import CurvePoint, Endings, Look
 from credo.planning.sample_size import MOST_N, least_size
@@ -56,6 +56,13 @@ def _whole_days(days: Array) -> list[int | None]:
     return [int(each) if np.isfinite(each) else None for each in days]
 
 
+def _assurance_after(stops: Array) -> list[float | None]:
+    """Past each look, from the chances of stopping there for success and for other reasons."""
+    later, going = stops[0].sum() - np.cumsum(stops[0]), 1 - np.cumsum(stops.sum(axis=0))
+    found = np.clip(later / np.maximum(going, 1e-9), 0, 1).tolist()
+    return [*(p if left > 1e-6 else None for p, left in zip(found[:-1], going, strict=False)), None]
+
+
 def _monte_carlo_error(chance: float, method: Method) -> float | None:
     runs = method.simulations
     return float(np.sqrt(max(chance * (1 - chance), 1 / runs) / runs)) if runs else None
@@ -84,17 +91,21 @@ class Forecast:
 
     def protocol_at(self, point: CurvePoint) -> Protocol:
         """The protocol to store for an experiment of this size."""
-        return self.at(point.n).design.protocol.with_threshold(point.threshold)
+        return self.at(point.size).design.stated.with_threshold(point.threshold)
 
     def z(self, n: Array) -> Array:
         """The last look's threshold at each size, as a normal score."""
         if self.design.protocol.alpha is None:
             return np.full(n.size, self.design.rule.z)
-        return np.array([solved_z(self.design.protocol, size) for size in n.tolist()])
+        return np.array([solved_z(self.design.stated, size) for size in n.tolist()])
 
     @property
     def fewest(self) -> int:
         return self.design.protocol.looks.fewest_units
+
+    @property
+    def most(self) -> float:
+        return MOST_N
 
     def assurance(self, n: Array) -> Array:
         return trials(self.design, n, self.z(n)).assurance(self.design.effect)
@@ -127,8 +138,7 @@ class Forecast:
 
     @property
     def units_per_n(self) -> float:
-        protocol = self.design.protocol
-        return (protocol.treatments + protocol.control_ratio) / (1 - self.logistics.dropout)
+        return self.design.protocol.arm_sizes / (1 - self.logistics.dropout)
 
     def _net_values(self, n: Array, chances: Chances) -> Values:
         assert self.stakes is not None
@@ -155,9 +165,9 @@ class Forecast:
 
     def points(self, n: Array) -> list[CurvePoint]:
         design, z = self.design, self.z(n)
-        solved, schedule = trials(design, n, z), design.protocol.looks
+        solved, schedule = Solved(design, n, z), design.protocol.looks
         chances = solved.chances(design.effect).shipping_from(schedule.first_to_ship)
-        methods = solved.methods
+        methods = solved.trials.methods
         false_positives = solved.assurance(design.null)
         classical = ClassicalTest(design, n, z)
         power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
@@ -172,6 +182,7 @@ class Forecast:
         look_days = self._look_days(totals)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         looks.append([_whole_days(each) for each in look_days])
+        looks.append([_assurance_after(each) for each in stops.transpose(1, 0, 2)])
         expected_days = chances.at_end(look_days)
         values = self._net_values(n, chances).tolist() if self.stakes else [None] * n.size
         days = [_whole_days(self.logistics.days(total)) for total in totals]
@@ -187,7 +198,7 @@ class Forecast:
                 method=methods[i].name,
                 detectable_difference=None if np.isnan(detectable[i]) else float(detectable[i]),
                 total_units=int(totals[i]),
-                days=looks[-1][i][-1],
+                days=_whole_days(look_days[i])[-1],
                 fewest_days=days[i][1],
                 most_days=days[i][2],
                 net_value=values[i],
@@ -209,4 +220,4 @@ class Forecast:
             variance *= 1 + 1 / design.protocol.control_ratio
             centre = 6 * variance / np.mean(gaps**2) if gaps.any() else 800.0
         smallest = np.clip(centre / 8, 5 * self.fewest, MOST_N / 100)
-        return np.asarray(float(f"{smallest:.1g}") * 2.0 ** np.arange(7))
+        return np.unique(np.minimum(float(f"{smallest:.1g}") * 2.0 ** np.arange(7), self.most))

@@ -129,5 +129,4 @@ def measured(design: Design) -> dict[str, Measured]:
     scale = "difference" if priors.effect.is_flat else priors.scale
     slopes = np.array(scales.slopes(baseline, baseline, scale))
     found: dict[str, Measured] = {"prior": (priors.effect, float(slopes @ slopes) * variance)}
-    arms = zip(("control_prior", "arm_prior"), priors.arms or (), strict=False)
-    return found | {name: (prior, variance) for name, prior in arms}
+    return found | {name: (prior, variance) for name, prior in priors.by_arm.items() if prior.sd}

@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from credo.core.beliefs import Belief, named_beliefs
 from credo.core.daily_rule import HARM
-from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import CredoError, fraction, positive, whole
 from credo.core.looks import Boundary, Looks
-from credo.core.numerics import Array
-from credo.core.outcomes import outcome_from
+from credo.core.outcomes import RatioOutcome, TimeToEvent
+from credo.core.outcomes.time_to_event import TimeUnit
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
 from credo.core.protocol import MOST_TREATMENTS, Protocol
@@ -23,16 +20,16 @@ from credo.data.export import Defined, Tables, row_options
 from credo.forecasting.design import Design
 from credo.forecasting.thresholds import rule_over_looks
 from credo.planning import arguments
-from credo.planning.characteristics import characteristics
+from credo.planning.answering import planned, with_table
 from credo.planning.curve import Forecast, Logistics
-from credo.planning.effective_sample_size import effective_sample_size, measured, under_conflict
+from credo.planning.event_driven import event_driven
 from credo.planning.growing import growing
 from credo.planning.measured import cautions, measurements, read_past
 from credo.planning.monitored import monitored
-from credo.planning.result import Plan, featured_point
+from credo.planning.outcomes import refuse_mixed_outcomes, stated_outcome
+from credo.planning.result import Plan
 from credo.planning.sample_size import read_sizes
 from credo.planning.value import read_stakes
-from credo.planning.warnings import warnings_about
 
 
 def plan(
@@ -41,7 +38,13 @@ def plan(
     sd: float | None = None,
     known_sd: bool = False,
     baseline: Belief | None = None,
+    against: Belief | None = None,
+    median: Belief | None = None,
+    rate: float | None = None,
+    dispersion: float | None = None,
+    exposure: float | None = None,
     n: int | Sequence[int] | None = None,
+    events: int | Sequence[int] | None = None,
     target: float | None = None,
     prior: Belief | None = None,
     arm_prior: Belief | None = None,
@@ -51,7 +54,13 @@ def plan(
     control_ratio: float = 1.0,
     treatments: int = 1,
     daily_units: float | None = None,
+    accrual: float | Sequence[float] | None = None,
+    accrual_pace: float | Sequence[float] | None = None,
+    follow_up: float | None = None,
     dropout: float = 0.0,
+    dropout_by: float | None = None,
+    time_unit: TimeUnit | None = None,
+    start: str | None = None,
     variance_removed: float = 0.0,
     looks: float | Sequence[float] = 1,
     monitor: bool = False,
@@ -114,15 +123,29 @@ def plan(
         Past rows, as files, a database URL or tables. They give the baseline, the sd, the variance
         that covariates remove and the pace of new units, wherever you do not state those.
     effect
-        The design prior: what you believe the effect to be, such as "between(0%, 2%)".
+        The design prior: what you believe the effect to be, such as "between(0%, 2%)" or, for
+        a published ratio and its 95% interval, "ratio(0.7, 0.45, 1.08)".
     sd
         A continuous outcome's standard deviation. Without it the outcome is yes/no.
     known_sd
         The analysis will know that sd, as the textbook formula assumes, and not estimate it.
     baseline
         The control's true rate or mean: a number or a distribution.
+    against
+        Plan one arm with no control, which must beat this fixed value or this belief.
+    median
+        The control's median time to the event, as a number or a belief. The outcome is then a
+        hazard ratio.
+    rate
+        The control's events in each unit of time. The outcome is then a count, and a rate ratio.
+    dispersion
+        The k in that count's variance, mu + k mu^2.
+    exposure
+        How long each patient's events are counted, unless they leave or the trial ends first.
     n
         The units analysed in each treatment arm. Without it, credo chooses seven sizes.
+    events
+        For a time to an event, the events in a treatment arm and the control together.
     target
         Find the least n from which the chance of success stays at this, such as 0.8.
     prior
@@ -141,13 +164,25 @@ def plan(
         How many treatments share the control. The experiment succeeds if any of them ships.
     daily_units
         Units that enter each day, in all arms together.
+    accrual
+        How long recruitment takes at a steady pace, or the length of each of its pieces.
+    accrual_pace
+        The relative pace of recruitment in each piece, such as 1 3.
+    follow_up
+        How long the trial goes on after the last patient has entered.
     dropout
         The share of units that enter and give no outcome. It adds to the total and the days.
+    dropout_by
+        The time by which that share is lost, where patients count until they leave.
+    time_unit
+        The unit of the median and of the other times.
+    start
+        The date on which the first patient enters, such as 2027-03-01, to give each look a date.
     variance_removed
         The share of the outcome's variance that a covariate removes: its R squared.
     looks
-        The number of equally spaced looks at the data, or their shares of n, such as 0.5 0.75 1.
-        Each may stop for success.
+        The number of equally spaced looks at the data, or their shares of n or of the events,
+        such as 0.5 0.75 1. Each may stop for success.
     monitor
         Forecast the daily looks of credo monitor, with n as the horizon. It needs the daily units.
     min_days
@@ -186,9 +221,9 @@ def plan(
     threshold
         The certainty needed for success: 0.95, raised for several treatments or looks.
     margin
-        What the effect must pass (0). A percent sign means relative lift.
+        What the effect must pass (0). A percent sign means relative lift, and ratio(1.3) a ratio.
     direction
-        Whether higher (the default) or lower is better.
+        Whether higher or lower is better. It is higher by default, but lower for a hazard.
     rule
         A Rule, in place of threshold, margin and direction.
     level
@@ -270,11 +305,16 @@ def plan(
     65%
     >>> credo.plan(sd=1, effect=1.5, threshold=0.975, target=0.8).sample_size
     9
+    >>> trial = credo.plan(median=12, effect="ratio(0.7)", accrual=24, follow_up=12, target=0.8)
+    >>> trial.at_sample_size.events, trial.sample_size
+    (195, 146)
     >>> found = credo.plan("checkout.csv", metric="revenue", effect="10%", n=5000)
     >>> print(f"{found.measured.baseline:.1f} with an sd of {found.measured.sd:.1f}")
     17.1 with an sd of 28.2
     """
-    inputs, options = stated(locals()), row_options(locals() | {"table": source_table})
+    given = dict(locals())
+    inputs, options = stated(given), row_options(given | {"table": source_table})
+    refuse_mixed_outcomes(given)
     past = read_past(sources_in(data), metric, arm, control, options)
     seen = measurements(past) if past else None
     if past and seen:
@@ -286,16 +326,22 @@ def plan(
         variance_removed = variance_removed or seen.variance_removed
         direction = direction if rule else past.metric.direction or direction
     believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale, sd)
-    outcome = outcome_from(baseline, sd, known_sd, variance_removed)
+    outcome = stated_outcome(
+        given | {"baseline": baseline, "sd": sd, "variance_removed": variance_removed}
+    )
     others = named_beliefs("scenario", scenario, in_use)
+    if isinstance(outcome, RatioOutcome):
+        others = {name: outcome.on_logs("scenario", each) for name, each in others.items()}
     stated_beliefs = [("effect", believed), ("prior", analysed), ("bias", shift)]
     for name, belief in [*stated_beliefs, *(("scenario", each) for each in others.values())]:
         refuse_misplaced(name, belief, outcome.baseline_mean, outcome.kind == "binary")
-    priors = Priors(analysed, outcome.arm_priors(arm_prior, control_prior), shift)
-    asked = rule_from(rule, threshold, margin, direction)
+    priors = outcome.priors(Priors(analysed, None, shift), arm_prior, control_prior, against)
+    asked = rule_from(rule, threshold, margin, direction, Rule(direction=outcome.usual_direction))
     schedule = Looks.stated(looks, boundary or "constant")
     # Either option describes a daily rule, unless the looks are stated.
     monitor = monitor or (schedule.count == 1 and bool(predictive_futility or min_days))
+    if monitor and (outcome.is_ratio or priors.is_one_arm):
+        raise CredoError("This design has no forecast of daily looks. State its `looks`.")
     daily = arguments.daily_rule(monitor, schedule, boundary, min_days)
     arms = whole("treatments", treatments, 1, MOST_TREATMENTS)
     decision = rule_over_looks(asked, in_use, arms, schedule)
@@ -315,14 +361,14 @@ def plan(
         arms,
         alpha,
         binding_futility,
-        in_use,
+        "log_ratio" if outcome.is_ratio else in_use,
         least_chance,
         daily,
     )
     design = arguments.checked(Design.of(protocol, believed))
     logistics = Logistics(
         None if daily_units is None else positive("daily_units", daily_units),
-        fraction("dropout", dropout, allow_zero=True),
+        0.0 if dropout_by else fraction("dropout", dropout, allow_zero=True),
         seen.accrual if seen else None,
         seen.window_days if seen else 0.0,
     )
@@ -335,80 +381,13 @@ def plan(
             "rows with `date`, or else state the `looks`."
         )
     forecast = monitored(forecast) if monitor else forecast
-    result = _planned(forecast, read_sizes(n, forecast.fewest), target, inputs)
+    if isinstance(outcome, TimeToEvent):
+        forecast, sizes = event_driven(forecast, n, events, target is not None)
+    else:
+        sizes = read_sizes(n, forecast.fewest)
+    result = planned(forecast, sizes, target, inputs)
     result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
     if past:
         warnings = result.warnings + cautions(past, result.featured.days, schedule.count)
         result = replace(result, measured=seen, warnings=warnings)
-    return _with_table(result, forecast, level, others) if table or others else result
-
-
-def _planned(
-    forecast: Forecast, sizes: Array | None, target: float | None, inputs: dict[str, Any]
-) -> Plan:
-    limit, sample_size = forecast.limit(), None
-    if target is not None and fraction("target", target) <= limit:
-        sample_size = forecast.sample_size(target)
-    best = forecast.value()
-    if sizes is None:
-        sizes = forecast.useful_sizes(sample_size or (best.best_n if best else None))
-        sizes = np.union1d(sizes, [best.best_n]) if best and best.best_n else sizes
-    curve = forecast.points(sizes)
-    solved = [] if sample_size is None else forecast.points(np.array([sample_size]))
-    featured = featured_point(curve, solved[0] if solved else None, best, "n" in inputs)
-    design = forecast.at(featured.n).design
-    priors = _stated_priors(design, inputs)
-    beliefs = {name: each for name, each in measured(design).items() if name in priors}
-    worths = {name: effective_sample_size(*each) for name, each in beliefs.items()}
-    protocol = design.protocol
-    result = Plan(
-        curve=curve,
-        limit=limit,
-        target=target,
-        sample_size=sample_size,
-        at_sample_size=solved[0] if solved else None,
-        prior_ess=worths["prior"].size,
-        worth=worths,
-        outcome=protocol.outcome.kind,
-        scale=protocol.scale,
-        rule=design.rule,
-        priors=priors,
-        method="; ".join(dict.fromkeys(point.method for point in curve)),
-        warnings=[],
-        inputs=inputs,
-        treatments=protocol.treatments,
-        relevant=protocol.rule.relevant,
-        futility=protocol.rule.futility,
-        value=best,
-        _measured=beliefs,
-        _forecast=forecast,
-    )
-    protocol = forecast.protocol_at(result.featured)
-    warnings = warnings_about(design, curve + solved, result.featured)
-    return replace(result, rule=protocol.rule.success, protocol=protocol, warnings=warnings)
-
-
-def _with_table(
-    result: Plan, forecast: Forecast, level: float | None, others: Mapping[str, NormalMixture]
-) -> Plan:
-    n = result.featured.n
-    forecast = forecast.at(n)
-    design = forecast.design
-    sizes_seen = {"control_prior": max(round(n * design.protocol.control_ratio), 1)}
-    conflict = {
-        name: under_conflict(belief, variance, sizes_seen.get(name, n))
-        for name, (belief, variance) in result._measured.items()
-    }
-    z, mass = forecast.z(np.array([n]))[0], result.rule.level(level)
-    return replace(
-        result,
-        characteristics=characteristics(design, n, z, mass, others),
-        conflict={name: points for name, points in conflict.items() if points},
-    )
-
-
-def _stated_priors(design: Design, inputs: Mapping[str, Any]) -> dict[str, Distribution]:
-    priors, baseline = design.protocol.priors, design.outcome.baseline
-    found = {"effect": design.effect, "baseline": baseline, "prior": priors.effect}
-    found |= {name: belief for name, belief in priors.named.items() if name in inputs}
-    return {name: belief for name, belief in found.items() if belief is not None}
+    return with_table(result, forecast, level, others) if table or others else result

@@ -1,5 +1,6 @@
 """What `plan` returns."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -12,16 +13,33 @@ from credo.core.protocol import Protocol
 from credo.core.result import Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
+from credo.planning.boundaries import Boundary
 from credo.planning.characteristics import Characteristics
 from credo.planning.effective_sample_size import ConflictPoint, EffectiveSampleSize, Measured
 from credo.planning.measured import Measurements
-from credo.planning.sample_size import MOST_N
 from credo.planning.value import Value
 
 if TYPE_CHECKING:
     from credo.planning.curve import Forecast
 
 _FROM_ROWS = ("fewest_days", "most_days", "baseline", "sd")
+_OF_EVENTS = ("events", "duration", "expected_events", "expected_duration")
+
+
+@dataclass(frozen=True)
+class LookTime:
+    """When a look will come: the `median`, and the `lower` and `upper` ends of a 90% range.
+
+    They count from the first patient's entry, and are None if the events may never come. With a
+    start date, they are also given as `date`, `earliest` and `latest`.
+    """
+
+    median: float | None
+    lower: float | None
+    upper: float | None
+    date: str | None = None
+    earliest: str | None = None
+    latest: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,12 @@ class Look:
         The chance that it stops here for harm.
     day
         The day on which it falls, if the daily units were given or measured.
+    assurance_after
+        The chance of success once it is known only that the experiment went on past this look.
+    events
+        For a time to an event, the events at which it is taken.
+    time
+        When those will have come, if the recruitment was given.
     """
 
     n: int
@@ -50,6 +74,9 @@ class Look:
     futility: float
     harm: float = 0.0
     day: int | None = None
+    assurance_after: float | None = None
+    events: int | None = None
+    time: LookTime | None = None
 
 
 @dataclass(frozen=True)
@@ -90,7 +117,7 @@ class CurvePoint:
     method
         How these figures were worked out.
     detectable_difference
-        The true difference at which that classical test has 80% power.
+        The true difference, or log ratio, at which that classical test has 80% power.
     total_units
         The units to recruit in all arms, with those that will drop out.
     days
@@ -116,6 +143,14 @@ class CurvePoint:
         The days after which the experiment ends, on average, if every stop is obeyed.
     endings
         The chance of each way to end, over all looks.
+    events
+        For a time to an event, the events in a treatment arm and the control at the last look.
+    duration
+        The median time until then, if the recruitment was given.
+    expected_events
+        The events at which the trial ends, on average.
+    expected_duration
+        The time at which it ends, on average, with each look at its median time.
     """
 
     n: int
@@ -139,13 +174,23 @@ class CurvePoint:
     sd: float | None = None
     expected_days: float | None = None
     endings: Endings | None = None
+    events: int | None = None
+    duration: float | None = None
+    expected_events: float | None = None
+    expected_duration: float | None = None
+
+    @property
+    def size(self) -> int:
+        """What the experiment runs until: its events, or else the units in a treatment arm."""
+        return self.events or self.n
 
 
 def featured_point(
-    curve: list[CurvePoint], solved: CurvePoint | None, value: Value | None, are_asked: bool
+    curve: list[CurvePoint], solved: CurvePoint | None, value: Value | None, inputs: Container[str]
 ) -> CurvePoint:
     """The solved or the best size, else the last that was asked for or the middle one."""
     best = [point for point in curve if value and point.n == value.best_n]
+    are_asked = "n" in inputs or "events" in inputs
     return solved or next(iter(best), curve[-1 if are_asked else len(curve) // 2])
 
 
@@ -171,7 +216,7 @@ class Plan(Result):
     worth
         Each analysis prior's effective sample size, by several methods.
     outcome
-        Whether the outcome is binary or continuous.
+        Whether the outcome is binary, continuous, time_to_event or count.
     scale
         The scale of plain numbers.
     rule
@@ -201,6 +246,8 @@ class Plan(Result):
         what `analyze` or `monitor` applies.
     measured
         What past rows show, if the plan was given any.
+    boundaries
+        For a ratio or one arm, the values that would stop the trial at each look.
 
     Examples
     --------
@@ -236,20 +283,21 @@ class Plan(Result):
     conflict: dict[str, list[ConflictPoint]] | None = None
     protocol: Protocol | None = None
     measured: Measurements | None = None
+    boundaries: list[Boundary] = field(default_factory=list)
     _measured: dict[str, Measured] = field(default_factory=dict, compare=False)
     _forecast: "Forecast | None" = field(default=None, compare=False)
 
     @property
     def featured(self) -> CurvePoint:
         """The forecast at the size to quote."""
-        return featured_point(self.curve, self.at_sample_size, self.value, "n" in self.inputs)
+        return featured_point(self.curve, self.at_sample_size, self.value, self.inputs)
 
     @cached_property
     def fine_curve(self) -> list[CurvePoint]:
         """The curve at many sizes, around those of `curve` and the prior's worth."""
         if self._forecast is None:
             return self.curve
-        sizes = [float(point.n) for point in (*self.curve, self.featured)]
+        sizes = [float(point.size) for point in (*self.curve, self.featured)]
         low, high = min(sizes), max(sizes)
         if high < 8 * low:
             low, high = low / 8, high * 8
@@ -258,7 +306,9 @@ class Plan(Result):
         count = 8 if self.protocol and self.protocol.daily else 30  # each has dozens of looks
         grid = [float(f"{n:.2g}") for n in np.geomspace(low / 1.1, high * 1.1, count)]
         return self._forecast.points(
-            np.unique(np.round(np.clip([*grid, *sizes], self._forecast.fewest, MOST_N)))
+            np.unique(
+                np.round(np.clip([*grid, *sizes], self._forecast.fewest, self._forecast.most))
+            )
         )
 
     def power_band(self, n: Array) -> Array | None:
@@ -267,5 +317,6 @@ class Plan(Result):
 
     def rows(self) -> list[dict[str, Any]]:
         skipped = ["looks", "endings", *([] if self.measured else _FROM_ROWS)]
+        skipped += [] if self.featured.events else _OF_EVENTS
         skipped += ["expected_days"] * (len(self.featured.looks) == 1)
         return [{k: v for k, v in vars(p).items() if k not in skipped} for p in self.curve]

@@ -16,11 +16,11 @@ _MOST_SIZES = 500
 _MOST_TEETH_CHECKS = 400
 
 
-def read_sizes(given: object, fewest: int = 1) -> Array | None:
+def read_sizes(given: object, fewest: int = 1, name: str = "n") -> Array | None:
     sizes = several(given.tolist() if isinstance(given, np.ndarray) else given)
     if len(sizes) > _MOST_SIZES:
-        raise CredoError(f"`n` may hold at most {_MOST_SIZES} sizes, not {len(sizes):,}.")
-    return np.array([whole("n", size, fewest, MOST_N) for size in sizes], float) if sizes else None
+        raise CredoError(f"`{name}` may hold at most {_MOST_SIZES} sizes, not {len(sizes):,}.")
+    return np.array([whole(name, size, fewest, MOST_N) for size in sizes], float) if sizes else None
 
 
 class _Surplus:

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from credo.core import scales
 from credo.core.beliefs import scale_of
-from credo.core.mentions import worded
+from credo.core.mentions import mention, worded
 from credo.core.outcomes import Totals
 from credo.core.small_samples import FEWEST_UNITS
 from credo.forecasting.design import Design
@@ -35,7 +35,7 @@ def _if_treatments_are_alike(design: Design, point: CurvePoint) -> list[str]:
     """Independent effects give several chances, which variants of one idea may not have."""
     if design.protocol.treatments == 1 or not design.effect.sd:
         return []
-    trial = SimulatedTrial(design, point.n, float(ndtri(point.threshold)))
+    trial = SimulatedTrial(design, point.size, float(ndtri(point.threshold)))
     alike = float(trial.run(design.effect, are_alike=True).won.mean())
     message = (
         "The forecast takes the treatments' effects to be unrelated. If they are so alike that "
@@ -44,14 +44,35 @@ def _if_treatments_are_alike(design: Design, point: CurvePoint) -> list[str]:
     return [message] * (alike < point.assurance - 0.02)
 
 
+def _if_the_wrong_way(design: Design) -> list[str]:
+    rule, other = design.rule, design.rule.reversed().direction
+    if rule.margin or rule.sign * design.believed_differences(0.5)[0] >= 0:
+        return []
+    message = (
+        f"The design prior expects {other} values with the treatment, and {rule.direction} ones "
+        f"count as better. If that is not meant, add {mention('direction', other)}."
+    )
+    return [worded(message)] * (design.original is not None or design.priors.is_one_arm)
+
+
+def _if_events_may_not_come(point: CurvePoint) -> list[str]:
+    time = point.looks[-1].time
+    message = (
+        f"There is over a 5% chance that these patients never give {point.events or 0:,} events, "
+        "which the chance of success takes for granted. Recruit more."
+    )
+    return [message] * bool(time and time.upper is None)
+
+
 def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoint) -> list[str]:
-    warnings = _if_treatments_are_alike(design, featured)
+    warnings = _if_treatments_are_alike(design, featured) + _if_the_wrong_way(design)
+    warnings += _if_events_may_not_come(featured)
     if (clipped := _clipped_mass(design)) > 0.001:
         warnings.append(
             f"The design prior puts {clipped:.1%} of its mass on a treatment rate outside 0 to 1, "
             "which is clipped. Check its scale: 0.02 is 2 percentage points, and 2% is a 2% lift."
         )
-    if small := [point.n for point in points if _has_few_data(design, point.n)]:
+    if small := [point.n for point in points if _has_few_data(design, point.size)]:
         warnings.append(
             f"At n = {max(small):,} and below, there may be too few events or units for analyze "
             f"to give a verdict; a mean needs {FEWEST_UNITS} units in each arm. The assurance "

@@ -4,7 +4,7 @@ from credo.core.evidence import Evidence
 from credo.core.writing import PathLike
 from credo.data.history.appending import append
 from credo.data.history.columns import COUNTS
-from credo.data.history.entries import Entry, entries_of, study_name
+from credo.data.history.entries import Entry, entries_of, study_name, why_unfit
 from credo.data.reading import Dialect
 from credo.sensitivity.result import Stress
 from credo.sensitivity.sources import Source
@@ -51,8 +51,9 @@ def record(
     baseline: float | None,
     dialect: Dialect,
 ) -> str:
-    if result.checks:
-        return f"Nothing was added to {path}, because a check failed."
+    unfit = why_unfit(source.analysis) if source.analysis else None
+    if result.checks or unfit:
+        return f"Nothing was added to {path}, because {unfit or 'a check failed'}."
     bias, entries = result._model.bias.labelled(None, result.scale), []
     for label, entry in _entries(result, source, study, baseline).items():
         falls = label == (source.treatment or "") and not result.passes

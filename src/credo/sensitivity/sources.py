@@ -7,6 +7,7 @@ from typing import Any
 
 from credo.core.errors import CredoError, one_of, positive, several
 from credo.core.evidence import Evidence, read_counts
+from credo.core.families import FLAT
 from credo.core.priors import Priors
 from credo.core.result import Check
 from credo.core.rule import Rule
@@ -35,6 +36,7 @@ class Source:
     flat_threshold: float | None = None  # for other priors, where the rule's was solved for its own
     analysis: Mapping[str, Any] | None = None  # as it was stored
     rivals: dict[str, Evidence] = field(default_factory=dict)  # every treatment, unless analysed
+    measure: Measure | None = None
 
 
 def from_analysis(result: object, metric: str | None, treatment: str | None) -> Source:
@@ -56,6 +58,8 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
         rule, level = Rule(**found["rule"]), stored["level"]
         second = Rule.from_dict(stored["look"]["relevant"]) if stored["look"] and is_first else None
         priors, versus = Priors.from_named(found["priors"]), found["comparisons"][label]
+        if priors.arms and priors.is_one_arm:  # the evidence holds what is known of the reference
+            priors = Priors(arms=(FLAT, priors.arms[1]) if versus["raw"] else None)
         is_drawn = bool(found["draws"]) and priors.are_default
         rails = {
             k: each["comparisons"][label]["guardrail"] for k, each in stored["metrics"].items()
@@ -77,6 +81,7 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             if stored["look"] and is_first
             else None,
             analysis=stored,
+            measure="hazard" if found["kind"] == "hazard" else None,
         )
 
 

@@ -251,8 +251,9 @@ def stress(
             "of analyze has allowed for its rows already."
         )
     if is_table and (metric or describes_rows):
-        export = export_from(options, arm, control, texts(metric))
         asked = rule_from(rule, threshold, margin, direction)
+        told = asked.direction if rule else direction
+        export = replace(export_from(options, arm, control, texts(metric)), direction=told)
         request = tables.Request(sources_in([result, *others]), export, options, split, treatment)
         source = tables.from_table(request, asked, scales.scale_in_use(scale, *said))
     elif ratio is not None or interval is not None:
@@ -267,6 +268,7 @@ def stress(
         raise CredoError("Give `estimate` and its standard error, `se`, together.")
     else:
         source = Source(Evidence(estimate, se, scales.scale_in_use(scale, *said)))
+    measure = measure or source.measure
     in_use = scales.scale_in_use(scale, *said, source.evidence.scale)
     if source.regression and in_use != "difference":
         raise CredoError('A regression\'s estimate is a difference. Add `scale="difference"`.')
@@ -284,7 +286,13 @@ def stress(
         in_use, source.treatments
     )
     second = _second_condition(source, settled, relevant, relevant_threshold, in_use)
-    if source.interval and scale is None and rule is None:
+    is_ratio = source.interval or (source.analysis and not source.evidence.arms)
+    if (
+        is_ratio
+        and scale is None
+        and rule is None
+        and "ratio" not in str(margin or "ratio").lower()
+    ):
         _refuse_ratio_as_margin(settled, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
     named = beliefs.named_beliefs("position", position, in_use)

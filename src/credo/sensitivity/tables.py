@@ -55,8 +55,8 @@ def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
         split=request.split,
         scale=scale,
         threshold=None if rule.adjustable else rule.threshold,
-        margin=f"{100 * rule.margin!r}%" if rule.scale == "relative" else rule.margin,
-        direction=rule.direction,
+        margin=rule.margin_text,
+        direction=request.export.direction,
         **{name: value for name, value in request.options.items() if name not in _REGRESSORS},
     )
     comparisons = analysis.deciding[1].comparisons

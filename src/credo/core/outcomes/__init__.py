@@ -6,12 +6,28 @@ from typing import Any
 from credo.core import beliefs
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, subject
+from credo.core.follow_up import FollowUp
 from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
 from credo.core.outcomes.binary import Binary, Rate
 from credo.core.outcomes.continuous import Continuous
+from credo.core.outcomes.count import Count
+from credo.core.outcomes.ratio import RatioOutcome
+from credo.core.outcomes.time_to_event import TimeToEvent
 from credo.core.storage import from_record
 
-__all__ = ["REACH", "Binary", "Continuous", "Outcome", "Rate", "SdEstimate", "Totals"]
+__all__ = [
+    "REACH",
+    "Binary",
+    "Continuous",
+    "Count",
+    "Outcome",
+    "Rate",
+    "RatioOutcome",
+    "SdEstimate",
+    "TimeToEvent",
+    "Totals",
+]
+_RATIO_OUTCOMES = {each.kind: each for each in (Count, TimeToEvent)}
 
 
 def _read_baseline(given: object, is_rate: bool) -> Distribution | None:
@@ -19,7 +35,8 @@ def _read_baseline(given: object, is_rate: bool) -> Distribution | None:
         if is_rate:
             raise CredoError(
                 "Give `baseline`, the control's rate, for a yes/no outcome, "
-                "or `sd`, its standard deviation, for a continuous one."
+                "or `sd`, its standard deviation, for a continuous one. A time to an event takes "
+                "`median`, and a count takes `rate`."
             )
         return None
     baseline = beliefs.arm_belief("baseline", given, for_rate=is_rate)
@@ -54,5 +71,8 @@ def outcome_from(
 
 def outcome_from_dict(record: Mapping[str, Any]) -> Outcome:
     options: dict[str, Any] = {name: value for name, value in record.items() if name != "kind"}
-    options["baseline"] = record["baseline"] and from_record(record["baseline"])
+    options |= {k: from_record(record[k]) for k in ("baseline", "median") if record.get(k)}
+    if record["kind"] in _RATIO_OUTCOMES:
+        options["follow_up"] = FollowUp(**record["follow_up"])
+        return _RATIO_OUTCOMES[record["kind"]](**options)
     return outcome_from(**options)

@@ -11,14 +11,14 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr
 
-from credo.core import scales, small_samples
-from credo.core.distributions import Distribution, NormalMixture
-from credo.core.errors import fraction
+from credo.core import beliefs, scales, small_samples
+from credo.core.distributions import BetaMixture, Distribution, NormalMixture
+from credo.core.errors import CredoError, fraction, subject
 from credo.core.evidence import Counts, Means
 from credo.core.families import FLAT
 from credo.core.numerics import Values
 from credo.core.priors import ArmPrior, Priors
-from credo.core.rule import Rule
+from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 
 REACH = 6.5  # standard deviations of an arm's total that a forecast covers
@@ -50,6 +50,9 @@ class Outcome(ABC):
     default_prior: ClassVar[ArmPrior] = FLAT
     is_discrete: ClassVar[bool] = False
     has_constant_variance: ClassVar[bool] = False
+    is_ratio: ClassVar[bool] = False  # its effect is estimated as one log ratio
+    usual_direction: ClassVar[Direction] = "higher"
+    size_name: ClassVar[str] = "n"  # the option that states a trial's size
 
     baseline: Distribution | None = None  # the control's true value
     variance_removed: float = 0.0  # the share that a covariate explains
@@ -82,6 +85,10 @@ class Outcome(ABC):
     def with_covariate(self, variance_removed: float) -> "Outcome":
         return replace(self, variance_removed=variance_removed)
 
+    def as_normal(self, effect: float, margin: float, control_ratio: float) -> "Outcome":
+        """What stands in for it in a forecast, given these two as log ratios."""
+        return self
+
     def residual_variance(self, truth: Values) -> Values:
         return self.unit_variance(truth) * (1 - self.variance_removed)
 
@@ -108,6 +115,30 @@ class Outcome(ABC):
         own = treatment if control is None else self._as_arm_prior("control_prior", control)
         return own, treatment
 
+    def priors(self, on_effect: Priors, arm: object, control: object, against: object) -> Priors:
+        """With the priors on the arms, or with what a trial that has no control is held against."""
+        if against is None:
+            return replace(on_effect, arms=self.arm_priors(arm, control))
+        if control is not None or on_effect.are_on_effect:
+            raise CredoError(
+                "With `against` there is no control arm, so `prior`, `control_prior` and `bias` do "
+                "not apply. State a prior on the arm's own value with `arm_prior`."
+            )
+        own = self.default_prior if arm is None else self._as_arm_prior("arm_prior", arm)
+        return Priors(arms=(self._as_reference(against), own), is_one_arm=True)
+
+    def _as_reference(self, given: object) -> ArmPrior:
+        belief = beliefs.arm_belief("against", given, for_rate=self.is_discrete)
+        low, high = self.support
+        if self.is_ratio or belief.sd > 0:
+            belief = self._as_arm_prior("against", belief)
+        if (isinstance(belief, NormalMixture) and belief.is_flat) or not low < belief.mean < high:
+            raise CredoError(
+                f"{subject('against', belief)} must be a value that the metric can have, or a "
+                "belief about one. Write a rate of 20% as 0.2."
+            )
+        return belief if isinstance(belief, BetaMixture) else beliefs.as_normals(belief)
+
     def log_likelihood(self, total: Values, n: Values, truth: Values) -> Values:
         """The log density of an arm's total."""
         variance = n * np.maximum(self.residual_variance(truth), 1e-200)
@@ -133,8 +164,8 @@ class Outcome(ABC):
         noise = rng.standard_normal(np.shape(truth))
         return n * truth + np.sqrt(n * self.residual_variance(truth)) * noise
 
-    def sd_estimate(self, control_n: Values, n: Values, z: Values) -> SdEstimate:
-        """The estimate that lies at the normal score `z` of its own distribution."""
+    def sd_estimate(self, control_n: Values | None, n: Values, z: Values) -> SdEstimate:
+        """The estimate at the normal score `z` of its own distribution. One arm has no control."""
         return SdEstimate(1.0 + 0 * n * z, np.inf + 0 * n)
 
     def data(self, totals: Totals, all_units: Values, sd: SdEstimate) -> Counts | Means:

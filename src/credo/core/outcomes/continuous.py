@@ -55,15 +55,18 @@ class Continuous(Outcome):
             )
         return beliefs.as_normals(belief)
 
-    def sd_estimate(self, control_n: Values, n: Values, z: Values) -> SdEstimate:
+    def sd_estimate(self, control_n: Values | None, n: Values, z: Values) -> SdEstimate:
         """The analysis takes the larger of Welch's variance and the pooled one.
 
         That maximum's moments (Clark 1961) are given to a gamma (Wilson and Hilferty 1931).
         """
         if self.known_sd:
             return super().sd_estimate(control_n, n, z)
-        first, second = np.maximum(control_n - 1, 1), np.maximum(n - 1, 1)
-        welch, pooled = n / (n + control_n), first / (first + second)  # the control's weights
+        first, second = 1.0, np.maximum(n - 1, 1)
+        welch = pooled = 0.0 * n  # the control's weights
+        if control_n is not None:
+            first = np.maximum(control_n - 1, 1)
+            welch, pooled = n / (n + control_n), first / (first + second)
         own, other = (2 * (w**2 / first + (1 - w) ** 2 / second) for w in (welch, pooled))
         apart = np.abs(welch - pooled) * np.sqrt(2 / first + 2 / second)
         mean = 1 + apart / np.sqrt(2 * np.pi)

@@ -14,8 +14,14 @@ class BetaPosterior(Posterior):
     def __init__(self, counts: Counts, priors: Priors, fine: bool) -> None:
         control, treatment = priors.arms or (JEFFREYS, JEFFREYS)
         assert isinstance(control, BetaMixture) and isinstance(treatment, BetaMixture)
-        self.data, self.fine = counts, fine
+        if priors.is_one_arm:
+            counts = counts._replace(control_events=0 * counts[0], control_n=0 * counts[1])
+        self.data, self.fine, self.is_one_arm = counts, fine, priors.is_one_arm
         self.control, self.treatment = control.update(*counts[:2]), treatment.update(*counts[2:])
+
+    @property
+    def has_lift(self) -> bool:
+        return self.is_one_arm or super().has_lift
 
     def beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
         above = beta_arms.prob_above(self.control, self.treatment, value, scale, self.fine)

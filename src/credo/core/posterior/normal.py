@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, stdtr
 
 from credo.core import scales
+from credo.core.beliefs import as_normals
 from credo.core.distributions import NormalMixture, normal_update, normals, pair_up
 from credo.core.evidence import Means
 from credo.core.numerics import Values, log, normalised, trailing
@@ -102,6 +103,20 @@ class NormalPosterior(Posterior):
             treatment - control,
             treatment_sd**2 + control_variance - 2 * between,
             between - control_variance,
+        )
+
+    @classmethod
+    def of_one_arm(cls, data: Means, priors: tuple[ArmPrior, ArmPrior]) -> "NormalPosterior":
+        """The control is known by its prior alone."""
+        reference, is_flat = as_normals(priors[0]), as_normals(priors[1]).is_flat
+        data = data if is_flat else data.normal_approximation()
+        dof = data.dof * (1 + (reference.sd / data.treatment_se) ** 2) ** 2  # Satterthwaite's
+        own = arm_posterior(priors[1], data.treatment, data.treatment_se)
+        (weight, control, control_sd), (other_weight, mean, sd) = pair_up(reference, own)
+        seen = Means(reference.mean, reference.sd, *data[2:4], 0.0, dof)
+        known = control_sd**2
+        return cls(
+            seen, weight * other_weight, control, known, mean - control, sd**2 + known, -known
         )
 
     @property

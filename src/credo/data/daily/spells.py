@@ -68,8 +68,20 @@ class Spells:
         }
         if waiting:
             frame = frame.filter(self.first_day(self.soonest) <= day).with_columns(**waiting)
+        for index in (i for i, metric in enumerate(metrics) if metric.is_censored):
+            frame = self._censored(frame, index, day)
         rows = {i: self._rows_up_to(i, day, frame) for i in self.units.rows}
         return replace(self.units, frame=frame, rows=rows)
+
+    def _censored(self, frame: Frame, index: int, day: int) -> Frame:
+        """A time in days, as far as it had run."""
+        time, event = parts(index, self.units.metrics[index])
+        so_far = (day - nw.col("day")).cast(nw.Float64)
+        is_later = nw.col(time) > so_far
+        return frame.with_columns(
+            nw.when(is_later).then(so_far).otherwise(time).alias(time),
+            nw.when(is_later).then(0.0).otherwise(event).alias(event),
+        )
 
     def _rows_up_to(self, index: int, day: int, units: Frame) -> Frame:
         if index not in self.changing or not (self.events is not None and self.units.events):

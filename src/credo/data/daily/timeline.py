@@ -102,6 +102,12 @@ def total_variances(summaries: Sequence[MetricSummary]) -> Array:
         if summary.quantile:
             ranks = [arm.ranks for arm in arms if arm.ranks]
             return sum(each.count**2 / (each.effective or each.count) for each in ranks)
+        if summary.kind == "rmst":  # more follow-up adds information, as more units do
+            return 1 / max(sum(arm.variance / arm.n for arm in arms), 1e-300)
+        if summary.kind == "hazard":
+            return sum(arm.unusual for arm in arms)
+        if summary.kind == "count":
+            return sum(arm.units for arm in arms)
         units = sum(arm.units for arm in arms)
         # A ratio's variance falls with its denominator, and one from a few rows is too noisy.
         if summary.kind == "ratio" or any(arm.dof < arm.n / 10 for arm in arms):

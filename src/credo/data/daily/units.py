@@ -16,6 +16,7 @@ from credo.data.breakdowns import count_by
 from credo.data.daily import extent
 from credo.data.daily.correlation import correlations_of
 from credo.data.daily.fitting import DailyFits
+from credo.data.daily.follow_up import days_of_follow_up, refuse_other_units
 from credo.data.daily.returns import with_returns
 from credo.data.daily.spells import Spells, day_of_date, day_of_time
 from credo.data.daily.sums import DailySums
@@ -44,6 +45,7 @@ from credo.data.units import only, with_caps
 from credo.data.values import Fault, refuse_fault
 
 _FIRST_ROWS = 100
+_FEW = 10  # events, from which an arm that has none is worth a look
 
 
 def _rows_by_day(rows: Rows) -> dict[int, float]:
@@ -119,7 +121,7 @@ def _summed_series(sums: DailySums, is_final: bool) -> Series:
 
 
 def _ranked_series(rows: Rows, spells: Spells, index: int, arms: list[str]) -> Series:
-    """A quantile or a cap does not add up over days, so each day is summarised anew."""
+    """A quantile, a model or a cap does not add up over days, so each day is summarised anew."""
     export, is_final = replace(rows.export, by=(), received=None), index not in spells.changing
 
     @cache
@@ -129,6 +131,8 @@ def _ranked_series(rows: Rows, spells: Spells, index: int, arms: list[str]) -> S
         except CredoError:  # as when an arm has no units yet
             return None
         (summary,) = found.metrics.values()
+        if summary.is_log_ratio and not all(arm.unusual for arm in summary.arms.values()):
+            return summary if sum(arm.unusual for arm in summary.arms.values()) >= _FEW else None
         # Bins would make a posterior from draws, which cannot reach an early look's threshold.
         return replace(summary, arms={k: replace(a, bins=None) for k, a in summary.arms.items()})
 
@@ -152,7 +156,7 @@ def _series(rows: Rows, spells: Spells, arms: list[str]) -> dict[int, Series]:
             found[index] = Series(lambda _: None, lambda _: MarkovLooks(np.zeros(0)), True)
             continue
         kind, whole = kind_of(metric, tallies), reduce(operator.add, tallies)
-        if metric.quantile or (metric.options.cap and kind != "rate"):
+        if not metric.is_linear or (metric.options.cap and kind != "rate"):
             found[index] = _ranked_series(rows, spells, index, arms)
         else:
             sums = DailySums(spells.of_metric(index), index, metric, kind, whole, arms)
@@ -192,7 +196,11 @@ def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
     series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
     entered = {day_of(date): count for date, count in units.dated.items()}
     start, days = extent.first_day(entered), list(entered)
-    if rows.export.unit:  # then a unit may count, or change, on another day than its first
+    refuse_other_units(spells)
+    if spells.units.metrics[0].is_censored:  # a day with few new units is then no sign of a gap
+        days = days_of_follow_up(spells, day_of(rows.last_day) if rows.last_day else None)
+        end = extent.End(days[-1])
+    elif rows.export.unit:  # then a unit may count, or change, on another day than its first
         counted = grouped(spells.of_metric(0), ["day"], n=nw.len())
         days = sorted(row["day"] for row in fetch(counted))
     return Timeline(

@@ -63,6 +63,8 @@ class Entry:
 def _arm_cells(metric: Mapping[str, Any], labels: Sequence[str], evidence: Evidence) -> Row:
     """What was observed and, where the analysis rested on something else, that too."""
     cells: Row = {}
+    if evidence.arms is None:  # a model's ratio is not that of the arms' own figures
+        return {f"{arm}_n": metric["arms"][k]["n"] for arm, k in zip(ARMS, labels, strict=True)}
     for arm, label in zip(ARMS, labels, strict=True):
         found = metric["arms"][label]
         if metric["kind"] == "rate":
@@ -86,6 +88,8 @@ def why_unfit(analysis: Mapping[str, Any]) -> str | None:
     decision, look = analysis["verdict"]["decision"], analysis.get("look") or {}
     if decision == "invalid":
         return "a check failed"
+    if any("against" in metric["priors"] for metric in analysis["metrics"].values()):
+        return "a trial with one arm has no randomised effect"
     return "the test is still running" if decision == "continue" or look.get("is_early") else None
 
 
@@ -147,7 +151,7 @@ def _refuse_copies(entries: Sequence[Entry]) -> None:
     seen: dict[object, Row] = {}
     for entry in entries:
         arms = tuple(figures.recorded(entry.cells, arm) for arm in ARMS)
-        first = seen.setdefault(arms, entry.cells)
+        first = seen.setdefault(arms if any(arms) else entry.evidence, entry.cells)
         if first["experiment"] != entry.cells["experiment"]:
             raise CredoError(
                 f"{listed([first['study'], entry.cells['study']])} have the very same data, and an "

@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 
 from credo.core.mentions import mention
 from credo.core.words import plural
+from credo.data.metrics import Metric
 from credo.data.queries import Frame, count_where, fetch, first_cell, grouped, is_whole
 from credo.data.recognition.findings import Misread
 
@@ -34,6 +35,16 @@ def ask_which_value(column: str, values: Sequence[str], cause: str, mean: bool =
         choices.append(f"mean({column})")
         message += f" If the values are plain numbers, write {shlex.quote(choices[-1])}."
     return Misread(message, "metric", choices)
+
+
+def ask_which_event(metric: Metric, values: Sequence[str], cause: str) -> Misread:
+    """The refusal for a censored time whose codes could mean the event or the lack of one."""
+    horizon = f", {metric.horizon:g}" if metric.horizon else ""
+    choices = [f"{metric.model}({metric.value}, {metric.companion}={v}{horizon})" for v in values]
+    written = " or ".join(map(shlex.quote, choices))
+    return Misread(
+        f"{cause} Say which value means that the event happened: {written}.", "metric", choices
+    )
 
 
 def refuse_codes(

@@ -8,6 +8,7 @@ from credo.data.metrics import columns_of
 from credo.data.reading import fold
 from credo.data.reading.cells import as_number
 from credo.data.reading.sample import sample_of
+from credo.data.recognition.censoring import refuse_censored_numbers
 from credo.data.recognition.codes import CODES, Ranges, refuse_codes
 from credo.data.recognition.frequencies import refuse_frequencies
 from credo.data.recognition.grids import grid_keys
@@ -25,6 +26,7 @@ from credo.data.rows import Rows
 def recognise_units(rows: Rows, arms: list[str], ranges: Ranges) -> None:
     """Raises `Misread`, with the option that the rows call for."""
     export = rows.export
+    refuse_censored_numbers(rows)
     named = [export.arm or "", export.unit or ""]
     explained = [*named, *columns_of(metric.value for metric in rows.metrics)]
     if set(map(fold, filter(None, rows.table.header))) - set(map(fold, explained)):

@@ -130,7 +130,7 @@ def _refuse_averages(table: pl.DataFrame, key: str, name: str, size: str) -> Non
 def _from_totals(table: pl.DataFrame, metric: Metric, rows: Rows) -> Sums:
     export, size = rows.export, str(rows.export.totals)
     terms = metric.terms
-    if metric.quantile or any(t.conditions or t.aggregate in ("any", "count") for t in terms):
+    if not metric.is_linear or any(t.conditions or t.aggregate in ("any", "count") for t in terms):
         raise CredoError(
             f"{metric.name!r} needs a row for each unit. With `totals` a metric is a column of "
             "totals, or a ratio of two."

@@ -8,12 +8,13 @@ import credo
 from credo.core.errors import several
 from credo.core.options import options_of
 from credo.core.result import Result
+from credo.core.rule import Rule
 
 _JOINTS = {"counts": "=", "split": "=", "at": "=", "guardrail": ":"}
 
 
 def _margin(rule: Mapping[str, Any]) -> str:
-    return f"{100 * rule['margin']:.12g}%" if rule["scale"] == "relative" else str(rule["margin"])
+    return Rule(margin=rule["margin"], scale=rule["scale"]).margin_text
 
 
 def _words(name: str, value: Any) -> Iterator[str]:
