@@ -30,7 +30,7 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.peers $(VENV)/.mozanalysis
+bench: $(VENV)/.peers $(VENV)/.mozanalysis $(VENV)/.lifelines
 	$(BIN)/python -W ignore -m benchmarks
 
 $(BIN)/python:
@@ -43,6 +43,11 @@ $(VENV)/.credo: pyproject.toml | $(BIN)/python
 # Only its statistics are compared, so its warehouse clients are left out.
 $(VENV)/.mozanalysis: | $(BIN)/python
 	$(BIN)/pip install -q --no-deps mozanalysis
+	touch $@
+
+# It would hold pandas back, so what it needs is in the peers extra instead.
+$(VENV)/.lifelines: | $(BIN)/python
+	$(BIN)/pip install -q --no-deps lifelines
 	touch $@
 
 $(VENV)/.uv: | $(BIN)/python

@@ -41,6 +41,7 @@ def _results() -> str:
     rows = []
     for kind in (
         credo.Plan,
+        credo.StatisticalSection,
         credo.Monitoring,
         credo.Analysis,
         credo.Stress,

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from credo.core.rule import Rule as Rule
     from credo.core.storage import load_prior as load_prior
     from credo.lifecycle.demo import demo as demo
+    from credo.lifecycle.protocol import StatisticalSection as StatisticalSection
+    from credo.lifecycle.protocol import protocol as protocol
     from credo.lifecycle.result import Run as Run
     from credo.lifecycle.run import run as run
     from credo.lifecycle.starter import init as init
@@ -45,6 +47,7 @@ _HOMES = {
     "core.rule": ["Rule"],
     "core.storage": ["load_prior"],
     "lifecycle.result": ["Run"],
+    "lifecycle.protocol": ["StatisticalSection", "protocol"],
     "lifecycle.demo": ["demo"],
     "lifecycle.starter": ["init"],
     "lifecycle.run": ["run"],

@@ -47,7 +47,9 @@ def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
 def _looks_like_data(token: str, is_needed: bool) -> bool:
     """By its ending or, where no other data are named, because it exists."""
     has_ending = re.search(
-        r"\.(csv|tsv|txt|tab|xls[xmb]?|ods|parquet|(nd)?jsonl?|gz)$", token, re.I
+        r"\.(csv|tsv|txt|tab|xls[xmb]?|ods|parquet|(nd)?jsonl?|gz|sas7bdat|xpt|dta|z?sav)$",
+        token,
+        re.I,
     )
     is_there = os.path.exists(token)  # noqa: PTH110 - Path.exists raises on a name that is too long
     return bool(has_ending and is_there) or (

@@ -19,7 +19,9 @@ EXAMPLES = {
         '--baseline 0.1 --effect "between(0%, 8%)" --target 0.7 --daily-units 5000',
         'visits.csv --metric "sum(spend)" --unit user --date day --effect 5% --target 0.8',
         '--sd 4 --effect "normal(0.4, 0.5)" --n 400 1600 6400',
+        '--median 12 --effect "ratio(0.7, 0.45, 1.08)" --accrual 24 --follow-up 12 --target 0.7',
     ],
+    "protocol": ["plan.json --report protocol.html --save-markdown protocol.md"],
     "monitor": [
         "daily.csv --metric orders --totals visitors --date date --horizon 140000",
         'visits.csv --metric "sum(spend)" --unit user --date day --plan plan.json --markdown',
@@ -27,6 +29,7 @@ EXAMPLES = {
     "analyze": [
         "checkout.csv --arm variant --metric converted revenue",
         "--counts control=100/1000 treatment=125/1000",
+        'adtte.xpt --arm TRTP --control Placebo --metric "hazard(AVAL, CNSR=0)"',
         "assignments.csv --event-log events.csv --unit user_id --date exposed_at --event-date at "
         '--window 7d --metric "any(event=purchase)"',
     ],

@@ -1,4 +1,4 @@
-"""Hashes of the files and the protocol behind a result, so that a reader can tell that they are the same."""
+"""Hashes of the files and the protocol behind a result, by which a reader can recognise them."""
 
 import hashlib
 import json

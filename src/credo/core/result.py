@@ -110,17 +110,17 @@ def _versions() -> dict[str, str]:
     return {name: version(name) for name in ("credo", "numpy", "scipy")}
 
 
-def _report() -> "ModuleType":
-    from credo import report
-
-    return report
-
-
 class Result:
     """The answer of one verb."""
 
     FORMAT: ClassVar[str]
     ON_DEMAND: ClassVar[tuple[str, ...]] = ()  # fields that are computed when first asked for
+
+    @staticmethod
+    def _report() -> "ModuleType":
+        from credo import report
+
+        return report
 
     @property
     def versions(self) -> dict[str, str]:
@@ -145,23 +145,23 @@ class Result:
 
     def to_csv(self) -> str:
         """The main table, with no label that a spreadsheet would run as a formula."""
-        return str(_report().as_csv(self))
+        return str(self._report().as_csv(self))
 
     def to_markdown(self) -> str:
         """A summary for a ticket."""
-        return str(_report().as_markdown(self))
+        return str(self._report().as_markdown(self))
 
     def save_report(self, path: PathLike) -> None:
         """Write the report, one HTML file that works offline."""
-        _report().save_report(self, path)
+        self._report().save_report(self, path)
 
     def plot(self, kind: str | None = None) -> "Figure":
         """A matplotlib figure: the main charts, or the one named by `kind`."""
-        figure: Figure = _report().plot(self, kind)
+        figure: Figure = self._report().plot(self, kind)
         return figure
 
     def __repr__(self) -> str:
-        return str(_report().as_text(self))
+        return str(self._report().as_text(self))
 
     def _repr_html_(self) -> str:
-        return str(_report().as_html(self))
+        return str(self._report().as_html(self))

@@ -19,7 +19,7 @@ def compared_column(condition: Condition) -> Column:
     """The condition's column, as the kind of thing that it is compared with."""
     name, is_ordering = condition.column, condition.operator not in ("=", "!=")
     if as_number(condition.value) is not None:
-        return Column(name, "number")
+        return Column(name, "number", is_compared=True)
     is_time = is_ordering or names.names_time(name) or names.names_moment(name)
     if is_time and re.fullmatch(r"\d{4}-\d\d-\d\d", condition.value):
         return Column(name, "date")

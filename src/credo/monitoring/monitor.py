@@ -105,7 +105,9 @@ def monitor(
     date
         The column of dates, which is needed: when a unit entered, or which day a row is for.
     horizon
-        The most units that a treatment arm will get. Without it or a plan, the test has no end.
+        For a hazard, the events in a treatment arm and the control at which the test ends.
+        Otherwise, the most units that a treatment arm will get. Without it or a plan, the test has
+        no end.
     plan
         Apply this plan's size, rule, priors and split: its JSON file or, in Python, its result.
     min_days

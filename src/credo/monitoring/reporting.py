@@ -44,6 +44,8 @@ def _about_days(schedule: Schedule, export: Export) -> list[str]:
         found.append(f"The boundaries are safe even if units return and their values change.{hint}")
     if schedule.deciding[-1].kind in ("hazard", "rmst"):
         found.append("Times count as days from each unit's date, and each look saw only its past.")
+    if schedule.deciding[-1].kind == "hazard" and schedule.terms.horizon:
+        found.append(f"The horizon counts events, of which {schedule.units[-1]:,.0f} have come.")
     if schedule.last < len(schedule.days) - 1:
         found.append(
             f"The horizon was reached on {schedule.date(int(schedule.last))}. Later days cannot "

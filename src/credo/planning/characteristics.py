@@ -81,7 +81,7 @@ def success_by_effect(design: Design, solved: Solved, n: float, z: float) -> lis
     ]
 
 
-def success_by_drift(design: Design, n: float, z: float) -> list[DriftPoint]:
+def drifted_baselines(design: Design, n: float) -> list[float]:
     """Empty unless a prior on the control borrows from the past."""
     if design.priors.arms is None:
         return []
@@ -92,8 +92,12 @@ def success_by_drift(design: Design, n: float, z: float) -> list[DriftPoint]:
     low = min(centre - reach, design.baseline_mean - se)
     high = max(centre + reach, design.baseline_mean + se)
     low, high = np.clip([low, high], *(0.9 * np.array(outcome.support) + 0.1 * centre))
+    return list(np.linspace(low, high, 21).tolist())
+
+
+def success_by_drift(design: Design, n: float, z: float) -> list[DriftPoint]:
     found = []
-    for baseline in np.linspace(low, high, 21).tolist():
+    for baseline in drifted_baselines(design, n):
         solved = trials(design.at_baseline(baseline), n, z)
         chances = (float(solved.assurance(each)[0]) for each in (design.null, design.effect))
         found.append(DriftPoint(baseline, *chances))

@@ -100,9 +100,13 @@ class ConflictPoint:
 def under_conflict(
     prior: BetaMixture | NormalMixture, variance: float, n: float
 ) -> list[ConflictPoint]:
+    """Empty unless the prior is a robust mixture."""
+    is_robust = 1 < prior.weights.size <= MOST_COMPONENTS + 1 and not prior.points[0].size
+    return borrowing(prior, variance, n) if is_robust else []
+
+
+def borrowing(prior: BetaMixture | NormalMixture, variance: float, n: float) -> list[ConflictPoint]:
     """The widest component is the vague one. What is borrowed is the posterior's worth less n."""
-    if not 1 < prior.weights.size <= MOST_COMPONENTS + 1 or prior.points[0].size:
-        return []
     centre, vague = float(prior.quantile(0.5)), int(np.argmax(prior.component_moments[1]))
     noise = centre * (1 - centre) if isinstance(prior, BetaMixture) else variance
     values = centre + np.linspace(-5, 5, 41) * np.sqrt(prior.spread**2 + noise / n)
@@ -128,5 +132,6 @@ def measured(design: Design) -> dict[str, Measured]:
     variance = float(design.outcome.residual_variance(baseline))
     scale = "difference" if priors.effect.is_flat else priors.scale
     slopes = np.array(scales.slopes(baseline, baseline, scale))
-    found: dict[str, Measured] = {"prior": (priors.effect, float(slopes @ slopes) * variance)}
+    both = 1 + 1 / design.protocol.control_ratio if design.original else float(slopes @ slopes)
+    found: dict[str, Measured] = {"prior": (priors.effect, both * variance)}
     return found | {name: (prior, variance) for name, prior in priors.by_arm.items() if prior.sd}

@@ -11,6 +11,7 @@ from credo.report.document import Document
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from credo.lifecycle.protocol import StatisticalSection
     from credo.planning.result import Plan
     from credo.report.figures import Chart
 
@@ -49,9 +50,14 @@ def as_csv(result: Result) -> str:
 
 
 def save_report(result: Result, path: PathLike) -> None:
-    from credo.report.page import build
+    layout = "protocol" if result.FORMAT == "protocol" else "build"
+    import_module(f"credo.report.page.{layout}").save(result, path)
 
-    build.save(result, path)
+
+def save_markdown(section: "StatisticalSection", path: PathLike) -> None:
+    from credo.report.page import protocol
+
+    protocol.save_markdown(section, path)
 
 
 def plot(result: Result, kind: str | None = None) -> "Figure":

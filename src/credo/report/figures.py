@@ -131,10 +131,18 @@ def label(text: str, width: int = 28) -> str:
 
 def tick_units(axis: Axis, scale: str | None, most: int = 7) -> None:
     """Plain ticks in the user's units: percentages for lifts, rates and points."""
+    even = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
+    if scale == "ratio":  # the axis holds its logarithm
+        axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{np.exp(x):.6g}"))
+        low, high = np.exp(np.clip(axis.get_view_interval(), -50, 50))
+        locator = ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else even
+        ticks = np.asarray(locator.tick_values(low, high))
+        axis.set_major_locator(ticker.FixedLocator(np.log(ticks[ticks > 0]).tolist()))
+        return
     factor = 100 if scale in ("relative", "rate", "points") else 1
     mark = "%" if scale in ("relative", "rate") else ""
     axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x * factor + 0:,.10g}{mark}"))
-    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(even)
 
 
 def _count(value: float, _: object = None) -> str:

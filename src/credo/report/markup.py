@@ -14,7 +14,7 @@ _WASHES = {"good": "#009e7330", "bad": "#d55e0030", "unsure": "#e69f0030"}
 _ROW_STYLES = {"plain": ""} | {k: f' style="background:{wash}"' for k, wash in _WASHES.items()}
 
 
-def _html(text: str) -> str:
+def html_text(text: str) -> str:
     return html.escape(printable(text))
 
 
@@ -24,46 +24,51 @@ def table_html(table: Table) -> str:
     def row(cells: list[str], tag: str, tone: Tone = "plain") -> str:
         sides = ("left" if at < table.labels else "right" for at in range(len(cells)))
         parts = (
-            f'<{tag} style="text-align:{s}">{_html(c)}</{tag}>'
+            f'<{tag} style="text-align:{s}">{html_text(c)}</{tag}>'
             for c, s in zip(cells, sides, strict=True)
         )
         return f"<tr{_ROW_STYLES[tone]}>{''.join(parts)}</tr>"
 
     body = "".join(row(cells, "td", tone) for cells, tone in table.toned_rows)
     return (
-        f"<table><caption>{_html(table.title)}</caption>"
+        f"<table><caption>{html_text(table.title)}</caption>"
         f"<thead>{row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"
     )
 
 
 def as_html(document: Document) -> str:
     """For a notebook; the classes stop its MathJax from reading $5 off$ as a formula."""
-    parts = [f"<p><strong>{_html(document.headline)}</strong></p>"]
-    parts += [f"<p>{_html(sentence)}</p>" for sentence in document.answer]
-    parts += [f"<p><strong>Warning:</strong> {_html(text)}</p>" for text in document.warnings]
+    parts = [f"<p><strong>{html_text(document.headline)}</strong></p>"]
+    parts += [f"<p>{html_text(sentence)}</p>" for sentence in document.answer]
+    parts += [f"<p><strong>Warning:</strong> {html_text(text)}</p>" for text in document.warnings]
     for table in document.tables:
-        parts += [table_html(table), f"<p><small>{_html(table.note)}</small></p>"]
-    items = "".join(f"<li>{_html(text)}</li>" for text in document.assumptions)
+        parts += [table_html(table), f"<p><small>{html_text(table.note)}</small></p>"]
+    items = "".join(f"<li>{html_text(text)}</li>" for text in document.assumptions)
     parts.append(f"<details><summary>Assumptions</summary><ul>{items}</ul></details>")
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     plain = re.sub(
         r"[\\`*\[\]<|$~#&@]|(?<!\w)_+|_+(?!\w)", lambda m: "\\" + "\\".join(m[0]), printable(text)
     )
     return re.sub(r"^([->+])", r"\\\1", plain) if re.match(r"[-+] |>", plain) else plain
 
 
+def table_markdown(table: Table) -> list[str]:
+    """Its title, its rows and its note, as blocks."""
+    table = table.compact()
+    sides = [":--" if at < table.labels else "--:" for at in range(len(table.columns))]
+    header, *rows = ([markdown_text(cell) for cell in row] for row in (table.columns, *table.rows))
+    lines = (f"| {' | '.join(row)} |" for row in (header, sides, *rows))
+    return [f"*{markdown_text(table.title)}*", "\n".join(lines), markdown_text(table.note)]
+
+
 def as_markdown(document: Document) -> str:
-    blocks = [f"**{_markdown(document.headline)}**", *map(_markdown, document.answer)]
-    blocks += [f"> **Warning:** {_markdown(text)}" for text in document.warnings]
-    for table in (table.compact() for table in document.tables):
-        sides = [":--" if at < table.labels else "--:" for at in range(len(table.columns))]
-        header, *rows = ([_markdown(cell) for cell in row] for row in (table.columns, *table.rows))
-        lines = (f"| {' | '.join(row)} |" for row in (header, sides, *rows))
-        blocks += [f"*{_markdown(table.title)}*", "\n".join(lines), _markdown(table.note)]
-    blocks.append("\n".join(f"- {_markdown(text)}" for text in document.assumptions))
+    blocks = [f"**{markdown_text(document.headline)}**", *map(markdown_text, document.answer)]
+    blocks += [f"> **Warning:** {markdown_text(text)}" for text in document.warnings]
+    blocks += [block for table in document.tables for block in table_markdown(table)]
+    blocks.append("\n".join(f"- {markdown_text(text)}" for text in document.assumptions))
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 

@@ -1,6 +1,8 @@
 """Effects, intervals and priors in the user's units."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from credo.core.daily_rule import DailyRule
@@ -20,15 +22,18 @@ SCALE_NAMES = {
     "log_odds": "log odds ratio",
     "smd": "standardised mean difference",
     "points": "difference in percentage points",
+    "ratio": "ratio",
     "rate": "rate",
     None: "units of the estimates",
 }
-_PRIOR_NAMES = {
+RATIO_NAMES = {"hazard": "hazard ratio", "count": "rate ratio"}
+PRIOR_TITLES = {
     "effect": "Design prior on the effect",
     "baseline": "Control's true value",
     "prior": "Analysis prior on the effect",
     "arm_prior": "Analysis prior on a treatment arm",
     "control_prior": "Analysis prior on the control",
+    "against": "What the arm is held against",
     "bias": "Prior on the bias",
     "mean_prior": "Prior on the mean",
     "tau_prior": "Prior on tau",
@@ -38,10 +43,26 @@ _PRIOR_NAMES = {
 }
 
 
+def ratio_text(ratio: float, width: float | None = None) -> str:
+    """To three decimals, or to more if its interval is this narrow."""
+    is_plain = 0.1 <= ratio < 10 and (width is None or width > 0.01)
+    return f"{ratio:.3f}" if is_plain else number(ratio, width if 0.1 <= ratio < 10 else None)
+
+
+def ratio_interval(ratio: Interval) -> str:
+    median, lower, upper = (ratio_text(x, ratio.upper - ratio.lower) for x in astuple(ratio))
+    return f"{median} ({lower} to {upper})"
+
+
 def amount(
     value: float | None, scale: str | None, unit: float | None = None, sign: bool = True
 ) -> str:
-    """A value on a scale. "points" is a difference of rates, in percentage points."""
+    """A value on a scale. "points" is a difference of rates, in percentage points.
+
+    "ratio" shows a log ratio as the ratio.
+    """
+    if value is not None and scale == "ratio":
+        return ratio_text(math.exp(min(value, 99)), unit)
     if value is None or scale not in ("relative", "rate", "points"):
         return number(value, unit, sign)
     text = number(100 * value, unit and 100 * unit, sign and scale != "rate")
@@ -66,7 +87,7 @@ def interval_text(interval: Interval | None, scale: str | None) -> str:
 
 
 def difference_scale(metric: "MetricResult") -> str | None:
-    return "points" if metric.kind == "rate" else None
+    return {"rate": "points", "hazard": "relative", "count": "relative"}.get(metric.kind)
 
 
 def interval_name(level: float) -> str:
@@ -76,10 +97,11 @@ def interval_name(level: float) -> str:
 def prior_lines(priors: Mapping[str, Distribution]) -> list[str]:
     lines = []
     for name, prior in priors.items():
-        plain = prior.scale is None or str(prior) in ("flat", "0")
+        plain = prior.scale is None or str(prior) in ("flat", "0") or "ratio(" in str(prior)
+        plain = plain or (prior.scale == "log_ratio" and "%" in str(prior))
         about_effect = name in ("effect", "prior", "bias") and not plain
         scale = f", as a {SCALE_NAMES[prior.scale]}" if about_effect else ""
-        lines.append(f"{_PRIOR_NAMES[name]}: {prior}{scale}.")
+        lines.append(f"{PRIOR_TITLES[name]}: {prior}{scale}.")
     return lines
 
 

@@ -89,6 +89,10 @@ class Outcome(ABC):
         """What stands in for it in a forecast, given these two as log ratios."""
         return self
 
+    def nuisances(self) -> list[tuple[str, float, "Outcome"]]:
+        """What a plan had to guess, besides a mean: each name and value, and the outcome then."""
+        return []
+
     def residual_variance(self, truth: Values) -> Values:
         return self.unit_variance(truth) * (1 - self.variance_removed)
 

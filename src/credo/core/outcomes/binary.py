@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, gammaln, xlog1py, xlogy
+from scipy.special import betainc, expit, gammaln, logit, xlog1py, xlogy
 
 from credo.core import beliefs, small_samples
 from credo.core.distributions import BetaMixture, NormalMixture
@@ -30,6 +30,10 @@ class Rate(Outcome):
     def with_covariate(self, variance_removed: float) -> Outcome:
         kind = Rate if variance_removed else Binary
         return kind(baseline=self.baseline, variance_removed=variance_removed)
+
+    def nuisances(self) -> list[tuple[str, float, Outcome]]:
+        rates = expit(logit(self.baseline_mean) + np.linspace(-1, 1, 5)).tolist()
+        return [("baseline", rate, self.at_baseline(rate)) for rate in rates]
 
     def as_observed(self, mean: float, variance: float) -> Self:
         return self.at_baseline(float(self.possible(mean, 1e-4)))

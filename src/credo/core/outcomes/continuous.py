@@ -36,6 +36,10 @@ class Continuous(Outcome):
     def unit_variance(self, truth: Values) -> Values:
         return self.sd**2 + 0 * truth
 
+    def nuisances(self) -> list[tuple[str, float, Outcome]]:
+        sds = [factor * self.sd for factor in (0.75, 1.0, 1.25, 1.5)]
+        return [("sd", sd, replace(self, sd=sd)) for sd in sds]
+
     def as_observed(self, mean: float, variance: float) -> Self:
         sd = float(np.sqrt(variance / (1 - self.variance_removed)))
         return replace(self.at_baseline(mean), sd=sd, known_sd=False)

@@ -1,12 +1,13 @@
 """An outcome that counts each patient's events over their own time, compared by the rate ratio."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from credo.core.errors import CredoError, finite, positive
 from credo.core.follow_up import FollowUp
 from credo.core.numerics import Array
+from credo.core.outcomes.base import Outcome
 from credo.core.outcomes.ratio import RatioOutcome
 
 
@@ -36,6 +37,14 @@ class Count(RatioOutcome):
                 "Say how long each patient is observed with `exposure` or, if all are observed "
                 "until the trial ends, with `accrual` and `follow_up`."
             )
+
+    def nuisances(self) -> list[tuple[str, float, Outcome]]:
+        rates = [factor * self.rate for factor in (0.5, 0.75, 1.0, 1.25)]
+        dispersions = [factor * (self.dispersion or 0.5) for factor in (0.5, 1.5, 2.0)]
+        return [
+            *(("rate", rate, replace(self, rate=rate)) for rate in rates),
+            *(("dispersion", k, replace(self, dispersion=k)) for k in dispersions),
+        ]
 
     def _observation(self) -> tuple[Array, Array]:
         return self.follow_up.observation(self.exposure or np.inf)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from credo.core.distributions import BetaMixture, NormalMixture
 from credo.core.errors import CredoError, one_of, subject
 from credo.core.follow_up import FollowUp
 from credo.core.numerics import Array, Values
+from credo.core.outcomes.base import Outcome
 from credo.core.outcomes.ratio import RatioOutcome
 
 TimeUnit = Literal["days", "weeks", "months", "years"]
@@ -96,5 +97,6 @@ class TimeToEvent(RatioOutcome):
         first, days = date.fromisoformat(self.start), round(time * _DAYS[self.time_unit])
         return str(first + timedelta(days)) if days < (date.max - first).days else None
 
-    def with_median(self, median: float) -> Self:
-        return replace(self, median=NormalMixture(1.0, median, 0.0))
+    def nuisances(self) -> list[tuple[str, float, Outcome]]:
+        medians = [factor * self.typical_median for factor in (0.5, 0.75, 1.0, 1.25, 1.5)]
+        return [("median", m, replace(self, median=NormalMixture(1.0, m, 0.0))) for m in medians]

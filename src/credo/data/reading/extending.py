@@ -13,6 +13,7 @@ from credo.data.reading.numerals import decimal_marks, dissect
 from credo.data.reading.records import JSON_START
 from credo.data.reading.request import Request
 from credo.data.reading.scan import Head
+from credo.data.reading.statistical import format_of
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -48,7 +49,9 @@ def extended(
 
     Columns of the request's one layout that the file lacks are added on the right.
     """
-    utf8, encoding = (b"", "") if data.startswith(BINARY) else decoded(source, data)
+    utf8, encoding = (
+        (b"", "") if data.startswith(BINARY) or format_of(data) else decoded(source, data)
+    )
     if not utf8 or JSON_START.match(utf8):
         raise CredoError(f"Rows can be added only to a CSV or TSV file. Save {source} as one.")
     head = best_head(utf8, request)

@@ -25,6 +25,7 @@ from credo.data.reading.grid import Grid
 from credo.data.reading.parquet import PARQUET
 from credo.data.reading.records import JSON_START, read_json
 from credo.data.reading.request import Request
+from credo.data.reading.statistical import format_of, read_statistical
 from credo.data.reading.workbook import filled_sheets, read_workbook
 
 STDIN = "-"
@@ -92,6 +93,8 @@ def _read_bytes(source: str, data: bytes, request: Request) -> Grid:
         return read_polars(source, pl.scan_parquet(data), request)
     if data.startswith(_WORKBOOKS):
         return read_workbook(source, data, request)
+    if format_of(data):
+        return read_statistical(source, data, request)
     utf8, _ = decoded(source, data)
     if not re.search(rb"\S", utf8):
         raise CredoError(f"{source} is empty. Give a table with a header and rows.")

@@ -33,6 +33,7 @@ class Column:
     name: str
     kind: Kind
     required: bool = True
+    is_compared: bool = False  # with a value that the user names, and not taken as it is
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from credo.core.posterior import Posterior
 from credo.core.words import chance
 from credo.report import figures as style
 from credo.report.charts.scorecard import scorecard_chart
+from credo.report.charts.survival import kaplan_meier_charts
 from credo.report.figures import Chart
 from credo.report.phrases import SCALE_NAMES, difference_scale, interval_name
-from credo.report.text.analyze import segments_finding
+from credo.report.text.analyze import segments_finding, segments_scale
 from credo.report.text.scorecard import has_scorecard
 
 _MOST_CURVES = 6
@@ -59,10 +60,12 @@ def _difference(result: Analysis, name: str, metric: MetricResult) -> Chart:
                 )
         axes.axvline(0, color=style.INK, lw=1, label="no change")
         if rule.margin:
-            margin = rule.cut("difference", next(iter(metric.arms.values())).mean)
+            margin = rule.cut(
+                "difference", 1.0 if scale == "relative" else next(iter(metric.arms.values())).mean
+            )
             axes.axvline(margin, color=style.INK, ls=":", lw=1.2, label="margin")
         style.tick_units(axes.xaxis, scale)
-        unit = ", percentage points" if scale else ""
+        unit = ", percentage points" if scale == "points" else ""
         axes.set_xlabel(
             f"Change in {style.label(name)} from {style.label(result.control, 18)}{unit}"
         )
@@ -108,9 +111,7 @@ def _segments(result: Analysis, label: str, segments: Segments) -> Chart:
     known = [(name, each) for name, each in segments.effects.items() if each.mean is not None]
     largest = {name for name, _ in sorted(known, key=lambda item: -item[1].n)[:_MOST_ROWS]}
     shown = {name: each for name, each in known if name in largest}
-    scale = (
-        difference_scale(result.deciding[1]) if segments.scale == "difference" else segments.scale
-    )
+    scale = segments_scale(segments, result.deciding[1])
 
     def draw(axes: Axes) -> None:
         places = style.row_axis(axes, list(shown))
@@ -128,7 +129,7 @@ def _segments(result: Analysis, label: str, segments: Segments) -> Chart:
             label=f"pooled, with its {interval_name(result.level)}",
         )
         style.tick_units(axes.xaxis, scale)
-        unit = "percentage points" if scale == "points" else SCALE_NAMES[segments.scale]
+        unit = "percentage points" if scale == "points" else SCALE_NAMES[scale or segments.scale]
         axes.set_xlabel(f"Effect on {style.label(result.deciding[0])} ({unit})")
         style.legend(axes)
 
@@ -171,6 +172,7 @@ def _allocation(result: Analysis, allocation: Allocation) -> Chart:
 
 def charts(result: Analysis) -> Iterator[Chart]:
     is_brief = has_scorecard(result)  # which stands in for the other metrics' own charts
+    yield from kaplan_meier_charts(result)
     for name, metric in list(result.metrics.items())[:_MOST_CURVES]:
         is_deciding = metric.role == "deciding"
         difference = _difference(result, metric.label or name, metric)

@@ -9,12 +9,17 @@ from credo.core.distributions import BetaMixture
 from credo.core.words import chance, number
 from credo.planning.characteristics import Characteristics
 from credo.planning.effective_sample_size import ConflictPoint, flat_posterior_variance
-from credo.planning.result import CurvePoint, Plan
+from credo.planning.result import Plan
 from credo.planning.value import Value
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.phrases import amount
-from credo.report.text.plan import PRIOR_NAMES, difference_scale, value_finding
+from credo.report.text.plan import PRIOR_NAMES, difference_scale, size_name, value_finding
+
+
+def effect_axis(scale: str | None) -> str:
+    names = {"points": "True difference, percentage points", "ratio": "True ratio, on a log scale"}
+    return names.get(scale or "", "True difference")
 
 
 def _by_effect(plan: Plan, table: Characteristics) -> Chart:
@@ -25,14 +30,15 @@ def _by_effect(plan: Plan, table: Characteristics) -> Chart:
         axes.plot(effects, chances, color=style.BLUE)
         axes.axvline(0, color=style.INK, lw=1)
         style.tick_units(axes.xaxis, scale)
-        axes.set_xlabel("True difference" + (", percentage points" if scale else ""))
+        axes.set_xlabel(effect_axis(scale))
         style.chance_axis(axes)
 
     rising = slice(None, None, plan.rule.sign)
     title = "Success is unlikely at every effect shown"
     if chances.max() > 0.8:
         needed = np.interp(0.8, chances[rising], effects[rising])
-        title = f"Success is 80% likely at a true difference of {amount(needed, scale)}"
+        what = "ratio" if scale == "ratio" else "difference"
+        title = f"Success is 80% likely at a true {what} of {amount(needed, scale)}"
     return Chart("effect", title, "The chance of success against the true effect.", draw)
 
 
@@ -107,7 +113,8 @@ def _value(plan: Plan, value: Value) -> Chart:
     return Chart("value", value_finding(value), "The experiment's net value by its size.", draw)
 
 
-def _stops(point: CurvePoint) -> Chart:
+def _stops(plan: Plan) -> Chart:
+    point = plan.featured
     looks, places = point.looks, np.arange(1, len(point.looks) + 1)
     colours = {"success": style.BLUE, "futility": style.ORANGE, "harm": style.INK}
 
@@ -120,10 +127,11 @@ def _stops(point: CurvePoint) -> Chart:
             below = below + stopped
         shown = slice(len(looks) - 1, None, -1 - len(looks) // 9)
         has_days = all(look.day for look in looks)
-        axes.set_xticks(places[shown], [f"{k.day if has_days else k.n:,}" for k in looks[shown]])
-        axes.set_xlabel(
-            "Day of the look" if has_days else "Units in each treatment arm at the look"
+        axes.set_xticks(
+            places[shown], [f"{k.day if has_days else k.events or k.n:,}" for k in looks[shown]]
         )
+        size = size_name(plan, "units in each treatment arm").capitalize()
+        axes.set_xlabel("Day of the look" if has_days else f"{size} at the look")
         style.chance_axis(axes)
         axes.set_ylabel("Chance of having stopped")
         style.legend(axes)
@@ -135,7 +143,7 @@ def _stops(point: CurvePoint) -> Chart:
 
 def design_charts(plan: Plan) -> Iterator[Chart]:
     if len(plan.featured.looks) > 1:
-        yield _stops(plan.featured)
+        yield _stops(plan)
     if table := plan.characteristics:
         yield _by_effect(plan, table)
         if table.by_drift:

@@ -12,12 +12,18 @@ from credo.planning.result import Plan
 from credo.report import figures as style
 from credo.report.charts.accrual import accrual_chart
 from credo.report.charts.design import design_charts
+from credo.report.charts.trial import trial_charts
 from credo.report.figures import Chart
+from credo.report.text.plan import size_name, trial_of
+
+
+def axis_name(plan: Plan) -> str:
+    return size_name(plan, "units in each treatment arm").capitalize()
 
 
 def assurance_chart(plan: Plan) -> Chart:
-    curve = plan.fine_curve
-    sizes = np.array([point.n for point in curve])
+    curve, name = plan.fine_curve, "events" if plan.featured.events else "n"
+    sizes = np.array([point.size for point in curve])
 
     def draw(axes: Axes) -> None:
         if (band := plan.power_band(sizes)) is not None:
@@ -49,7 +55,7 @@ def assurance_chart(plan: Plan) -> Chart:
                 label="2 Monte Carlo errors",
             )
         axes.plot(
-            [p.n for p in plan.curve],
+            [p.size for p in plan.curve],
             [p.assurance for p in plan.curve],
             "o",
             color=style.BLUE,
@@ -60,26 +66,26 @@ def assurance_chart(plan: Plan) -> Chart:
                 plan.limit, color=style.INK, ls=":", lw=1.2, label=f"limit, {chance(plan.limit)}"
             )
         if plan.prior_ess and sizes[0] <= plan.prior_ess <= sizes[-1]:
-            name = f"prior's worth, n = {number(plan.prior_ess)}"
-            axes.axvline(plan.prior_ess, color=style.GREEN, ls="-.", lw=1.2, label=name)
+            worth = f"prior's worth, {name} = {number(plan.prior_ess)}"
+            axes.axvline(plan.prior_ess, color=style.GREEN, ls="-.", lw=1.2, label=worth)
         if point := plan.at_sample_size:
             axes.plot(
-                point.n,
+                point.size,
                 point.assurance,
                 "D",
                 color=style.INK,
                 ms=7,
-                label=f"target, n = {point.n:,}",
+                label=f"target, {name} = {point.size:,}",
             )
         if plan.protocol is None:
             style.size_axis(axes, sizes[0] / 1.2, sizes[-1] * 1.2, "n")
         else:
-            style.size_axis(axes, sizes[0], sizes[-1])
+            style.size_axis(axes, sizes[0], sizes[-1], axis_name(plan))
         style.chance_axis(axes)
         style.legend(axes)
 
     point = plan.featured
-    size = f"n = {point.n:,}" if plan.protocol is None else f"{point.n:,} units an arm"
+    size = f"n = {point.n:,}" if plan.protocol is None else f"{point.size:,} {size_name(plan)}"
     title = f"The chance of success is {chance(point.assurance)} at {size}"
     title += "" if plan.limit is None else f", and tends to {chance(plan.limit)}"
     return Chart(
@@ -91,6 +97,8 @@ def charts(plan: Plan) -> Iterator[Chart]:
     yield assurance_chart(plan)
     if plan.measured and plan.measured.accrual and "daily_units" not in plan.inputs:
         yield accrual_chart(plan.measured.accrual, plan.measured.daily_new_units, plan.featured)
+    if protocol := trial_of(plan):
+        yield from trial_charts(protocol, plan.featured, plan.boundaries)
     yield from design_charts(plan)
 
 
@@ -110,12 +118,12 @@ def overlay(plans: Mapping[str, Plan] | Sequence[Plan]) -> Chart:
 
     def draw(axes: Axes) -> None:
         for name, plan, colour, dash in zip(names, each, cycle(style.SERIES), cycle(style.DASHES)):
-            sizes, chances = np.array([(p.n, p.assurance) for p in plan.fine_curve]).T
+            sizes, chances = np.array([(p.size, p.assurance) for p in plan.fine_curve]).T
             axes.plot(sizes, chances, dash, color=colour, label=style.label(str(name), 60))
             if plan.limit is not None:
                 axes.axhline(plan.limit, color=colour, ls=":", lw=0.8)
-        every = [point.n for plan in each for point in plan.fine_curve]
-        style.size_axis(axes, min(every), max(every))
+        every = [point.size for plan in each for point in plan.fine_curve]
+        style.size_axis(axes, min(every), max(every), axis_name(each[0]))
         style.chance_axis(axes)
         style.legend(axes, 1 if max(len(str(name)) for name in names) > 28 else 2)
 

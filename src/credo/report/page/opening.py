@@ -32,8 +32,9 @@ def _change(result: Analysis, title: str, name: str) -> Card:
     size, shown = (
         (versus.rel_uplift, "relative") if versus.rel_uplift else (versus.abs_uplift, scale)
     )
+    noise = None if versus.ratio else 4 * versus.abs_uplift.sd
     seen = (
-        amount(metric.arms[k].mean, "rate" if scale else None, 4 * versus.abs_uplift.sd, False)
+        amount(metric.arms[k].mean, "rate" if scale == "points" else None, noise, False)
         for k in (arm, result.control)
     )
     text = (

@@ -1,5 +1,7 @@
 """An analysis in words."""
 
+import re
+
 from credo.analysis.compliance import Effect
 from credo.analysis.result import Analysis, Comparison, MetricResult
 from credo.analysis.segments import Segments
@@ -7,6 +9,7 @@ from credo.core.words import chance, number, p_value_text, plural, threshold_tex
 from credo.data.durations import DAY, duration_text
 from credo.report.document import Document, Table, Tone
 from credo.report.phrases import (
+    RATIO_NAMES,
     SCALE_NAMES,
     amount,
     difference_scale,
@@ -17,6 +20,7 @@ from credo.report.phrases import (
     span,
     success_line,
 )
+from credo.report.text import modelled
 from credo.report.text.flow import flow_table
 from credo.report.text.scorecard import has_scorecard, scorecard, treatments_table
 
@@ -37,6 +41,8 @@ def headline(result: Analysis) -> str:
 def effect_sentence(result: Analysis, name: str) -> str:
     metric = result.metrics[name]
     versus, scale = metric.comparisons[result.best_treatment], difference_scale(metric)
+    if versus.ratio:
+        return modelled.ratio_sentence(result, name, versus)
     change, lift = versus.abs_uplift, versus.rel_uplift
     size = amount(change.median, scale, change.upper - change.lower)
     text = (
@@ -58,6 +64,8 @@ def _losses(result: Analysis) -> str:
         loss_text(loss, versus, scale) for loss in (versus.loss_if_shipped, versus.loss_if_kept)
     )
     bound = amount(versus.max_abs_diff, scale, versus.max_abs_diff, False)
+    if versus.ratio:
+        shipped = shipped.replace("%", "% of the control's rate")
     return (
         f"The expected loss is {shipped} if it ships, and {kept} if {result.control} stays. "
         f"It is 95% sure that the two differ by under {bound}."
@@ -70,7 +78,8 @@ def _answer(result: Analysis) -> list[str]:
     if not risks and result.verdict.decision != "invalid":
         risks = [_losses(result)]
     effect = effect_sentence(result, result.deciding[0])
-    return [result.verdict.reason, effect, *risks, *further_lines(result)]
+    tests = modelled.classical_tests(result.deciding[1].comparisons[result.best_treatment])
+    return [result.verdict.reason, effect, *tests, *risks, *further_lines(result)]
 
 
 def _beliefs(metric: MetricResult) -> str:
@@ -105,9 +114,11 @@ def further_lines(result: Analysis) -> list[str]:
         is_early = look.number < look.of and look.ending in ("futility", "harm")
         action = look.action + f" for {look.ending}" * is_early
         answer.append(f"This is look {look.number} of {look.of}, and the plan says: {action}.")
-    if result.outlook:
+    answer += modelled.interim_sentences(result)
+    if result.outlook and (not result.interim or "more" in result.inputs):
+        more = "events" if metric.kind == "hazard" else "units an arm"
         odds = ", ".join(f"{chance(o.prob_success)} after {o.more:,}" for o in result.outlook)
-        answer.append(f"The chance of success with more units an arm: {odds}.")
+        answer.append(f"The chance of success with more {more}: {odds}.")
     return [*answer, result.history] if result.history else answer
 
 
@@ -118,7 +129,10 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     for label, arm in metric.arms.items():
         raw = amount(arm.mean, value_scale, arm.upper - arm.lower, False) * is_adjusted
         value = arm.mean if arm.adjusted is None else arm.adjusted
-        row = [label, f"{arm.n:,}", raw, estimate(value, arm.lower, arm.upper, value_scale, False)]
+        shown = estimate(value, arm.lower, arm.upper, value_scale, False)
+        row = [label, f"{arm.n:,}" * bool(arm.n), raw, shown]
+        if not arm.n and arm.lower == arm.upper:  # a fixed reference
+            row[3] = amount(value, value_scale, sign=False)
         if versus := metric.comparisons.get(label):
             row += [
                 interval_text(versus.abs_uplift, scale),
@@ -145,11 +159,13 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
     title = f"{metric.label or name} ({'; '.join([*about, interval_name(level) + 's'])})"
     note = "Adjusted values give every arm the same mix of units. The comparisons are of those."
     tables = [Table(title, columns, rows, note=note * is_adjusted)]
+    if metric.kind in RATIO_NAMES:
+        tables, columns[4:6] = [modelled.ratio_table(title, metric)], ["", "change in the rate"]
     shrinkage = [
         [
             label,
             kind,
-            interval_text(each.abs_uplift, scale),
+            interval_text(each.abs_uplift, scale) * bool(columns[4]),
             interval_text(each.rel_uplift, "relative"),
             chance(each.prob_win),
         ]
@@ -206,9 +222,14 @@ def segments_finding(label: str, segments: Segments) -> str:
     )
 
 
+def segments_scale(segments: Segments, metric: MetricResult) -> str | None:
+    if metric.kind in RATIO_NAMES and segments.scale == "log_ratio":
+        return "ratio"
+    return difference_scale(metric) if segments.scale == "difference" else segments.scale
+
+
 def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Table:
-    scale = difference_scale(metric) if segments.scale == "difference" else segments.scale
-    rows = []
+    scale, rows = segments_scale(segments, metric), []
     for name, each in segments.effects.items():
         if each.mean is None or each.lower is None or each.upper is None or each.prob_win is None:
             rows.append([name, f"{each.n:,}", "too few", "", ""])
@@ -217,7 +238,13 @@ def _segments_table(label: str, segments: Segments, metric: MetricResult) -> Tab
         pooled = estimate(each.mean, each.lower, each.upper, scale)
         rows.append([name, f"{each.n:,}", raw, pooled, chance(each.prob_win) * segments.differ])
     own = "raw" if metric.variance_removed is None else "unpooled"
-    columns = [segments.column, "n", f"{own} {SCALE_NAMES[segments.scale]}", "pooled", "P(win)"]
+    columns = [
+        segments.column,
+        "n",
+        f"{own} {SCALE_NAMES['ratio' if scale == 'ratio' else segments.scale]}",
+        "pooled",
+        "P(win)",
+    ]
     advice = "Go by the pooled effects" if segments.differ else "Go by the overall effect"
     return Table(
         segments_finding(label, segments), columns, rows, 1, f"{advice}: {own} ones exaggerate."
@@ -247,6 +274,8 @@ def _how(metric: MetricResult) -> str:
 def _assumptions(result: Analysis) -> list[str]:
     deciding = result.deciding[1]
     success = success_line(result.rule, result.look.relevant if result.look else None)
+    if deciding.kind in RATIO_NAMES:
+        success = re.sub(r"effect ([<>]) 0\)", r"ratio \1 1)", success)
     lines = [f"{success} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
     if not deciding.priors:
         exact = deciding.kind == "rate" and deciding.variance_removed is None
@@ -260,6 +289,7 @@ def _assumptions(result: Analysis) -> list[str]:
     passed = [
         name.replace("_", " ") for name, check in result.checks.items() if check.status == "pass"
     ]
+    lines += modelled.adherence_lines(result)
     return lines + result.notes + [f"Checks passed: {', '.join(passed)}."] * bool(passed)
 
 

@@ -1,32 +1,48 @@
 """A plan in words."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from credo.core.accrual import RANGE
+from credo.core.beliefs import scale_of
 from credo.core.protocol import Protocol
+from credo.core.scales import treatment_of
 from credo.core.words import chance, number, plural, threshold_text
 from credo.data.durations import DAY, duration_text
-from credo.planning.characteristics import Scenario
 from credo.planning.measured import Measurements
 from credo.planning.result import CurvePoint, Plan
 from credo.planning.value import Value
 from credo.report.document import Document, Table
-from credo.report.phrases import amount, daily_lines, interval_name, prior_lines, success_line
+from credo.report.outcomes import wording_of
+from credo.report.phrases import amount, daily_lines, prior_lines, success_line
+from credo.report.text import trial
+from credo.report.text.characteristics import characteristics_table
 
 PRIOR_NAMES = {
     "prior": "The prior on the effect",
     "control_prior": "The control's prior",
     "arm_prior": "Each arm's prior",
+    "against": "The belief about the reference",
 }
 
 
 def difference_scale(plan: Plan) -> str | None:
-    return "points" if plan.outcome == "binary" else None
+    return wording_of(plan.protocol).scale if plan.protocol else None
 
 
-def _size(point: CurvePoint) -> str:
+def trial_of(plan: Plan) -> Protocol | None:
+    """The protocol of a design that only trials have, and which speaks of patients."""
+    return plan.protocol if plan.boundaries else None
+
+
+def size_name(plan: Plan, usual: str = "units an arm") -> str:
+    return wording_of(protocol).size_name if (protocol := trial_of(plan)) else usual
+
+
+def _size(plan: Plan, point: CurvePoint) -> str:
+    if protocol := trial_of(plan):
+        return wording_of(protocol).size(point)
     days = "" if point.days is None else f", {plural(point.days, 'day')}"
     return f"{point.n:,} units a treatment arm ({point.total_units:,} in all{days})"
 
@@ -83,17 +99,21 @@ def _answer(plan: Plan) -> tuple[str, list[str]]:
     )
     if plan.target is None:
         point = plan.featured
-        return f"With {_size(point)} the chance of success is {chance(point.assurance)}.", [ceiling]
+        return f"With {_size(plan, point)} the chance of success is {chance(point.assurance)}.", [
+            ceiling
+        ]
     target = threshold_text(plan.target)
     if plan.at_sample_size is not None:
-        return f"To be {target} sure of success takes {_size(plan.at_sample_size)}.", [ceiling]
+        return f"To be {target} sure of success takes {_size(plan, plan.at_sample_size)}.", [
+            ceiling
+        ]
     if plan.limit is not None and plan.limit >= plan.target:
         return f"No practical size makes success {target} sure.", [ceiling]
     advice = (
         "More units cannot remove a bias: lower the target, or use a design that leaves less of it."
         if "bias" in plan.priors
-        else "More units cannot make an effect that is not there: lower the target, or test a "
-        "bolder change."
+        else f"More {'patients' if trial_of(plan) else 'units'} cannot make an effect that is not "
+        "there: lower the target, or test a bolder change."
     )
     return f"No size keeps the chance of success at {target}.", [f"{ceiling} {advice}"]
 
@@ -108,13 +128,17 @@ def _curve(plan: Plan) -> Table:
     is_daily = plan.protocol and plan.protocol.daily
     rows = [
         [
+            f"{point.events:,}" if point.events else "",
             f"{point.n:,}",
+            number(point.duration) * bool(point.duration),
             "" if point.days is None else f"{point.days:,}",
             _days_range(point),
             amount(point.baseline, "rate" if scale else None, sign=False) * bool(point.baseline),
             number(point.sd) * bool(point.sd),
             f"{point.expected_days:,.1f}" if point.expected_days and is_daily else "",
-            f"{point.expected_n:,.0f}" if len(point.looks) > 1 and not is_daily else "",
+            f"{point.expected_n:,.0f}"
+            if point.looks[1:] and not (is_daily or point.events)
+            else "",
             threshold_text(point.threshold) if solved else "",
             chance(point.assurance),
             chance(point.per_treatment or 0.0) if plan.treatments > 1 else "",
@@ -127,7 +151,9 @@ def _curve(plan: Plan) -> Table:
         for point in plan.curve
     ]
     columns = [
+        "events",
         "n",
+        "duration",
         "days",
         "range",
         "baseline",
@@ -141,10 +167,13 @@ def _curve(plan: Plan) -> Table:
         "false positive",
     ]
     columns += ["power", "detectable", "net value"]
+    says, what = (
+        "declares success" if trial_of(plan) else "says ship",
+        "ratio" if scale == "ratio" else "difference",
+    )
     note = (
-        "Assurance is the chance that the analysis says ship; a true success also has a real "
-        "effect. Power takes the design prior's mean as certain, and is 80% at the detectable "
-        "difference."
+        f"Assurance is the chance that the analysis {says}; a true success also has a real effect. "
+        f"Power takes the design prior's mean as certain, and is 80% at the detectable {what}."
     )
     if plan.relevant or len(plan.featured.looks) > 1 or _is_informed(plan):
         note += " Both are for one classical test, with no prior, bias, looks or second condition."
@@ -153,7 +182,8 @@ def _curve(plan: Plan) -> Table:
             f" The experiment succeeds if any of its {plan.treatments} treatments passes, and only "
             "the best of those ships. Each has its own effect, drawn from the design prior."
         )
-    return Table("Chances by units in each treatment arm", columns, rows, 0, note)
+    title = f"Chances by {size_name(plan, 'units in each treatment arm')}"
+    return Table(title, columns, rows, 0, note)
 
 
 def _may_give_up(plan: Plan) -> bool:
@@ -163,6 +193,8 @@ def _may_give_up(plan: Plan) -> bool:
 def _endings(plan: Plan) -> list[str]:
     point, protocol = plan.featured, plan.protocol
     if not (protocol and point.endings and (protocol.daily or protocol.predictive_futility)):
+        return []
+    if trial_of(plan):  # whose table of looks has them
         return []
     ends = point.endings
     found = (
@@ -197,42 +229,9 @@ def _looks(plan: Plan) -> list[Table]:
 def _characteristics(plan: Plan) -> list[Table]:
     if (table := plan.characteristics) is None:
         return []
-    scale, level = difference_scale(plan), interval_name(table.level)
-    unit = min(each.width for each in table.scenarios) / 10
-
-    def size(value: float | None, sign: bool = False) -> str:
-        return amount(value, scale, unit, sign)
-
-    measures: dict[str, Callable[[Scenario], str]] = {
-        "assurance": lambda s: chance(s.assurance),
-        "success with no real effect": lambda s: chance(s.false_success),
-        "successes that are real": lambda s: "-" if s.real_share is None else chance(s.real_share),
-        "expected n": lambda s: f"{s.expected_n:,.0f}",
-        "estimate's bias": lambda s: size(s.bias, True),
-        "mean squared error": lambda s: number(s.mse),
-        f"{level}'s coverage": lambda s: chance(s.coverage),
-        f"{level}'s width": lambda s: size(s.width),
-        "winners' bias": lambda s: size(s.winners_bias, True),
-        "winners' exaggeration": lambda s: f"{s.exaggeration:.2f}x" if s.exaggeration else "-",
-    }
-    rows = [[name, *map(shown, table.scenarios)] for name, shown in measures.items()]
-    priors = "; ".join(f"{each.name}, {each.effect}" for each in table.scenarios)
-    note = (
-        f"The effect under each: {priors}. The false-positive rate is "
-        f"{chance(table.false_positive_rate)}. Estimates are posterior means of the difference, "
-        f"assessed by {table.scenarios[0].method}."
-    )
-    if plan.protocol and plan.protocol.daily:
-        note += " These intervals are the ordinary ones; those of monitor are wider, and valid."
-    if table.by_drift:
-        worst = max(table.by_drift, key=lambda point: point.false_positive_rate)
-        drifted = amount(worst.baseline, "rate" if scale else None, sign=False)
-        note += (
-            f" If the control drifts to {drifted}, false positives reach "
-            f"{chance(worst.false_positive_rate)}."
-        )
-    columns = ["", *(each.name for each in table.scenarios)]
-    return [Table(f"Operating characteristics at n = {table.n:,}", columns, rows, 1, note)]
+    assert plan.protocol is not None
+    expected = f"expected {size_name(plan, 'n').split()[0]}"
+    return [characteristics_table(table, plan.protocol, expected)]
 
 
 def value_finding(value: Value) -> str:
@@ -291,14 +290,52 @@ def _rules(plan: Plan) -> list[str]:
 def _worth(plan: Plan) -> list[str]:
     return [
         f"{PRIOR_NAMES[key]} is worth {number(worth.size)} "
-        f"units{' an arm' if key == 'prior' else ''} "
+        f"{size_name(plan, 'units an arm' if key == 'prior' else 'units')} "
         f"(by {worth.method}; {number(worth.matched_variance)} by matching variances)."
         for key, worth in plan.worth.items()
         if str(plan.priors[key]) != "flat"
     ]
 
 
+def _of_trial(plan: Plan, protocol: Protocol, document: Document) -> Document:
+    point, words = plan.featured, wording_of(protocol)
+    said = [
+        *trial.timing(protocol, point),
+        *trial.boundary_sentences(protocol, point, plan.boundaries),
+    ]
+    looks = [
+        trial.boundary_table(protocol, point, plan.boundaries),
+        *trial.looks_table(protocol, point),
+    ]
+    priors = {k: v for k, v in plan.priors.items() if k not in ("baseline", "against")}
+    if protocol.priors.is_one_arm:
+        priors = {"effect": priors["effect"], "arm_prior": protocol.priors.by_arm["arm_prior"]}
+        typical = plan.priors["effect"]
+        true = treatment_of(
+            protocol.outcome.baseline_mean, typical.quantile(0.5), scale_of(typical)
+        )
+        said.insert(0, f"The design prior expects a true value of {words.value(float(true))}.")
+    return replace(
+        document,
+        answer=document.answer if document.tone == "unsure" else [*said, *document.answer],
+        tables=[_curve(plan), *(looks if point.looks[1:] else []), *_characteristics(plan)],
+        assumptions=[
+            *trial.rule_sentences(protocol),
+            *words.outcome(),
+            *trial.allocation(protocol),
+            *prior_lines(priors),
+            *_worth(plan),
+            document.assumptions[-1],
+        ],
+    )
+
+
 def describe(plan: Plan) -> Document:
+    document, protocol = _of_experiment(plan), trial_of(plan)
+    return _of_trial(plan, protocol, document) if protocol else document
+
+
+def _of_experiment(plan: Plan) -> Document:
     headline, answer = _answer(plan)
     unreachable = plan.target is not None and plan.sample_size is None
     answer = answer if unreachable else [*_pace(plan), *_endings(plan), *answer]

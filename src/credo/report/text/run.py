@@ -33,7 +33,8 @@ def forecast_lines(run: Run) -> list[str]:
     if run.forecast is None:
         return []
     odds = chance(run.forecast.assurance)
-    return [f"At the {run.forecast.n:,} units an arm that it had, its chance was {odds}."]
+    counted = "events" if run.forecast.events else "units an arm"
+    return [f"At the {run.forecast.size:,} {counted} that it had, its chance was {odds}."]
 
 
 def _stress_lines(result: Stress | None) -> list[str]:

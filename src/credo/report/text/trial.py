@@ -1,0 +1,182 @@
+"""A trial's rule and looks in words, for its plan and for its protocol."""
+
+from collections.abc import Sequence
+
+from credo.core.accrual import RANGE
+from credo.core.protocol import Protocol
+from credo.core.words import chance, plural, threshold_text
+from credo.planning.boundaries import Boundary
+from credo.planning.result import CurvePoint, Look
+from credo.report.document import Table
+from credo.report.outcomes import wording_of
+from credo.report.phrases import amount, ratio_text
+
+_SHAPES = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
+
+
+def rule_sentences(protocol: Protocol) -> list[str]:
+    words, rule, looks = wording_of(protocol), protocol.rule, protocol.looks
+    bar = threshold_text(rule.success.threshold)
+    found = [
+        f"The trial is a success if the posterior probability that {words.claim(rule.success)} "
+        f"exceeds {bar if looks.count == 1 else 'the threshold of a look'}."
+    ]
+    if rule.relevant:
+        found.append(
+            f"The probability that {words.claim(rule.relevant)} must also exceed "
+            f"{threshold_text(rule.relevant.threshold)}."
+        )
+    if looks.spending and looks.count > 1:
+        found.append(
+            "The thresholds follow a Lan-DeMets spending function of the "
+            f"{_SHAPES[looks.spending]} shape, and are solved again for the {words.size_name} that "
+            "a look really has."
+        )
+    if protocol.alpha:
+        found.append(f"The one-sided type I error is held to {100 * protocol.alpha:g}% in all.")
+    if protocol.treatments > 1:
+        found.append(f"It is a success if any of its {protocol.treatments} treatments passes.")
+    return found + _stops(protocol)
+
+
+def _stops(protocol: Protocol) -> list[str]:
+    words, rule, found = wording_of(protocol), protocol.rule, []
+    if rule.futility:
+        found.append(
+            "It stops for futility if the probability that "
+            f"{words.claim(rule.futility.reversed())} is under "
+            f"{threshold_text(1 - rule.futility.threshold)}."
+        )
+    if protocol.predictive_futility:
+        found.append(
+            "It stops for futility if the predictive probability of success at the last look is "
+            f"under {threshold_text(protocol.predictive_futility)}."
+        )
+    if rule.harm:
+        found.append(
+            f"It stops for harm if the probability that {words.claim(rule.harm)} exceeds "
+            f"{threshold_text(rule.harm.threshold)}."
+        )
+    if found and protocol.alpha:
+        found.append(
+            "The type I error holds only if those stops are obeyed."
+            if protocol.binding_futility
+            else "Those stops do not bind: the type I error holds even if the trial goes on."
+        )
+    return found
+
+
+def _bound(protocol: Protocol, value: float | None, is_success: bool) -> str:
+    if value is None:
+        return ""
+    is_above = (protocol.rule.success.sign > 0) == is_success
+    if protocol.outcome.is_discrete:
+        return f"{'at least' if is_above else 'at most'} {value:,.0f}"
+    scale = wording_of(protocol).scale
+    shown = ratio_text(value, abs(value - 1)) if scale == "ratio" else amount(value, scale)
+    return f"{'above' if is_above else 'below'} {shown}"
+
+
+def _bounds(protocol: Protocol, each: Boundary) -> list[str]:
+    """For success, futility and harm. The last look stops whatever it shows."""
+    stops = (each.futility, each.harm) if each.look < protocol.looks.count else (None, None)
+    return [_bound(protocol, each.success, True), *(_bound(protocol, x, False) for x in stops)]
+
+
+def boundary_sentences(
+    protocol: Protocol, point: CurvePoint, found: Sequence[Boundary]
+) -> list[str]:
+    """One for each look, unless the control's own result matters too."""
+    words, sentences = wording_of(protocol), []
+    for each in found if all(each.control is None for each in found) else []:
+        look, is_last = point.looks[each.look - 1], each.look == len(point.looks)
+        if protocol.outcome.is_discrete:
+            start, seen = "", f"{{}} of {'all' if is_last else 'the first'} {look.n:,} respond"
+        else:
+            start = f"At {look.events or look.n:,} {words.size_name}, "
+            seen = f"the observed {words.effect_name} is {{}}"
+        actions = (
+            "declare success" if is_last else "stop for success",
+            "stop for futility",
+            "stop for harm",
+        )
+        pairs = zip(actions, _bounds(protocol, each), strict=True)
+        text = "; ".join(f"{action} if {seen.format(bound)}" for action, bound in pairs if bound)
+        text = start + (text or f"no result can stop the trial at look {each.look}")
+        sentences.append(f"{text[0].upper()}{text[1:]}.")
+    return sentences
+
+
+def boundary_table(protocol: Protocol, point: CurvePoint, found: Sequence[Boundary]) -> Table:
+    words, rows, in_counts = wording_of(protocol), [], protocol.outcome.is_discrete
+    for each in found:
+        look, control = point.looks[each.look - 1], ""
+        if each.control is not None and in_counts:
+            control_n = protocol.sizes(point.n)[0][each.look - 1]
+            control = f"{each.control:,.0f} of {control_n:,.0f}"
+        elif each.control is not None:
+            control = words.value(each.control)
+        size, threshold = f"{look.events or look.n:,}", threshold_text(look.threshold)
+        rows.append([str(each.look), size, threshold, control, *_bounds(protocol, each)])
+    what = "Responses on the treatment" if in_counts else f"The observed {words.effect_name}"
+    columns = ["look", words.size_name, "threshold", "control", "success", "futility", "harm"]
+    note = "The posterior probability decides."
+    if any(each.control is not None for each in found):
+        note += " These are the values that meet it, for three results that the control may have."
+    elif not in_counts:
+        note += " These values meet it if the standard error turns out as planned."
+    return Table(f"{what} at which each look decides", columns, rows, 0, note)
+
+
+def _stop_chances(protocol: Protocol, look: Look) -> list[str]:
+    may_give_up = bool(protocol.rule.futility or protocol.predictive_futility)
+    return [
+        chance(look.success),
+        chance(look.futility) * may_give_up,
+        chance(look.harm) * bool(protocol.rule.harm),
+        "" if look.assurance_after is None else chance(look.assurance_after),
+    ]
+
+
+def looks_table(protocol: Protocol, point: CurvePoint) -> list[Table]:
+    words = wording_of(protocol)
+    rows = [
+        [
+            str(number),
+            f"{look.events:,}" if look.events else "",
+            f"{look.n:,}" * bool(look.time or not look.events),
+            words.when(look),
+            *_stop_chances(protocol, look),
+        ]
+        for number, look in enumerate(point.looks, 1)
+    ]
+    columns = ["look", "events", "patients", f"when ({RANGE:.0%} range)", "success", "futility"]
+    note = (
+        "Patients are those in each treatment arm. The last column is the chance of success for "
+        "someone who knows only that the trial went on past that look."
+    )
+    title = "The chance of stopping at each look, under the design prior"
+    return [Table(title, [*columns, "harm", "if it goes on"], rows, 0, note)] * (len(rows) > 1)
+
+
+def timing(protocol: Protocol, point: CurvePoint) -> list[str]:
+    words, last, found = wording_of(protocol), point.looks[-1], []
+    if last.time:
+        how = "on" if last.time.date else "after"
+        found.append(
+            f"The {'last look' if point.looks[1:] else 'analysis'} is expected {how} "
+            f"{words.when(last)}, where the brackets hold a {RANGE:.0%} range."
+        )
+    if point.looks[1:]:
+        size = point.expected_events or point.expected_n
+        time = f", after {words.time(point.expected_duration)}" * bool(point.expected_duration)
+        found.append(f"On average the trial ends at {size:,.0f} {words.size_name}{time}.")
+    return found
+
+
+def allocation(protocol: Protocol) -> list[str]:
+    if protocol.priors.is_one_arm:
+        return []
+    arms, ratio = plural(protocol.treatments, "treatment"), protocol.control_ratio
+    shares = f"1:{1 / ratio:.3g}" if ratio < 1 else f"{ratio:.3g}:1"
+    return [f"Patients are randomised to the control and {arms}, in the ratio {shares}."]
