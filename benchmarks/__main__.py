@@ -7,6 +7,7 @@ from benchmarks.timing import Row
 
 MODULES = [
     "planning",
+    "trials",
     "draws",
     "rows",
     "logs",

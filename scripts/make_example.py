@@ -1,7 +1,8 @@
 """Simulate the bundled examples.
 
-One is a shop's one-page checkout, tested before in eight markets. The other is a test of two kinds
-of recommendation, as the assignments and the event log that the shop would export.
+One is a shop's one-page checkout, tested before in eight markets. Another is a test of two kinds
+of recommendation, as the assignments and the event log that the shop would export. The third is a
+survival trial, as it stands at two interim looks.
 """
 
 from pathlib import Path
@@ -12,6 +13,7 @@ import polars as pl
 FOLDER = Path(__file__).parent.parent / "src" / "credo" / "example"
 MARKETS = ["Austria", "Belgium", "Denmark", "France", "Italy", "Poland", "Spain", "Sweden"]
 MEAN_LOG_LIFT, TAU, BASELINE, SHOPPERS = 0.05, 0.035, 0.4, 6000
+PATIENTS = 530
 USERS, DAYS_BEFORE, DAYS = 1800, 14, 21
 ARMS = {  # the factors on a visit's chance of a purchase, its clicks and its loading time
     "control": (1.0, 1.0, 1.0),
@@ -101,6 +103,29 @@ def assignments_and_events(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.D
     )
 
 
+def survival_trial(rng: np.random.Generator, events: list[int]) -> list[pl.DataFrame]:
+    """The table at each of these counts of deaths. The true hazard ratio is 0.7."""
+    treated, advanced = rng.permutation(PATIENTS) % 2 == 1, rng.random(PATIENTS) < 0.4
+    entry = np.sort(rng.integers(0, 730, PATIENTS))
+    hazard = np.log(2) / 365 * 0.7**treated * np.where(advanced, 1.4, 0.8)
+    dies, leaves = np.ceil(rng.exponential([1 / hazard, np.full(PATIENTS, 7000)]))
+    patients = pl.DataFrame(
+        {
+            "patient": 1001 + np.arange(PATIENTS),
+            "arm": np.where(treated, "drug", "placebo"),
+            "stage": np.where(advanced, "IV", "III"),
+            "randomised": np.datetime64("2023-03-01") + entry.astype("timedelta64[D]"),
+        }
+    )
+    tables, deaths = [], np.sort((entry + dies)[dies < leaves])
+    for cut_off in deaths[np.array(events) - 1]:
+        days = np.min([dies, leaves, cut_off - entry], axis=0)
+        censored = (days < dies) | (leaves <= dies)
+        table = patients.with_columns(days=days.astype(int), CNSR=censored.astype(int))
+        tables.append(table.filter(entry < cut_off))
+    return tables
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(2026)
     history(generator).write_csv(FOLDER / "markets.csv")
@@ -108,3 +133,5 @@ if __name__ == "__main__":
     assignments, events = assignments_and_events(generator)
     assignments.write_csv(FOLDER / "assignments.csv")
     events.write_csv(FOLDER / "events.csv")
+    for look, table in enumerate(survival_trial(generator, [178, 262]), 1):
+        table.write_csv(FOLDER / f"trial_look_{look}.csv")

@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import credo
+from tests.random_trials import is_trial, run_trial
 from tests.support import sample
 
 
@@ -143,6 +144,60 @@ def random_protocol(seed):
     return draft.options
 
 
+def _follow_up(options, rng):
+    if rng.random() < 0.5:
+        options |= {"dropout": 0.1, "dropout_by": 12}
+    pieces = {"accrual": [6, 18], "accrual_pace": [1, 3]} if rng.random() < 0.4 else {"accrual": 18}
+    options |= pieces | {"follow_up": float(rng.choice([6, 18]))}
+
+
+def _of_a_ratio(options, variance, rng):
+    """`variance` is about that of one arm's log rate or log hazard."""
+    draft = Draft(options | {"scale": "log_ratio"}, 1.0, 1.0, "log_ratio", int(rng.choice([1, -1])))
+    ratio = float(rng.choice([1, 1, 0.5, 2]))
+    draft.options |= {"direction": "higher" if draft.sign > 0 else "lower", "control_ratio": ratio}
+    draft.options["treatments"] = int(rng.choice([1, 1, 1, 2]))
+    draft.se = np.sqrt(variance * (1 + 1 / ratio))
+    _follow_up(draft.options, rng)
+    for feature in (_margins, _design_prior, _looks, _threshold, _spending):
+        feature(draft, rng)
+    if rng.random() < 0.3:
+        draft.options["prior"] = _normal(*(draft.se * rng.uniform([-1, 1], [1, 4])))
+    return draft.options
+
+
+def _time_to_event(rng):
+    n, median = int(rng.choice([80, 240, 900])), rng.choice(["12", "normal(12, 1.5)"])
+    return _of_a_ratio({"median": str(median), "n": n}, 1 / (0.55 * n), rng)
+
+
+def _count(rng):
+    n, k = int(rng.choice([80, 240, 900])), float(rng.choice([0, 0.5, 1.5]))
+    options = {"rate": 0.1, "dispersion": k, "n": n} | [{}, {"exposure": 12}][rng.integers(2)]
+    return _of_a_ratio(options, (1 / 1.4 + k) / n, rng)
+
+
+def _one_arm(rng):
+    n = int(rng.choice([30, 43, 80, 240]))
+    if rng.random() < 0.3:
+        draft = Draft({"against": str(rng.choice(["10", "normal(10, 0.3)"])), "sd": 4.0}, 10.0, 4.0)
+    else:
+        draft = Draft({"against": str(rng.choice(["0.3", "beta(60, 140)"]))}, 0.3, 0.46)
+    draft.sign, draft.se = int(rng.choice([1, -1])), draft.sd / np.sqrt(n)
+    draft.options |= {"n": n, "direction": "higher" if draft.sign > 0 else "lower"}
+    for feature in (_margins, _design_prior, _looks, _threshold, _spending):
+        feature(draft, rng)
+    return draft.options
+
+
+TRIALS = [_time_to_event, _count, _one_arm]
+
+
+def random_trial(seed):
+    """The same for the outcomes that only trials have, each in turn."""
+    return TRIALS[seed % len(TRIALS)](np.random.default_rng([seed, 1]))
+
+
 def _true_means(options, rng):
     """The control's, then each treatment's as the data will show it."""
     control = sample(str(options["baseline"]), 1, rng)
@@ -209,7 +264,8 @@ def run_experiment(options, plan, rng):
 def forecast_and_share(options, runs, seed=0):
     """The plan's assurance, and the share of experiments that ship under that plan once stored."""
     plan, rng = credo.plan(**options).to_dict(), np.random.default_rng(seed)
-    ships = [run_experiment(options, plan, rng).verdict.decision == "ship" for _ in range(runs)]
+    run = run_trial if is_trial(options) else run_experiment
+    ships = [run(options, plan, rng).verdict.decision == "ship" for _ in range(runs)]
     return plan["curve"][0]["assurance"], float(np.mean(ships))
 
 
@@ -219,5 +275,5 @@ def score(assurance, share, runs):
     return stats.norm.ppf(ships.cdf(round(share * runs)) - ships.pmf(round(share * runs)) / 2)
 
 
-def scored(seed, runs):
-    return score(*forecast_and_share(random_protocol(seed), runs, seed), runs)
+def scored(seed, runs, protocol=random_protocol):
+    return score(*forecast_and_share(protocol(seed), runs, seed), runs)

@@ -265,7 +265,10 @@ def analyze(
         stage = saved.applied_to(deciding, priors.of(deciding) if is_restated else None, shares)
         decision, checks = stage.rule, checks | stage.checks
         experiment = replace(experiment, metrics=experiment.metrics | {deciding.name: stage.metric})
-    settled, mass = decision.success, decision.success.level(level)
+    settled, mass = (
+        decision.success,
+        (decision.success if decision.may_succeed else asked).level(level),
+    )
     settings = Settings(decision, priors.of(deciding), in_use, *sampling)
     judge = Judge(settings, priors, guardrails, usual, mass, not stage or stage.is_last_look)
     metrics, checks = judge.fitted(experiment, checks)

@@ -69,6 +69,8 @@ def reason_for(
     if standing.passes:
         unproven = ", ".join(metrics[k].label or k for k in own.guardrails_that_are("unproven"))
         return f"{odds}, but the guardrail {unproven} is not yet shown to hold."
+    if verdict != "reject" and not rule.may_succeed:
+        return f"{odds}. Only the last look can declare success."
     if verdict != "reject":
         return f"{odds}, short of the {needed} needed."
     bar = rule.harm.threshold if rule.harm and standing.is_harmful else rule.rejection

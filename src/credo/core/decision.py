@@ -100,6 +100,8 @@ class DecisionRule:
     futility_bound
         Stop once every treatment is less likely than this to beat the margin. It is what a low
         predictive probability of success comes to at this look.
+    may_succeed
+        False at a look that is only for futility and harm.
     """
 
     success: Rule
@@ -110,6 +112,7 @@ class DecisionRule:
     breach: float = DEFAULT_THRESHOLD
     safety: float = DEFAULT_THRESHOLD
     futility_bound: float = 0.0
+    may_succeed: bool = True
 
     def __post_init__(self) -> None:
         for threshold in (self.rejection, self.breach, self.safety):
@@ -187,7 +190,7 @@ class DecisionRule:
             past,
             short,
             relevant,
-            passes,
+            passes and self.may_succeed,
             not self.relevant or bool(self.relevant.passes(relevant)),
             falls_short,
             is_futile or past < self.futility_bound,

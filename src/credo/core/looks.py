@@ -14,7 +14,7 @@ from credo.core.numerics import Array, Values, solve
 from credo.core.rule import HIGHEST_Z, Rule
 from credo.core.spending import MarkovLooks, Spending, lan_demets
 
-Boundary = Literal["constant", "strict_early", "obrien_fleming", "pocock"]
+Boundary = Literal["constant", "strict_early", "obrien_fleming", "pocock", "final_only"]
 MOST_LOOKS = 60
 _CLOSEST = 0.01  # shares of the information that two planned looks lie apart
 
@@ -68,11 +68,11 @@ class Looks:
     @property
     def first_to_ship(self) -> int:
         """The first look that may ship, counted from 0."""
-        return 0
+        return self.count - 1 if self.boundary == "final_only" else 0
 
     @property
     def spending(self) -> Spending | None:
-        return None if self.boundary in ("constant", "strict_early") else self.boundary
+        return self.boundary if self.boundary in ("obrien_fleming", "pocock") else None
 
     def spent(self, alpha: float) -> Array:
         assert self.spending
@@ -106,6 +106,8 @@ class Looks:
         if self.spending and self.count > 1:
             each = [[*self.spending_z(self.alpha_of(z))[:-1], z] for z in last.ravel().tolist()]
             return np.reshape(each, (*last.shape, self.count))
+        if self.boundary == "final_only":
+            return np.where(self.fractions < 1, HIGHEST_Z, last[..., None])
         shape = self.fractions ** (-0.5 if self.boundary == "strict_early" else 0.0)
         return np.asarray(np.minimum(last[..., None] * shape, HIGHEST_Z))
 

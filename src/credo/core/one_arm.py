@@ -34,7 +34,8 @@ def _chances(priors: Priors, rule: Rule, n: int) -> Array:
 
 def _succeeds(priors: Priors, rule: DecisionRule, n: int) -> Array:
     conditions = filter(None, (rule.success, rule.relevant))
-    return np.asarray(np.all([c.passes(_chances(priors, c.at(0.5), n)) for c in conditions], 0))
+    passes = [each.passes(_chances(priors, each.at(0.5), n)) for each in conditions]
+    return np.asarray(np.all(passes, axis=0) & rule.may_succeed)
 
 
 def _log_ways(n: int) -> Array:

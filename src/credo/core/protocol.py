@@ -171,7 +171,8 @@ class Protocol:
         if self.predictive_futility and look < self.looks.count:
             bound = self.for_forecast()._futility_z(ndtri(success), n)[look - 1]
             rule = replace(rule, futility_bound=float(ndtr(bound)))
-        return replace(rule, safety=float(safety[look - 1]))
+        may_succeed = look > self.looks.first_to_ship
+        return replace(rule, safety=float(safety[look - 1]), may_succeed=may_succeed)
 
     def _futility_z(self, z: Array, n: Values) -> Array:
         if one_arm.is_summed(self.priors, n):

@@ -114,6 +114,7 @@ names_status = _any_word(
 names_length = _any_word(
     r"time days? weeks? months? years? duration tenure lifetime aval futime survtime tte zeit dauer"
 )
+names_other_time_unit = _any_word("(?:second|sec|minute|min|hour|hr|week|wk|month|mo|year|yr)s?")
 names_survival_time = _whole_name(
     r"(?:surv|survival|os|pfs|dfs|rfs|efs|fu|followup|tenure|event)?(?:time|days|weeks|months|years)",
     r"(?:time|days|weeks|months|years)(?:to|until)\w+ aval tte duration tenure lifetime followup",

@@ -8,14 +8,15 @@ from credo.core.writing import PathLike, write_atomically
 from credo.lifecycle.result import Run
 from credo.lifecycle.run import run
 
-_TABLES = ("markets.csv", "checkout.csv")
+_TABLES = ("markets.csv", "checkout.csv", "trial_look_1.csv", "trial_look_2.csv")
 _FILES = ("experiment.toml", *_TABLES, "logs.toml", "metrics.toml", "assignments.csv", "events.csv")
 
 
 def demo(folder: PathLike = "credo-demo") -> Run:
     """Write a simulated example to a folder, run it, and leave its report there.
 
-    The folder also gets a simulated pair of assignments and events, which logs.toml analyses.
+    The folder also gets a simulated pair of assignments and events, which logs.toml analyses,
+    and two looks at a simulated survival trial.
 
     Parameters
     ----------

@@ -138,7 +138,7 @@ def protocol(
     >>> plan = credo.plan(against=0.2, effect=0.2, n=43, looks=[0.3, 1], futility=0.5)
     >>> section = credo.protocol(plan, report="protocol.html")
     >>> [(each.futility, each.success) for each in section.boundaries]
-    [(2.0, 6.0), (8.0, 15.0)]
+    [(2.0, 6.0), (8.0, 14.0)]
     """
     inputs, saved, stored = stated(locals()), read_plan(plan), read_stored(plan, "plan")
     if report is not None:

@@ -1,6 +1,6 @@
 """The decision rule at each look, as the values that would have to be observed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -84,6 +84,7 @@ def _control(design: Design, seen: float) -> float:
 
 def boundaries(design: Design, n: float, z: float) -> list[Boundary]:
     """Where the control's own result matters: as expected, and two standard errors each side."""
-    if rests_on_one_estimate(design):
-        return _of_estimates(design, n, z)
-    return _of_arms(design, n, z, (0.0,) if design.priors.is_one_arm else (-2.0, 0.0, 2.0))
+    shifts = (0.0,) if design.priors.is_one_arm else (-2.0, 0.0, 2.0)
+    is_plain, first = rests_on_one_estimate(design), design.protocol.looks.first_to_ship
+    found = _of_estimates(design, n, z) if is_plain else _of_arms(design, n, z, shifts)
+    return [each if each.look > first else replace(each, success=None) for each in found]

@@ -188,8 +188,9 @@ def plan(
     min_days
         With those daily looks, neither ship nor give up before this many days (7).
     boundary
-        One threshold for all looks (constant), higher ones early, or a Lan-DeMets spending function
-        of either shape. Daily looks have obrien_fleming.
+        One threshold for all looks (constant), higher ones early, a Lan-DeMets spending function of
+        either shape, or early looks that are for futility (final_only). Daily looks have
+        obrien_fleming.
     predictive_futility
         Give up at a look where the chance of ending in success is under this. Daily looks have
         0.02.
@@ -307,7 +308,7 @@ def plan(
     9
     >>> trial = credo.plan(median=12, effect="ratio(0.7)", accrual=24, follow_up=12, target=0.8)
     >>> trial.at_sample_size.events, trial.sample_size
-    (195, 146)
+    (195, 147)
     >>> found = credo.plan("checkout.csv", metric="revenue", effect="10%", n=5000)
     >>> print(f"{found.measured.baseline:.1f} with an sd of {found.measured.sd:.1f}")
     17.1 with an sd of 28.2

@@ -90,6 +90,14 @@ def difference_scale(metric: "MetricResult") -> str | None:
     return {"rate": "points", "hazard": "relative", "count": "relative"}.get(metric.kind)
 
 
+def claim_of(metric: "MetricResult") -> str:
+    """With no margin, a ratio must still pass 1."""
+    is_plain_ratio = metric.kind in RATIO_NAMES and not metric.rule.margin
+    return (
+        f"ratio {'>' if metric.rule.sign > 0 else '<'} 1" if is_plain_ratio else metric.rule.claim
+    )
+
+
 def interval_name(level: float) -> str:
     return f"{threshold_text(level)} interval"
 

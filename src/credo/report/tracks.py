@@ -7,7 +7,7 @@ import numpy as np
 from credo.core import scales
 from credo.core.numerics import Array
 from credo.monitoring.result import Monitoring
-from credo.report.phrases import SCALE_NAMES, difference_scale
+from credo.report.phrases import RATIO_NAMES, SCALE_NAMES, difference_scale
 
 _FIELDS = ("estimate", "lower", "upper", "ship_at", "futile_at", "harm_at")
 
@@ -31,10 +31,11 @@ class Track:
     @property
     def view(self) -> tuple[float, float] | None:
         """The range to show. The first days' intervals are too wide to set it."""
-        later = slice(min(len(self.estimate) // 3, 6), None)
+        days, is_ratio = len(self.estimate), self.scale == "ratio"  # whose first events are few
+        later = slice(days // 3 if is_ratio else min(days // 3, 6), None)
         parts = [
             self.estimate[later],
-            self.ship,
+            self.ship[later] if is_ratio else self.ship,
             self.harm[later],
             self.lower[-1:],
             self.upper[-1:],
@@ -49,6 +50,8 @@ def track_of(result: Monitoring) -> Track:
     name, metric = result.deciding
     values = np.array([[getattr(day, field) for day in result.days] for field in _FIELDS], float)
     controls, scale = np.array([day.control for day in result.days]), str(result.scale)
+    if metric.kind in RATIO_NAMES and scale == "log_ratio":
+        return Track("ratio", RATIO_NAMES[metric.kind], *values)
     if metric.comparisons[result.best_treatment].rel_uplift and controls[-1] > 0:
         with np.errstate(all="ignore"):
             values = scales.convert(

@@ -16,9 +16,9 @@ from credo.core.outcomes.ratio import RatioOutcome
 
 TimeUnit = Literal["days", "weeks", "months", "years"]
 _DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
-# Schoenfeld's variance is kept while it is within these multiples of the Cox model's.
-_LEAST, _MOST = 0.97, 1.1
-_DECISIVE = 0.7  # how far from the margin to the effect the estimates lie that settle a trial
+# Schoenfeld's variance is the convention, and stays while it is this little too low or too high.
+_TOO_LOW, _TOO_HIGH = 0.025, 0.07
+_DECISIVE = 0.9  # of the way from the margin to the effect; it best fits simulated trials
 _USUAL_FOLLOW_UP = 2.0  # medians, where the plan states none
 
 
@@ -73,8 +73,9 @@ class TimeToEvent(RatioOutcome):
     def log_variance(self, effect: float, margin: float, control_ratio: float) -> float:
         """Schoenfeld's (1983), unless unequal arms or a large effect make that far out."""
         schoenfeld = (1 + control_ratio) ** 2 / control_ratio
-        cox = self._cox_variance(effect, margin, control_ratio)
-        return float(np.clip(schoenfeld, _LEAST * cox, _MOST * cox))
+        gap = self._cox_variance(effect, margin, control_ratio) / schoenfeld - 1
+        weight = np.clip(abs(gap) / (_TOO_LOW if gap > 0 else _TOO_HIGH) - 1, 0, 1)
+        return float(schoenfeld * (1 + weight * gap))
 
     def _cox_variance(self, effect: float, margin: float, control_ratio: float) -> float:
         """From who is expected to be at risk when the events come."""

@@ -5,32 +5,35 @@ import numpy as np
 
 from credo.core.errors import CredoError
 from credo.data.daily.spells import Spells
-from credo.data.names import words_of
+from credo.data.names import names_other_time_unit
 from credo.data.queries import fetch, grouped
 from credo.data.summaries import MOST_DATES
 
-_OTHER_UNITS = {
-    "second",
-    "sec",
-    "minute",
-    "min",
-    "hour",
-    "hr",
-    "week",
-    "wk",
-    "month",
-    "mo",
-    "year",
-    "yr",
-}
+_FEWEST_CENSORED = 30
 
 
-def refuse_other_units(spells: Spells) -> None:
-    for metric in (each for each in spells.units.metrics if each.is_censored):
-        if {word.removesuffix("s") for word in words_of(str(metric.value))} & _OTHER_UNITS:
+def _lag_behind_dates(spells: Spells, index: int) -> bool:
+    """Whether the late entrants were cut short, and yet seem followed for too few days."""
+    censored = spells.of_metric(index).filter(nw.col(f"x{index}") == 0)
+    found = fetch(grouped(censored, ["day"], longest=nw.col(f"y{index}").max(), n=nw.len()))
+    days, longest, n = (np.array([row[key] for row in found]) for key in ("day", "longest", "n"))
+    if n.sum() < _FEWEST_CENSORED:
+        return False
+    third = np.ptp(days) / 3
+    early, late = (
+        longest[at].max() for at in (days <= days.min() + third, days >= days.max() - third)
+    )
+    return bool(late < 0.7 * early and late < third / 2)
+
+
+def refuse_other_units(spells: Spells, as_is: bool) -> None:
+    for index, metric in enumerate([] if as_is else spells.units.metrics):
+        is_named = names_other_time_unit(str(metric.value))
+        if metric.is_censored and (is_named or _lag_behind_dates(spells, index)):
             raise CredoError(
                 f"To replay {metric.name!r} by date, its times must be in days since each unit's "
-                f"date, which {str(metric.value)!r} does not seem to be. Add a column in days."
+                f"date, and {str(metric.value)!r} does not seem to be. Add a column in days or, if "
+                "they are days, add `as_is=true`."
             )
 
 

@@ -196,7 +196,7 @@ def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
     series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
     entered = {day_of(date): count for date, count in units.dated.items()}
     start, days = extent.first_day(entered), list(entered)
-    refuse_other_units(spells)
+    refuse_other_units(spells, rows.export.as_is)
     if spells.units.metrics[0].is_censored:  # a day with few new units is then no sign of a gap
         days = days_of_follow_up(spells, day_of(rows.last_day) if rows.last_day else None)
         end = extent.End(days[-1])

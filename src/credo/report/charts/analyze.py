@@ -179,7 +179,8 @@ def charts(result: Analysis) -> Iterator[Chart]:
         yield replace(difference, main=is_deciding or not is_brief)
         if is_deciding and len(result.metrics) > 1:
             yield replace(scorecard_chart(result), main=is_brief)
-        yield _arms(result, metric.label or name, metric)
+        if metric.kind != "hazard":  # whose arms are shown by their curves
+            yield _arms(result, metric.label or name, metric)
     for by_treatment in list(result.segments_by.values())[:_MOST_CURVES]:
         for label, segments in list(by_treatment.items())[:_MOST_CURVES]:
             if segments.tau is not None:

@@ -7,7 +7,7 @@ from credo.core.follow_up import FollowUp
 from credo.core.outcomes import Continuous
 from credo.core.protocol import Protocol
 from credo.core.rule import Rule
-from credo.core.words import number, plural
+from credo.core.words import plural
 from credo.planning.result import CurvePoint, Look
 from credo.report.phrases import amount
 
@@ -43,7 +43,7 @@ class Wording:
         return "The posterior is that of the arms' means, by Student's t or the Bayesian bootstrap."
 
     def time(self, value: float | None) -> str:
-        return "never" if value is None or math.isinf(value) else number(value)
+        return "never" if value is None or math.isinf(value) else f"{float(f'{value:.3g}'):,g}"
 
     def when(self, look: Look) -> str:
         return ""

@@ -27,7 +27,7 @@ class TimeToEventWording(RatioWording):
     def time(self, value: float | None) -> str:
         shown = super().time(value)
         unit = self._outcome.time_unit or "time units"
-        return shown if shown == "never" else f"{shown.removesuffix('.0')} {unit}"
+        return shown if shown == "never" else f"{shown} {unit}"
 
     def when(self, look: Look) -> str:
         if (time := look.time) is None:

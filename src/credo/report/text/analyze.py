@@ -1,7 +1,5 @@
 """An analysis in words."""
 
-import re
-
 from credo.analysis.compliance import Effect
 from credo.analysis.result import Analysis, Comparison, MetricResult
 from credo.analysis.segments import Segments
@@ -12,6 +10,7 @@ from credo.report.phrases import (
     RATIO_NAMES,
     SCALE_NAMES,
     amount,
+    claim_of,
     difference_scale,
     estimate,
     interval_name,
@@ -274,8 +273,7 @@ def _how(metric: MetricResult) -> str:
 def _assumptions(result: Analysis) -> list[str]:
     deciding = result.deciding[1]
     success = success_line(result.rule, result.look.relevant if result.look else None)
-    if deciding.kind in RATIO_NAMES:
-        success = re.sub(r"effect ([<>]) 0\)", r"ratio \1 1)", success)
+    success = success.replace(result.rule.claim, claim_of(deciding), 1)
     lines = [f"{success} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
     if not deciding.priors:
         exact = deciding.kind == "rate" and deciding.variance_removed is None

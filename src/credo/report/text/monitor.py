@@ -8,7 +8,7 @@ from credo.core.mentions import worded
 from credo.core.words import chance, plural, threshold_text
 from credo.monitoring.result import Day, Monitoring
 from credo.report.document import Document, Table
-from credo.report.phrases import amount, daily_lines, interval_name, span
+from credo.report.phrases import amount, claim_of, daily_lines, interval_name, span
 from credo.report.text import analyze
 from credo.report.text.flow import flow_table
 from credo.report.tracks import Track, track_of
@@ -35,7 +35,8 @@ def _standing(result: Monitoring, track: Track, day: Day) -> str:
         return f"{day.arm} has {day.n:,} units, which give no interval for {name} yet"
     size = amount(estimate, track.scale, upper - lower)
     ends = f"{interval_name(result.level)} {span(lower, upper, track.scale)}"
-    return f"{day.arm} has {day.n:,} units, and changes {name} by {size} ({ends})"
+    found = f"a {track.name} of" if track.scale == "ratio" else f"changes {name} by"
+    return f"{day.arm} has {day.n:,} units, and {found} {size} ({ends})"
 
 
 def _ahead(result: Monitoring) -> list[str]:
@@ -171,7 +172,8 @@ def describe(result: Monitoring) -> Document:
     if result.daily_rule is None or result.false_win_rate is None:
         return Document("Continue: there is nothing to look at yet.", [result.verdict.reason])
     analysis, track = analyze.describe(replace(result, flow=None)), track_of(result)
-    rule = [f"Success means being sure enough that {result.rule.claim} on {result.deciding[0]}."]
+    claim = claim_of(result.deciding[1])
+    rule = [f"Success means being sure enough that {claim} on {result.deciding[0]}."]
     rule += daily_lines(result.daily_rule, result.false_win_rate, result.horizon is not None)
     rule.append("Intervals are valid on whichever day the test stops, and so are wider than usual.")
     return replace(

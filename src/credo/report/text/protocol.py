@@ -36,6 +36,11 @@ class Part:
 
 def _summary(section: StatisticalSection) -> list[str]:
     words, found = wording_of(section.protocol), section.performance
+    rates = [
+        each.false_positive_rate for each in (*found.characteristics.by_drift, *found.nuisances)
+    ]
+    worst = max(rates, default=0.0)
+    caveat = f"Where the plan's guesses are wrong, that error can reach {chance(worst)}."
     return [
         f"The trial has {words.size(section.forecast)}, and "
         f"{plural(section.protocol.looks.count, 'look')} at the data.",
@@ -43,6 +48,7 @@ def _summary(section: StatisticalSection) -> list[str]:
         f"{chance(section.forecast.assurance)}. Its power at that prior's median is "
         f"{chance(found.power)}, and its one-sided type I error is "
         f"{100 * found.characteristics.false_positive_rate:.2f}%.",
+        *[caveat] * (worst > 1.1 * found.characteristics.false_positive_rate),
     ]
 
 
@@ -143,6 +149,7 @@ def _nuisance_table(words: Wording, points: list[NuisancePoint]) -> Table:
     ]
     columns = ["if the", "is", "type I error", "power", "assurance", "last look after"]
     note = "The size and the thresholds stay as planned, and every stop is obeyed."
+    note += " An effect cannot take a rate beyond 0% or 100%." * (words.scale == "points")
     return Table("Type I error and power, if the plan's guesses are wrong", columns, rows, 1, note)
 
 

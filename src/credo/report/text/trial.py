@@ -16,10 +16,10 @@ _SHAPES = {"obrien_fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
 def rule_sentences(protocol: Protocol) -> list[str]:
     words, rule, looks = wording_of(protocol), protocol.rule, protocol.looks
-    bar = threshold_text(rule.success.threshold)
+    bar = threshold_text(rule.success.threshold) + " at the last look" * (looks.count > 1)
     found = [
         f"The trial is a success if the posterior probability that {words.claim(rule.success)} "
-        f"exceeds {bar if looks.count == 1 else 'the threshold of a look'}."
+        f"exceeds {bar if looks.first_to_ship == looks.count - 1 else 'the threshold of a look'}."
     ]
     if rule.relevant:
         found.append(
@@ -33,7 +33,9 @@ def rule_sentences(protocol: Protocol) -> list[str]:
             "a look really has."
         )
     if protocol.alpha:
-        found.append(f"The one-sided type I error is held to {100 * protocol.alpha:g}% in all.")
+        depends = protocol.priors.arms or protocol.outcome.is_discrete
+        where = ", if the true value without the treatment is as planned" * bool(depends)
+        found.append(f"The one-sided type I error is held to {100 * protocol.alpha:g}%{where}.")
     if protocol.treatments > 1:
         found.append(f"It is a success if any of its {protocol.treatments} treatments passes.")
     return found + _stops(protocol)
@@ -117,6 +119,7 @@ def boundary_table(protocol: Protocol, point: CurvePoint, found: Sequence[Bounda
         elif each.control is not None:
             control = words.value(each.control)
         size, threshold = f"{look.events or look.n:,}", threshold_text(look.threshold)
+        threshold *= each.look > protocol.looks.first_to_ship
         rows.append([str(each.look), size, threshold, control, *_bounds(protocol, each)])
     what = "Responses on the treatment" if in_counts else f"The observed {words.effect_name}"
     columns = ["look", words.size_name, "threshold", "control", "success", "futility", "harm"]
@@ -128,12 +131,12 @@ def boundary_table(protocol: Protocol, point: CurvePoint, found: Sequence[Bounda
     return Table(f"{what} at which each look decides", columns, rows, 0, note)
 
 
-def _stop_chances(protocol: Protocol, look: Look) -> list[str]:
-    may_give_up = bool(protocol.rule.futility or protocol.predictive_futility)
+def _stop_chances(protocol: Protocol, look: Look, is_early: bool) -> list[str]:
+    may_give_up = is_early and bool(protocol.rule.futility or protocol.predictive_futility)
     return [
         chance(look.success),
         chance(look.futility) * may_give_up,
-        chance(look.harm) * bool(protocol.rule.harm),
+        chance(look.harm) * bool(is_early and protocol.rule.harm),
         "" if look.assurance_after is None else chance(look.assurance_after),
     ]
 
@@ -146,7 +149,7 @@ def looks_table(protocol: Protocol, point: CurvePoint) -> list[Table]:
             f"{look.events:,}" if look.events else "",
             f"{look.n:,}" * bool(look.time or not look.events),
             words.when(look),
-            *_stop_chances(protocol, look),
+            *_stop_chances(protocol, look, number < len(point.looks)),
         ]
         for number, look in enumerate(point.looks, 1)
     ]
