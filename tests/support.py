@@ -61,3 +61,19 @@ def assert_same_result(found, expected):
     leaves = _leaves(expected.to_dict())
     close = {k: pytest.approx(v, 1e-6, 1e-9) if type(v) is float else v for k, v in leaves.items()}
     assert _leaves(found.to_dict()) == close
+
+
+def _spread(n, step):
+    """Evenly from 0 to 1, in no order, and the same under any version of NumPy."""
+    return (np.arange(1, n + 1) * step) % 1
+
+
+def patients(n=150):
+    """A simulated trial at three sites, with tied times and overdispersed counts."""
+    treated, site = np.arange(n) % 5 < 2, np.arange(n) % 3
+    dies = -np.log(_spread(n, 5**0.5)) * 10 * (1 + 0.5 * treated) * (1 + site / 2)
+    leaves, years = 40 * _spread(n, 2**0.5), np.round(0.2 + 2 * _spread(n, 3**0.5), 2)
+    count = np.floor(-np.log(_spread(n, 7**0.5)) * years * (2 - treated) * (1 + site))
+    columns = {"time": np.ceil(np.minimum(dies, leaves)), "event": 1 * (dies < leaves)}
+    columns |= {"site": site, "count": count, "years": years}
+    return pl.DataFrame({"arm": np.where(treated, "treatment", "control"), **columns})

@@ -53,6 +53,12 @@ ANALYSES = {
         "missing": "drop",
         "na": 8,
     },
+    "models": {
+        "metric": ["hazard(views, bought)", "rmst(views, bought, 5)", "rate(views, before)"],
+        "strata": "zone",
+        "by": "day",
+        "as_is": True,
+    },
     "frequencies": {
         "metric": [SPEND, f"p50({SPEND})"],
         "frequency": "views",

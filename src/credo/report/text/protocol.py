@@ -36,10 +36,8 @@ class Part:
 
 def _summary(section: StatisticalSection) -> list[str]:
     words, found = wording_of(section.protocol), section.performance
-    rates = [
-        each.false_positive_rate for each in (*found.characteristics.by_drift, *found.nuisances)
-    ]
-    worst = max(rates, default=0.0)
+    rates = [each.false_positive_rate for each in found.characteristics.by_drift]
+    worst = max([0.0, *rates, *(each.false_positive_rate for each in found.nuisances)])
     caveat = f"Where the plan's guesses are wrong, that error can reach {chance(worst)}."
     return [
         f"The trial has {words.size(section.forecast)}, and "
