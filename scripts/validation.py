@@ -195,7 +195,7 @@ def analyses(folder: Path) -> Iterator[Row]:
         for what, *values in zip(_NAMES, theirs, ours, strict=True):
             yield f"{name.partition('_')[0]}: {what}", "survival", *values
     found = credo.analyze(
-        folder / "cgd_counts.csv", control="placebo", metric="rate(infections, days)"
+        folder / "cgd_counts.csv", control="placebo", metric="rate(infections, days):lower"
     )
     dispersion = found.deciding[1].comparisons[found.best_treatment].dispersion
     yield (

@@ -161,6 +161,8 @@ def _of_a_ratio(options, variance, rng):
     _follow_up(draft.options, rng)
     for feature in (_margins, _design_prior, _looks, _threshold, _spending):
         feature(draft, rng)
+    if "rate" in options and "looks" in draft.options:  # which need a fixed exposure
+        draft.options |= {"exposure": 12, "follow_up": 12.0}
     if rng.random() < 0.3:
         draft.options["prior"] = _normal(*(draft.se * rng.uniform([-1, 1], [1, 4])))
     return draft.options

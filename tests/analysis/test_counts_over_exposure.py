@@ -53,3 +53,8 @@ def test_counts_that_vary_little_are_poisson(treated, added):
 def test_refusals(changes, cause):
     with pytest.raises(credo.CredoError, match=cause):
         fitted(patients().with_columns(**changes))
+
+
+def test_a_count_that_sounds_bad_must_be_given_its_direction():
+    with pytest.raises(credo.CredoError, match=":lower"):
+        credo.analyze(patients().rename({"count": "infections"}), metric="rate(infections, years)")

@@ -45,7 +45,7 @@ def test_medians_numbers_at_risk_and_restricted_means():
     assert medians == [(11, 7, 14), (16, 11, 20)]
     assert [arm.curve.at_risk[:4] for arm in arms] == [[90, 35, 13, 5], [60, 33, 12, 4]]
     expected = 13.616570 - 11.217056, np.hypot(0.81315659, 0.93916478)
-    assert figures(result) == pytest.approx(expected, rel=0.01)
+    assert expected[1] <= result.evidence.se < 1.02 * expected[1]  # as for a mean, it has a floor
     assert result.evidence.estimate == pytest.approx(expected[0], abs=1e-6)
     assert result.verdict.decision == "ship"
 
@@ -144,16 +144,54 @@ def test_a_censored_time_is_no_plain_number(metric):
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("time", "name", "values", "is_censored"),
     [
-        {"time_on_page": pl.col("time")},
-        {"event": pl.when(pl.col("event") == 1).then(pl.lit("click")).otherwise(pl.lit("view"))},
-        {"event": pl.lit(1)},
+        ("OS_MONTHS", "OS_STATUS", ["0:LIVING", "1:DECEASED"], True),
+        ("pfs", "pfs_event", [0, 1], True),
+        ("os_time", "os", [0, 1], True),
+        ("followup_days", "relapse", [False, True], True),
+        ("time", "alive", [1, 0], True),
+        ("tenure", "churned", ["no", "yes"], True),
+        ("days_to_purchase", "purchased", [0, 1], True),
+        ("AVAL", "CNSR", [1, 0], True),
+        ("time_on_page", "event", [0, 1], False),
+        ("time", "event", ["view", "click"], False),
+        ("time", "event", [1, 1], False),
+        ("duration", "converted", [0, 1], False),
+        ("time_to_load", "loaded_from_cache", [0, 1], False),
+        ("time", "premium_status", [0, 1], False),
+        ("watch_time", "content_censored", [0, 1], False),
     ],
 )
-def test_times_that_nothing_censors_are_plain_numbers(changes):
-    metric = "time_on_page" if "time_on_page" in changes else "time"
-    assert analysed(patients().with_columns(**changes), metric).deciding[1].kind == "mean"
+def test_which_columns_mark_censoring(time, name, values, is_censored):
+    marks = pl.col("event").replace_strict([0, 1], values).alias(name)
+    table = patients().select("arm", pl.col("time").alias(time), marks)
+    if is_censored:
+        with pytest.raises(CredoError, match=f"hazard\\({time}, {name}"):
+            analysed(table, time)
+    else:
+        assert analysed(table, time).deciding[1].kind == "mean"
+
+
+def test_an_adam_table_needs_its_endpoint_chosen():
+    one = patients().select("arm", USUBJID=pl.int_range(150), AVAL="time", CNSR=1 - pl.col("event"))
+    table = pl.concat([one.with_columns(PARAMCD=pl.lit(name)) for name in ("OS", "PFS")])
+    table = table.with_columns(CNSR=pl.col("CNSR") * (1 + pl.col("USUBJID") % 2))
+    with pytest.raises(CredoError, match="PARAMCD=OS"):
+        analysed(table, "hazard(AVAL, CNSR=0)")
+    with pytest.raises(CredoError, match="an event is CNSR=0"):
+        analysed(table, "hazard(AVAL, CNSR=1)", where="PARAMCD=OS")
+    found = analysed(table, "hazard(AVAL, CNSR=0)", where="PARAMCD=OS")
+    assert figures(found) == figures(analysed())
+    assert "censored where 'CNSR' is '1', '2'" in " ".join(found.notes)
+
+
+def test_init_offers_the_hazard_and_the_table_has_the_ratio(tmp_path):
+    patients().select("arm", "time", "event").write_csv(tmp_path / "trial.csv")
+    credo.init(tmp_path / "trial.csv", to=tmp_path / "trial.toml")
+    assert HAZARD in (tmp_path / "trial.toml").read_text()
+    row = analysed().rows()[1]
+    assert row["ratio_median"] == pytest.approx(np.exp(-0.36578569)) and row["events"] == 32
 
 
 @pytest.mark.parametrize(
@@ -165,6 +203,9 @@ def test_times_that_nothing_censors_are_plain_numbers(changes):
         ({}, {"metric": "rmst(time, event, 400)"}, "followed beyond"),
         ({}, {"metric": "rmst(time, event)"}, "Write it like"),
         ({"id": pl.int_range(150) // 10 * 5 + pl.int_range(150) % 5}, {"unit": "id"}, "one row"),
+        ({}, {"metric": "count", "guardrail": f"{HAZARD}:lower:1.3"}, r"ratio\(1.3\)"),
+        ({}, {"where": "time>3"}, "biases"),
+        ({}, {"covariate": "years"}, "strata"),
         ({}, {"margin": 1.3}, r"ratio\(0.7\)"),
         ({}, {"prior": "normal(0.7, 0.1)"}, r"ratio\(0.7\)"),
         ({}, {"control_prior": "beta(1, 9)"}, "needs a control arm"),

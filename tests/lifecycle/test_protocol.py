@@ -95,3 +95,13 @@ def test_the_analysis_shows_the_fingerprint_and_what_differs(borrowed):
 def test_a_plan_of_several_sizes_is_refused():
     with pytest.raises(credo.CredoError, match="one size"):
         credo.protocol(credo.plan(**SURVIVAL | {"events": [200, 300]}))
+
+
+def test_the_fingerprint_does_not_depend_on_how_the_plan_was_typed():
+    retyped = SURVIVAL | {
+        "follow_up": 12.0,
+        "effect": "ratio(0.70,0.45,1.08)",
+        "scale": "difference",
+    }
+    first, second = (credo.protocol(credo.plan(**each)) for each in (SURVIVAL, retyped))
+    assert first.fingerprint == second.fingerprint

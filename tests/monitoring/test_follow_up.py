@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import credo
+from tests.support import patients
 
 HAZARD = "hazard(time, event)"
 START = np.datetime64("2024-01-01")
@@ -53,3 +54,17 @@ def test_times_that_are_not_days_are_refused(name):
     table = pl.read_csv("trial_look_2.csv").with_columns((pl.col("days") / 30.4).alias(name))
     with pytest.raises(credo.CredoError, match="must be in days"):
         credo.monitor(table, control="placebo", metric=f"hazard({name}, CNSR=0)", date="randomised")
+
+
+def test_a_count_waits_until_its_exposure_is_over():
+    table = patients(400).with_columns(
+        days=pl.lit(90), day=(START + np.arange(400) // 10).astype(str)
+    )
+    options = {"metric": "rate(count, days):lower", "split": [3, 2]}
+    replay = credo.monitor(table, date="day", **options)
+    assert replay.days[0].day > 90
+    assert replay.days[-1].estimate == pytest.approx(
+        credo.analyze(table, **options).evidence.estimate
+    )
+    with pytest.raises(credo.CredoError, match="cannot decide"):
+        credo.monitor(table, date="day", metric="rmst(time, event, 9)", as_is=True)

@@ -34,7 +34,7 @@ def test_a_mean_against_a_value_is_students_test():
     values = np.random.default_rng(0).normal(11, 3, 12)
     found = credo.analyze({"score": values}, metric="score", against=10)
     test = stats.ttest_1samp(values, 10, alternative="less")
-    assert versus(found, arm="all").prob_win == pytest.approx(test.pvalue)
+    assert versus(found).prob_win == pytest.approx(test.pvalue)
     point = credo.plan(against=10, sd=3, effect=2, n=12).featured
     power = stats.nct.sf(stats.t.ppf(0.95, 11), 11, 2 / 3 * 12**0.5)
     assert point.assurance == pytest.approx(power, abs=3 * point.mc_error)
@@ -103,3 +103,13 @@ def test_stress_starts_from_the_analysis_and_no_history_takes_it(tmp_path):
 def test_refusals(options, cause):
     with pytest.raises(credo.CredoError, match=cause):
         credo.analyze(**{"counts": {"b": (12, 35)}} | options)
+
+
+def test_no_size_removes_the_doubt_about_a_belief():
+    reference, plan = (
+        stats.beta(20, 80),
+        credo.plan(against="beta(20, 80)", effect="normal(0.1, 0.03)", n=10**5),
+    )
+    needed = reference.ppf(0.95)
+    limit = reference.expect(lambda rate: stats.norm.sf(needed - rate, 0.1, 0.03))
+    assert [plan.limit, plan.featured.assurance] == pytest.approx([limit, limit], abs=1e-3)

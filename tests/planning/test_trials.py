@@ -114,6 +114,8 @@ def test_survival_forecasts_hold_in_small_and_uneven_trials(case):
         ({"n": 100, "events": 80}, "Give two"),
         ({"follow_up": None, "n": 100, "target": 0.9}, "at most 200"),
         ({"start": "2027-03-01"}, "time_unit"),
+        ({"events": 150, "prior": "ratio(0.7, 0.62, 0.79)", "alpha": 0.025}, "no threshold"),
+        ({"median": None, "rate": 1, "dispersion": 0, "looks": 2}, "fixed `?exposure"),
         ({"predictive_futility": 0.1}, "looks"),
     ],
 )
@@ -158,6 +160,20 @@ def test_the_boundary_is_solved_for_the_events_that_came(spending_plan):
 def test_a_look_out_of_place_is_refused(spending_plan, count, options, cause):
     with pytest.raises(credo.CredoError, match=cause):
         credo.analyze(with_events(count), plan=spending_plan, **{"metric": HAZARD} | options)
+
+
+def test_a_short_final_look_spends_the_rest_and_is_listed_as_a_difference(spending_plan):
+    options = {"metric": HAZARD, "plan": spending_plan, "look": 3, "earlier_looks": [150, 240]}
+    found = credo.analyze(with_events(290), **options)
+    assert found.rule.threshold == pytest.approx(0.976145, abs=1e-5)  # rpact 4.4.0
+    assert found.look.action == "stop" and "150" in found.adherence.differences[0]
+    with pytest.raises(credo.CredoError, match="no threshold"):
+        credo.analyze(with_events(290), prior="ratio(0.6, 0.54, 0.67)", **options)
+
+
+def test_a_target_passes_over_sizes_at_which_alpha_cannot_be_held():
+    plan = credo.plan(**TRIAL, prior="ratio(0.7, 0.62, 0.79)", alpha=0.025, target=0.5)
+    assert all(point.false_positive_rate < 0.0253 for point in (*plan.curve, plan.featured))
 
 
 def test_conditional_power_follows_the_formula_for_one_look_to_come():

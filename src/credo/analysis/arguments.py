@@ -36,6 +36,8 @@ def experiment(
             raise CredoError(
                 "`counts` stands in for a file and its columns. Give one or the other."
             )
+        if not export.has_control and len(one := several(counts)) == 1 and "/" in str(one[0]):
+            counts = counts if "=" in str(one[0]) else {"treatment": one[0]}
         arms = read_counts(counts, 2 if export.has_control else 1)
         return from_counts(arms, export, stated[0][1] if stated else None)
     if not sources:
@@ -95,6 +97,14 @@ def _outcome_of(metric: MetricSummary) -> Outcome:
     if metric.kind == "rate":
         return Binary() if metric.is_counted else Rate()
     return {"hazard": TimeToEvent(), "count": Count()}.get(metric.kind, Continuous(sd=1.0))
+
+
+def refuse_plain_allowance(metric: MetricSummary, guardrail: Rule) -> None:
+    if metric.is_log_ratio and guardrail.margin and guardrail.scale not in scales.RATIOS:
+        raise CredoError(
+            f"The guardrail {metric.name!r} is a ratio. Write how much worse it may get like "
+            "ratio(1.3) or 30%."
+        )
 
 
 def usual_direction(rule: Rule, told: Direction | None, metric: MetricSummary) -> Direction:

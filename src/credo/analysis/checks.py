@@ -198,7 +198,8 @@ def design_checks(
     """`is_stated` says that the user gave the shares, which then hold even over strata."""
     metrics = list(experiment.metrics.values())
     checks = _split_checks(experiment, shares, is_stated) if shares.size > 1 else {}
-    if experiment.by_stratum:
+    are_pairwise = all(metric.is_log_ratio for metric in metrics) and shares.size > 2
+    if experiment.by_stratum and not are_pairwise:
         checks["strata_overlap"] = _strata_overlap(experiment.by_stratum)
     if experiment.crossed is not None:
         checks["units_in_two_arms"] = _units_in_two_arms(experiment.crossed)

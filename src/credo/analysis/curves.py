@@ -17,8 +17,8 @@ class SurvivalCurve:
     """The share with no event yet, `survival`, from each of the `times` on.
 
     `lower` and `upper` are its pointwise interval, from which `median_lower` and `median_upper`
-    follow. `at_risk` holds the units still followed at each of the round `risk_times`. A curve with
-    over 400 steps is thinned.
+    follow. `at_risk` holds the units still followed at each of the round `risk_times`, and
+    `censored` the times at which some left. Over 400 steps, or such times, are thinned.
     """
 
     times: list[float]
@@ -29,6 +29,7 @@ class SurvivalCurve:
     median_upper: float | None
     risk_times: list[float]
     at_risk: list[int]
+    censored: list[float]
 
 
 def _round_times(last: float) -> Array:
@@ -40,6 +41,7 @@ def _round_times(last: float) -> Array:
 def _curve(curve: KaplanMeier, z: float, risk_times: Array) -> SurvivalCurve:
     steps, band = np.flatnonzero(curve.events), curve.band(z)
     steps = np.union1d(steps[:: 1 + steps.size // _MOST_STEPS], [curve.times.size - 1])
+    left = curve.times[-np.diff(curve.at_risk, append=0) > curve.events]
     survival, lower, upper = ([1.0, *each[steps].tolist()] for each in (curve.survival, *band))
     return SurvivalCurve(
         [0.0, *curve.times[steps].tolist()],
@@ -50,6 +52,7 @@ def _curve(curve: KaplanMeier, z: float, risk_times: Array) -> SurvivalCurve:
         curve.half_way(band[1]),
         risk_times.tolist(),
         [round(each) for each in curve.at_risk_at(risk_times).tolist()],
+        left[:: 1 + left.size // _MOST_STEPS].tolist(),
     )
 
 

@@ -116,7 +116,9 @@ def _fit_by_contrasts(metric: MetricSummary, settings: Settings, points: Array) 
         spreads = [(arm.unusual + 0.5) ** -0.5 for arm in arms.values()]
         method = METHODS[metric.kind]
         if any(each.is_penalised for each in found.values()):
-            method += ", and about half an event added to each arm, since one has none"
+            method += (
+                ", and about half an event added to each arm, without which the ratio has no bound"
+            )
     else:
         intervals = {label: own_interval(metric, label, settings.priors, points) for label in arms}
         spreads = [np.ptp(each) for each in intervals.values()]
@@ -183,6 +185,7 @@ def _arm_interval(
         prior = settings.priors.arms[arm is not arms[0]]
         return arm_posterior(prior, arm.estimate, se).quantile(points)
     found = draws.quantiles(widened(sampled[0], careful, thinness(arm)) + sampled[1], points)
+    found = np.minimum(found, arm.highest) if arm.table and arm.highest else found
     return np.maximum(found, 0) if arm.lowest is not None and arm.lowest >= 0 else found
 
 

@@ -48,6 +48,7 @@ class Judge:
         decision = self.settings.decision
         plain = replace(self.settings, priors=Priors(), scale="difference")
         if name in self.guardrails:
+            arguments.refuse_plain_allowance(summary, self.guardrails[name])
             return "guardrail", replace(
                 plain, decision=decision.for_guardrail(self.guardrails[name])
             )

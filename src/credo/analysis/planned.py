@@ -16,7 +16,7 @@ from credo.core.errors import CredoError, listed
 from credo.core.fingerprints import fingerprint_of
 from credo.core.mentions import mention, worded
 from credo.core.numerics import Array
-from credo.core.outcomes import Continuous, Outcome
+from credo.core.outcomes import Continuous, Count, Outcome
 from credo.core.priors import Priors
 from credo.core.protocol import Protocol
 from credo.core.result import Check
@@ -70,6 +70,20 @@ def _changes(measured: Mapping[str, Any], metric: MetricSummary) -> list[str]:
     if days != (metric.options.window or 0) / DAY:
         changes.append(f"over {duration_text(round(days * DAY))}" if days else "with no window")
     return changes
+
+
+def _other_counts(outcome: Count, metric: MetricSummary) -> str | None:
+    """By events, since the exposures may be in another unit than the plan's."""
+    control, each = next(iter(metric.arms.values())), outcome.rate * outcome.mean_exposure
+    noise = math.sqrt((1 / each + outcome.dispersion) / control.n)
+    if not _differ(
+        control.unusual + 0.5, each * control.n, _LEEWAY * math.exp(_SURPRISING * noise)
+    ):
+        return None
+    return (
+        f"The plan expects {each:.3g} events for each control patient, and the data have "
+        f"{control.unusual / control.n:.3g}. A look should hold only patients who have finished."
+    )
 
 
 def _counted(outcome: Outcome, arm: str = "an arm") -> str:
@@ -181,6 +195,8 @@ class SavedPlan:
                 f"The plan is for a {outcome.kind} outcome, which {metric.name!r} is not, so its "
                 "forecasts may not hold. Check that this is the right plan and metric.",
             )
+        if isinstance(outcome, Count) and (message := _other_counts(outcome, metric)):
+            checks["planned_outcome"] = Check("warn", message)
         if self.measured and (changes := _changes(self.measured, metric)):
             checks["planned_metric"] = Check(
                 "warn",
@@ -229,9 +245,9 @@ class SavedPlan:
         places = ((number, size) for number in numbers for size in self.thresholds)
         number, size = min(places, key=lambda at: abs(math.log(at[1] * fractions[at[0] - 1] / n)))
         is_near = not _differ(n, size * fractions[number - 1], _LEEWAY)
-        may_move = self.number and self.protocol.looks.spending
-        is_interim = number < fractions.size and (is_near or may_move)
-        is_early = self.has_sizes and n < _WELL_SHORT * size and not is_interim
+        may_move = self.number and self.protocol.looks.spending and fractions.size > 1
+        is_a_look = may_move or (number < fractions.size and is_near)
+        is_early = self.has_sizes and n < _WELL_SHORT * size and not is_a_look
         if not (self.number or is_early):
             raise CredoError(f"The plan has {fractions.size} looks. Say which this is with `look`.")
         return number, size, is_early
@@ -262,13 +278,31 @@ class SavedPlan:
             )
         return protocol.as_taken((sizes / final_n).tolist())
 
+    def _timing_checks(self, number: int, n: float, final_n: int) -> dict[str, Check]:
+        looks = self.protocol.looks
+        planned = np.floor(final_n * looks.fractions[:number] + 0.5).astype(int).tolist()
+        is_short = number == looks.count and n < _WELL_SHORT * final_n
+        if not (
+            is_short
+            or any(_differ(*pair, _LEEWAY) for pair in zip(self.earlier, planned, strict=False))
+        ):
+            return {}
+        message = (
+            f"The looks were planned at {listed(planned)} {_counted(self.protocol.outcome)}, and "
+            f"taken at {listed([*(self.earlier or planned[:-1]), round(n)])}. Error rates hold "
+            "only if the results did not decide when to look."
+        )
+        return {"planned_size": Check("warn", message)}
+
     def _about_timing(self, number: int, n: float, old: DecisionRule, new: DecisionRule) -> str:
         planned, solved = (threshold_text(rule.success.threshold) for rule in (old, new))
         note = (
             f"The boundary was solved for the {n:,.0f} {_counted(self.protocol.outcome)} that "
             f"came. Its threshold is {solved}, where {planned} was planned."
         )
-        if number > 1 and not self.earlier:
+        if self.earlier:
+            note += f" The looks before were taken at {listed(self.earlier)}."
+        elif number > 1:
             note += worded(" If the looks before were not as planned, give `earlier_looks`.")
         return note
 
@@ -287,6 +321,7 @@ class SavedPlan:
         checks = self._size_checks(n, planned_n) | self.checks(metric, priors)
         taken = protocol if is_early else self._as_taken(protocol, number, n, final_n)
         if taken is not protocol:
+            checks |= self._timing_checks(number, n, final_n)
             rules = [each.at(number, final_n) for each in (protocol, taken)]
             protocol, notes = taken, [self._about_timing(number, n, *rules)]
         fraction = protocol.looks.fractions[number - 1]

@@ -395,6 +395,10 @@ class Analysis(Result):
                         record[f"{kind}_{key}"] = getattr(getattr(versus, kind, None), key, None)
                 if is_followed:
                     record |= {"events": arm.events, "median_time": arm.median_time}
+                    for key in ("median", "lower", "upper"):
+                        record[f"ratio_{key}"] = getattr(versus and versus.ratio, key, None)
+                        if record[f"ratio_{key}"]:  # its difference is not in the arms' units
+                            record[f"abs_uplift_{key}"] = None
                 record["guardrail"] = (
                     versus.guardrail.status if versus and versus.guardrail else None
                 )

@@ -15,7 +15,7 @@ from credo.core.protocol import Protocol
 from credo.core.result import Check
 from credo.core.rule import Rule
 from credo.data.summaries import MetricSummary
-from credo.forecasting.thresholds import flat_z, solved_z
+from credo.forecasting.thresholds import alpha_out_of_reach, flat_z, holds_alpha, solved_z
 
 _BEYOND_A_PLAN = (
     "where",
@@ -36,7 +36,8 @@ class Look:
 
     If the threshold was solved for the plan's priors, `flat_threshold` is the one that would give
     the same false-positive rate under a flat prior. A test `is_early` if it is well short of its
-    size and at no planned look, and then has no verdict.
+    size and at no planned look, and then has no verdict. A look that is only for futility has
+    `may_succeed` false.
     """
 
     number: int
@@ -49,6 +50,7 @@ class Look:
     ending: Ending | None
     flat_threshold: float | None
     is_early: bool = False
+    may_succeed: bool = True
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Adherence:
 
 def solved_for(protocol: Protocol, final_n: float) -> Protocol:
     n = max(round(final_n), protocol.looks.fewest_units)
+    if not holds_alpha(protocol, n):
+        raise alpha_out_of_reach(protocol, n)
     return protocol.with_threshold(float(ndtr(solved_z(protocol, n))))
 
 
@@ -112,6 +116,7 @@ class Stage:
             ending,
             self._flat_threshold,
             bool(self.too_early),
+            rule.may_succeed,
         )
 
     @property

@@ -29,6 +29,15 @@ def fingerprints(options: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 def fingerprint_of(record: object) -> str:
     """Of plain data. Numbers count to nine digits, since machines differ in their last ones."""
-    rounded = json.loads(json.dumps(record), parse_float=lambda text: float(f"{float(text):.9g}"))
+
+    def number(text: str) -> float:
+        return float(f"{float(text):.9g}") + 0.0
+
+    def untitled(fields: dict[str, Any]) -> dict[str, Any]:
+        """A belief counts by its components, and not by how it was typed."""
+        return {key: value for key, value in fields.items() if key != "text"}
+
+    text = json.dumps(record)
+    rounded = json.loads(text, parse_float=number, parse_int=number, object_hook=untitled)
     digest = hashlib.sha256(json.dumps(rounded, sort_keys=True).encode()).hexdigest()
     return "-".join(digest[at : at + 4] for at in range(0, 16, 4))

@@ -12,12 +12,12 @@ from credo.data.combining import combined
 from credo.data.export import Export
 from credo.data.filters import nobody_left, rows_that_may_count
 from credo.data.logs.units import units_from_log
-from credo.data.modelled_values import refuse_unfit_cells
+from credo.data.modelled_values import checked_models
 from credo.data.queries import FREQUENCY, fetch, grouped, suited_to
 from credo.data.reading import Dialect
 from credo.data.recognition.units import recognise_units
 from credo.data.rows import Rows, read_rows
-from credo.data.sources import EVERYONE
+from credo.data.sources import everyone
 from credo.data.storing import temporary_tables
 from credo.data.summaries import MOST_ARMS, Experiment
 from credo.data.summarising import summarise_units
@@ -65,7 +65,7 @@ def arms_of(rows: Rows) -> list[str]:
     if rows.where and not labels:
         raise nobody_left(rows)
     if export.arm is None:
-        return [EVERYONE]
+        return [everyone(export)]
     if None in labels and len(labels) <= MOST_ARMS:
         checked_ranges(rows, frame, metrics=False)
     named = sorted((label for label in labels if label is not None), key=natural_key)
@@ -84,7 +84,7 @@ def uncapped_units(rows: Rows, arms: list[str]) -> Units:
         )
     frame = with_metric_values(rows)
     ranges = checked_ranges(rows, rows_that_may_count(rows, frame))
-    refuse_unfit_cells(rows, rows_that_may_count(rows, frame))
+    notes = checked_models(rows, rows_that_may_count(rows, frame))
     if not export.as_is:
         recognise_units(rows, arms, ranges)
     frame = with_blanks_filled(rows, frame)
@@ -93,4 +93,4 @@ def uncapped_units(rows: Rows, arms: list[str]) -> Units:
     if export.frequency:
         frame = frame.filter(nw.col(FREQUENCY) > 0)
     units = combined(rows, frame) if export.unit else Units(frame, rows.metrics)
-    return selected(rows, units, arms)
+    return selected(rows, replace(units, notes=(*units.notes, *notes)), arms)

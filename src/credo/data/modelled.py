@@ -79,7 +79,9 @@ def _restricted_mean(metric: Metric, label: str, cells: Cells, weights: Array) -
     (mean, variance), n = curve.restricted_mean(horizon), round(kept.units.sum())
     events = float(kept.units @ (kept.events * (kept.times < horizon)))
     observed = whole.curve.restricted_mean(horizon)[0]
-    return ArmSummary(n, observed, mean, variance * n, events, lowest=0.0, table=whole)
+    return ArmSummary(
+        n, observed, mean, variance * n, events, lowest=0.0, highest=horizon, table=whole
+    )
 
 
 def summary_of(metric: Metric, arms: Mapping[str, Cells]) -> MetricSummary:

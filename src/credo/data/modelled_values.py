@@ -5,8 +5,10 @@ import narwhals.stable.v2 as nw
 from credo.core.errors import CredoError, listed
 from credo.data import names
 from credo.data.export import column_key
-from credo.data.metrics import Metric, Term
+from credo.data.layouts import condition_key
+from credo.data.metrics import Metric, Term, columns_of
 from credo.data.queries import Frame, count_where, fetch, grouped, is_whole
+from credo.data.reading import fold
 from credo.data.recognition.codes import ask_which_event
 from credo.data.rows import Rows
 from credo.data.values import Fault, refuse_fault
@@ -46,19 +48,75 @@ def _refuse_unclear_event(frame: Frame, metric: Metric) -> None:
             f"{name!r} has too many values to say whether the event happened. In {metric.name!r}, "
             "the time comes first and then the event."
         )
+    if fold(name) == "cnsr":
+        raise ask_which_event(metric, ["0"], "In ADaM, CNSR is 0 for an event.")
     if not set(codes) <= {"0", "1"}:
         raise ask_which_event(metric, codes, f"{name!r} holds the codes {listed(codes)}.")
     if names.names_censoring(name) or names.names_survivor(name):
-        cause = f"By its name, a 1 in {name!r} may mean that there was no event, as in ADaM's CNSR."
+        cause = f"By its name, a 1 in {name!r} may mean that there was no event."
         raise ask_which_event(metric, ["0", "1"], cause)
 
 
-def refuse_unfit_cells(rows: Rows, frame: Frame) -> None:
-    for metric in (each for each in rows.metrics if each.model):
-        if metric.is_censored and metric.companion and metric.companion.column:
+def _refuse_unclear_direction(rows: Rows, metric: Metric) -> None:
+    """Of the deciding count, if its name speaks against the default."""
+    is_open = metric == rows.asked[0] and not (metric.direction or rows.export.direction)
+    if is_open and names.direction_of(str(metric.value)) == "lower":
+        raise CredoError(
+            f"Say whether fewer {metric.value} are better: add :lower or :higher to "
+            f"{metric.name!r}."
+        )
+
+
+def _refuse_splits_by_outcome(rows: Rows, metric: Metric) -> None:
+    own = columns_of(metric.terms if metric.is_censored else [metric.value])
+    used = [*(each.column for each in rows.where), *rows.export.strata, *rows.export.by]
+    for name in (name for name in used if fold(name) in map(fold, own)):
+        raise CredoError(
+            f"{name!r} is part of {metric.name!r}, so to filter or split by it biases the result. "
+            "If that is meant, as in a landmark analysis, add `as_is=true`."
+        )
+
+
+def _about_codes(rows: Rows, frame: Frame, index: int, metric: Metric) -> list[str]:
+    """Which values a condition leaves censored, since one of them may be a misspelt event."""
+    if not (metric.is_censored and metric.companion and len(metric.companion.conditions) == 1):
+        return []
+    (condition,) = metric.companion.conditions
+    key, censored = condition_key(condition), frame.filter(nw.col(f"x{index}") == 0)
+    found = [row[key] for row in fetch(grouped(censored, [key], n=nw.len()).head(_MOST_CODES))]
+    if fold(condition.column) == "cnsr" and 0 in found and not rows.export.as_is:
+        raise CredoError(
+            f"In ADaM an event is CNSR=0, and {metric.name!r} takes that for censored. Write "
+            "CNSR=0 or, for the time until censoring, add `as_is=true`."
+        )
+    values = sorted(f"{v:g}" if isinstance(v, float) else v for v in found if v is not None)
+    note = f"A time counts as censored where {condition.column!r} is {listed(values)}."
+    return [note] * (1 < len(values) < _MOST_CODES)
+
+
+def checked_models(rows: Rows, frame: Frame) -> list[str]:
+    """Refuses what no model can be fitted to, and gives notes on how the rest is read."""
+    notes, export = [], rows.export
+    if (
+        rows.asked
+        and all(each.model for each in rows.asked)
+        and (export.covariates or export.categories)
+    ):
+        raise CredoError(
+            f"{rows.asked[0].name!r} cannot be adjusted for a `covariate` or a `category`. Give "
+            "the column as `strata`, in a few groups."
+        )
+    for index, metric in ((i, each) for i, each in enumerate(rows.metrics) if each.model):
+        if not metric.is_censored:
+            _refuse_unclear_direction(rows, metric)
+        elif metric.companion and metric.companion.column:
             _refuse_unclear_event(frame, metric)
+        if not export.as_is:
+            _refuse_splits_by_outcome(rows, metric)
+        notes += _about_codes(rows, frame, index, metric)
         faults = _faults(rows, metric)
         counts = {f"fault{at}": count_where(fault.test) for at, fault in enumerate(faults)}
         for fault, count in zip(faults, fetch(frame.select(**counts))[0].values(), strict=True):
             if count:
                 refuse_fault(rows, frame, fault, count)
+    return list(dict.fromkeys(notes))

@@ -101,23 +101,31 @@ names_goal = _any_word(
 _names_loss = _any_word(
     r"latency ms errors? crash\w* churn\w* cancel\w* refund\w* bounce\w* unsubscribe\w* pain",
     r"deaths? died mortality infections? relapse\w* fail\w* complaints? abandon\w* lost",
+    "exacerbations? seizures?",
 )
 _is_neutral = _any_word(
     r"\d+ d day total sum n num count is has any rate avg mean per user amount score page load",
     "usd eur gbp net gross",
 )
-names_censoring = _any_word(r"cnsr cens censor\w* zensiert censur\w*")
+_ENDPOINT = "(?:os|pfs|dfs|rfs|efs|dss|ttp|tte|surv|survival|overallsurvival|fu|followup|event)"
+_LENGTH = "(?:time|days|weeks|months|years|duration)"
+_FATE = "(?:event|death|dead|died|deceased|alive|relapsed?|recurrence|progressed|churn(?:ed)?)"
+_GOAL = r"(?:conver(?:ted|sion)|purchased?|cancel\w*|fail(?:ed|ure))"
+_CENSORED = "(?:cnsr|cens|censor(?:ed|ing)?|zensiert|censure)"
+names_censoring = _whole_name(f"(?:is|was|right|{_ENDPOINT}|{_LENGTH})?{_CENSORED}(?:flag|status)?")
+names_reached = _whole_name(f"(?:is|has)?{_GOAL}")
+names_wait = _whole_name(f"{_LENGTH}(?:to|until)(?:first)?(?:{_FATE}|{_GOAL}|progression)")
 names_survivor = _any_word(r"alive living surviv(?:ed|or) retained active still free lebt")
-names_status = _any_word(
-    r"event evt status fustat dead death died deceased churn(?:ed)? observed ereignis evenement"
+names_status = _whole_name(
+    rf"(?:is|has|vital|{_ENDPOINT})?(?:status|evt|fustat|outcome|delta|{_FATE})(?:flag|observed)?",
+    f"{_ENDPOINT} observed progression ereignis evenement",
 )
 names_length = _any_word(
-    r"time days? weeks? months? years? duration tenure lifetime aval futime survtime tte zeit dauer"
+    f"{_LENGTH} day week month year tenure lifetime aval futime tte zeit dauer"
 )
 names_other_time_unit = _any_word("(?:second|sec|minute|min|hour|hr|week|wk|month|mo|year|yr)s?")
 names_survival_time = _whole_name(
-    r"(?:surv|survival|os|pfs|dfs|rfs|efs|fu|followup|tenure|event)?(?:time|days|weeks|months|years)",
-    r"(?:time|days|weeks|months|years)(?:to|until)\w+ aval tte duration tenure lifetime followup",
+    f"(?:{_ENDPOINT}|tenure)?{_LENGTH} {_ENDPOINT} aval tenure lifetime"
 )
 _names_result = _any_word("outcome result status response ergebnis resultat resultado")
 names_failures = _any_word(r"no non not without un\w+ed fail\w* lost nicht kein\w* sin")

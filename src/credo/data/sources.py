@@ -14,7 +14,10 @@ from credo.data.reading.databases import opened
 from credo.data.reading.files import sheets_of
 from credo.data.reading.named import Named, named_sources
 
-EVERYONE = "all"  # the one arm of rows from before an experiment
+
+def everyone(export: Export) -> str:
+    """The label of rows that name no arm: those of one arm, or from before an experiment."""
+    return "all" if export.has_control else "treatment"
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def open_sources(
     if export.arm_from_name:
         tables = named_sources(tables)
     elif export.arm is None:
-        tables = [Named(EVERYONE, table) for table in tables]
+        tables = [Named(everyone(export), table) for table in tables]
     main, log = Sources(tables, dialect), export.events
     if log is None or not (log.sources or log.table):
         return main, None if log is None else main

@@ -29,6 +29,7 @@ from credo.data.summaries import (
     MOST_DATES,
     MOST_SEGMENTS,
     MOST_STRATA,
+    ArmSummary,
     Experiment,
     MetricSummary,
     Segmentation,
@@ -138,7 +139,10 @@ def _unadjusted(summaries: Sequence[MetricSummary]) -> list[str]:
         if summary.kind in get_args(Model):
             if asked.covariate or asked.category or asked.before or asked.cap:
                 notes.append(
-                    worded(f"{summary.name!r} is not capped or adjusted, other than by `strata`.")
+                    worded(
+                        f"{summary.name!r} takes no `cap`, `covariate` or `category`, and was left "
+                        "as it is."
+                    )
                 )
         elif summary.variance_removed is None and (
             asked.covariate or asked.category or asked.before
@@ -158,7 +162,7 @@ def _unmeasured(
     for i, summary in enumerate(summaries):
         absent = sum(group.units - group.metrics[i].n for group in groups.values())
         absent -= immature.get(i, 0)
-        if absent > sum(summary.empty.values()):
+        if summary.kind != "count" and absent > sum(summary.empty.values()):
             notes.append(
                 f"{summary.name!r} leaves out {plural(absent, 'unit')} with no value. If the "
                 "treatment changes who has one, the comparison is biased."
@@ -246,7 +250,10 @@ def _modelled_segments(frame: Frame, metric: Metric, counts: Breakdown) -> dict[
     cells, segments = cells_of(frame, 0, metric, list(keys.values())), {}
     for name in counts.overall:
         arms = {arm: cells[key] for arm in counts.arms if (key := keys[name, arm]) in cells}
-        segments[name] = MetricSummary(metric.name, metric.model or "mean", {})
+        unknown = {
+            k: ArmSummary(0, 0, 0, 0, 0, counted=round(c.units.sum())) for k, c in arms.items()
+        }
+        segments[name] = MetricSummary(metric.name, metric.model or "mean", unknown)
         with suppress(CredoError):  # a segment may not be followed up to a horizon
             segments[name] = summary_of(metric, arms) if arms else segments[name]
     return segments

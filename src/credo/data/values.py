@@ -105,7 +105,8 @@ def empty_cell_fault(index: int, metric: Metric) -> Fault:
 
 def refuse_fault(rows: Rows, frame: Frame, fault: Fault, count: float) -> NoReturn:
     (first,) = fetch(frame.filter(fault.test).select(*dict.fromkeys(fault.keys)).head(1))
-    key = next((key for key in fault.keys if first[key] is None), fault.keys[0])
+    labels = [key for key in fault.keys if key.startswith("label")]  # which may hold a mark
+    key = next((key for key in fault.keys if first[key] is None), (labels or fault.keys)[0])
     remedy = fault.remedy.replace("{cells}", plural(int(count), "empty cell"))
     raise CredoError(
         f"{first_cell(frame, fault.test, key, rows.layout[key].name)} "

@@ -66,6 +66,8 @@ class ArmTrial(Trials):
 
     def endings(self, baseline: float, truths: Array) -> Array:
         """The chances of success, harm and futility, by the treatment's truth and by look."""
+        if self.design.priors.is_one_arm:  # whose endings depend on its own truth alone
+            baseline = self.design.baseline_mean
         if len(self.sizes) > 1:
             return self._lattice(baseline).endings(truths)
         (_, weights, edges), n = self._control(baseline), self.sizes[0][1]

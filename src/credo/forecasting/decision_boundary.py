@@ -34,6 +34,9 @@ class DecisionBoundary:
         low, high = design.outcome.likely_totals(sizes[0], baselines.min(), baselines.max())
         widths = (high - low) / self._spread(np.array([(low + high) / 2]))[0] * sizes[1] / sizes[0]
         self.knots = self._tidy(np.linspace(low, high, int(np.clip(widths, 9, 65))))
+        if design.priors.is_one_arm:  # then the boundary is the same at every control total
+            low = high = float(design.outcome.whole(sizes[0] * design.baseline_mean))
+            self.knots = np.array([low])
         noise = self._spread(self.knots).min()
         share = 5e-3 if design.priors.are_on_effect else 3e-4  # quadrature is no smoother
         self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else share * noise

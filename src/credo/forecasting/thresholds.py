@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from credo.core.decision import DecisionRule
+from credo.core.errors import CredoError
 from credo.core.looks import Looks
 from credo.core.numerics import Array, Values, probit, solve
 from credo.core.outcomes import Continuous
@@ -70,6 +71,24 @@ def solved_z(protocol: Protocol, n: float) -> float:
     method = trials if simulates else computed
     is_jagged = simulates or protocol.outcome.is_discrete
     return _lowest_z(design, lambda z: method(design, sizes, z), alpha, guess, is_jagged)
+
+
+def holds_alpha(protocol: Protocol, n: float) -> bool:
+    """A prior may be so sure of success that not even the highest threshold holds it back."""
+    if not protocol.threshold_depends_on_size or solved_z(protocol, n) < HIGHEST_Z - 1e-6:
+        return True
+    design = Design.under_null(protocol)
+    return bool(
+        trials(design, n, HIGHEST_Z).assurance(design.null)[0] <= 1.01 * (protocol.alpha or 1)
+    )
+
+
+def alpha_out_of_reach(protocol: Protocol, n: float) -> CredoError:
+    return CredoError(
+        f"At {protocol.outcome.size_name} = {n:,.0f}, the priors are so sure of success that no "
+        f"threshold holds false positives to {protocol.alpha:g}. Widen the priors, make the "
+        "experiment larger, or plan with `threshold` in place of `alpha` and accept a higher rate."
+    )
 
 
 def rule_over_looks(asked: Rule, scale: Scale, treatments: int, looks: Looks) -> DecisionRule:

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from credo.core.beliefs import on_scale, point, scale_of
 from credo.core.distributions import NormalMixture
-from credo.core.looks import Looks
 from credo.core.numerics import Array, Values
 from credo.core.outcomes import Continuous
 from credo.core.priors import Priors
+from credo.core.scales import effect_of, treatment_of
 from credo.forecasting.arm_trials import ArmTrial
 from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_looks import EstimateLooks
@@ -156,11 +157,28 @@ def _endless(design: Design) -> Design:
     return Design(replace(design.protocol, outcome=outcome, priors=priors, rule=rule), effect)
 
 
+def _limit_against_a_belief(design: Design, z: float) -> float:
+    """The arm's own value is then known, and must pass a quantile of the belief."""
+    reference, sign, (baselines, weights) = (
+        design.priors.by_arm["against"],
+        design.rule.sign,
+        design.baselines,
+    )
+    needed = sign * max(
+        sign
+        * treatment_of(
+            reference.quantile(ndtr(sign * bar.z)), bar.rule.margin, bar.rule.margin_scale
+        )
+        for bar in design.protocol.rule.success_bars(z)
+    )
+    effects = effect_of(baselines, design.outcome.possible(needed, 1e-12), scale_of(design.effect))
+    return float(weights @ design.effect.prob_beyond(effects, sign))
+
+
 def limit(design: Design, z: float) -> float:
     """Assurance as n grows without end, when the data show effect + bias exactly."""
-    if design.priors.is_one_arm:  # no data remove the doubt about the reference
-        plain = replace(design.protocol, looks=Looks(), predictive_futility=0.0)
-        return float(trials(Design(plain, design.effect), 1e10, z).assurance(design.effect)[0])
+    if design.priors.is_one_arm and design.priors.by_arm["against"].sd:
+        return _limit_against_a_belief(design, z)
     cases, weights = cases_of(design)
     endless = [_endless(case) for case in cases]
     return float(weights @ [trials(case, 1, z).assurance(case.effect)[0] for case in endless])

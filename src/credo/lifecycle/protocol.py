@@ -11,10 +11,11 @@ from credo.analysis.saved_plan import read_plan
 from credo.analysis.stage import solved_for
 from credo.core.beliefs import Belief, name_and_belief, named_beliefs
 from credo.core.distributions import Distribution
-from credo.core.errors import CredoError, listed, one_of, several
+from credo.core.errors import CredoError, listed, several
 from credo.core.outcomes import RatioOutcome, TimeToEvent
 from credo.core.protocol import Protocol
 from credo.core.result import Result, stated
+from credo.core.scales import Scale, scale_in_use
 from credo.core.storage import check_report_name, read_stored
 from credo.core.writing import PathLike
 from credo.forecasting.design import Design
@@ -89,10 +90,13 @@ class StatisticalSection(Result):
 
 def _sources(given: object, known: Sequence[str]) -> dict[str, str]:
     pairs = given.items() if isinstance(given, Mapping) else map(name_and_belief, several(given))
-    return {
-        one_of("Before its colon, each `source`", str(name).replace("-", "_"), known): str(text)
-        for name, text in pairs
-    }
+    found = {str(name).replace("-", "_"): str(text) for name, text in pairs}
+    if set(found) - set(known):
+        raise CredoError(
+            f"Each `source` begins with one of {listed(known)}, and then a colon, as in "
+            '"effect: the phase II trial".'
+        )
+    return found
 
 
 def _forecast(design: Design, inputs: Mapping[str, Any], size: int) -> CurvePoint:
@@ -110,6 +114,7 @@ def protocol(
     title: str = "Statistical section of the protocol",
     source: str | Sequence[str] | Mapping[str, str] | None = None,
     scenario: str | Sequence[str] | Mapping[str, Belief] | None = None,
+    scale: Scale | None = None,
 ) -> StatisticalSection:
     """Turn a plan into the statistical section of a trial's protocol.
 
@@ -127,6 +132,8 @@ def protocol(
         Where each prior comes from, after its option's name: "effect: the phase II trial".
     scenario
         Further design priors, such as "hopeful: ratio(0.6)". Without it, those of the plan.
+    scale
+        The scale of plain numbers in those priors, if it is not the plan's.
 
     Returns
     -------
@@ -138,7 +145,7 @@ def protocol(
     >>> plan = credo.plan(against=0.2, effect=0.2, n=43, looks=[0.3, 1], futility=0.5)
     >>> section = credo.protocol(plan, report="protocol.html")
     >>> [(each.futility, each.success) for each in section.boundaries]
-    [(2.0, 6.0), (8.0, 14.0)]
+    [(2.0, 6.0), (None, 14.0)]
     """
     inputs, saved, stored = stated(locals()), read_plan(plan), read_stored(plan, "plan")
     if report is not None:
@@ -155,8 +162,8 @@ def protocol(
     planned = saved.protocol.with_threshold(threshold)
     design, outcome = Design.of(replace(planned, alpha=None), saved.effect), planned.outcome
     given = stored["inputs"].get("scenario") if scenario is None else scenario
-    scale = stored["inputs"].get("scale", "difference") if outcome.is_ratio else planned.scale
-    others = named_beliefs("scenario", given, scale)
+    usual = stored["inputs"].get("scale") if outcome.is_ratio else planned.scale
+    others = named_beliefs("scenario", given, scale_in_use(scale, usual))
     if isinstance(outcome, RatioOutcome):
         others = {name: outcome.on_logs("scenario", each) for name, each in others.items()}
     others = {"pessimistic": review.pessimistic(design)} | others

@@ -42,7 +42,7 @@ def _about_days(schedule: Schedule, export: Export) -> list[str]:
     elif not schedule.values_are_final:
         hint = " Daily totals or rows of units would decide a little sooner." * export.cumulative
         found.append(f"The boundaries are safe even if units return and their values change.{hint}")
-    if schedule.deciding[-1].kind in ("hazard", "rmst"):
+    if schedule.deciding[-1].kind in ("hazard", "count") and schedule.values_are_final:
         found.append("Times count as days from each unit's date, and each look saw only its past.")
     if schedule.deciding[-1].kind == "hazard" and schedule.terms.horizon:
         found.append(f"The horizon counts events, of which {schedule.units[-1]:,.0f} have come.")

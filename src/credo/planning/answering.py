@@ -11,6 +11,7 @@ from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import fraction
 from credo.core.numerics import Array
 from credo.forecasting.design import Design
+from credo.forecasting.thresholds import alpha_out_of_reach
 from credo.planning.boundaries import boundaries
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast
@@ -29,6 +30,9 @@ def planned(
     if sizes is None:
         sizes = forecast.useful_sizes(sample_size or (best.best_n if best else None))
         sizes = np.union1d(sizes, [best.best_n]) if best and best.best_n else sizes
+        sizes = sizes[held] if (held := forecast.hold_alpha(sizes)).any() else sizes
+    for size in sizes[~forecast.hold_alpha(sizes)]:
+        raise alpha_out_of_reach(forecast.design.stated, size)
     curve = forecast.points(sizes)
     solved = [] if sample_size is None else forecast.points(np.array([sample_size]))
     featured = featured_point(curve, solved[0] if solved else None, best, inputs)

@@ -87,4 +87,6 @@ def boundaries(design: Design, n: float, z: float) -> list[Boundary]:
     shifts = (0.0,) if design.priors.is_one_arm else (-2.0, 0.0, 2.0)
     is_plain, first = rests_on_one_estimate(design), design.protocol.looks.first_to_ship
     found = _of_estimates(design, n, z) if is_plain else _of_arms(design, n, z, shifts)
-    return [each if each.look > first else replace(each, success=None) for each in found]
+    found = [each if each.look > first else replace(each, success=None) for each in found]
+    last = design.protocol.looks.count  # which stops whatever it shows
+    return [replace(b, futility=None, harm=None) if b.look == last else b for b in found]

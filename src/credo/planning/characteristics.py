@@ -57,7 +57,7 @@ def _sceptical(design: Design) -> NormalMixture:
     margin = design.rule.on(scale, design.outcome.baseline_mean).margin
     sd = max(effect.spread, abs(float(effect.quantile(0.5)) - margin) / float(ndtri(0.95)))
     belief = Normal(margin, sd)
-    text = f"normal({margin:.3g}, {sd:.3g})"
+    text = f"normal({margin:.3g}, {sd:.3g})" + " on the log ratio" * bool(design.original)
     return belief.labelled(
         f"normal({margin:.3%}, {sd:.3%})" if scale == "relative" else text, scale
     )

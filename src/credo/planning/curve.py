@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from credo.core import beliefs
 from credo.core.accrual import Accrual
+from credo.core.beliefs import scale_of
 from credo.core.numerics import Array, Values
 from credo.core.protocol import Protocol
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
-from credo.forecasting.thresholds import solved_z
+from credo.forecasting.thresholds import holds_alpha, solved_z
 from credo.forecasting.trials import Solved, limit, needs_simulation, trials
 from credo.planning.classical import ClassicalTest
 from credo.planning.result import CurvePoint, Endings, Look
 from credo.planning.sample_size import MOST_N, least_size
 from credo.planning.value import Stakes, Value, best_size
 
+_MOST_IN_ONE_ARM = 10**6  # that a search tries
 _AS_GOOD_AS_EQUAL = 1.005  # a ratio of sizes that simulation cannot tell apart
 
 
@@ -104,14 +107,23 @@ class Forecast:
         return self.design.protocol.looks.fewest_units
 
     @property
+    def _largest(self) -> float:
+        return _MOST_IN_ONE_ARM if self.design.priors.is_one_arm else MOST_N
+
+    @property
     def most(self) -> float:
-        return MOST_N
+        return self._largest
+
+    def hold_alpha(self, n: Array) -> Array:
+        """At which sizes some threshold gives the false-positive rate that was asked for."""
+        return np.array([holds_alpha(self.design.stated, size) for size in n.tolist()], bool)
 
     def assurance(self, n: Array) -> Array:
-        return trials(self.design, n, self.z(n)).assurance(self.design.effect)
+        found = trials(self.design, n, self.z(n)).assurance(self.design.effect)
+        return np.asarray(found * self.hold_alpha(n))
 
     def limit(self) -> float:
-        return limit(self.design, self.z(np.array([MOST_N]))[0])
+        return limit(self.design, self.z(np.array([self._largest]))[0])
 
     def sample_size(self, target: float) -> int | None:
         design = self.design
@@ -124,7 +136,7 @@ class Forecast:
         return least_size(
             self.assurance,
             target,
-            self.fewest,
+            (self.fewest, self._largest),
             is_cheap,
             is_jagged,
             1 if is_computed else _AS_GOOD_AS_EQUAL,
@@ -171,6 +183,9 @@ class Forecast:
         false_positives = solved.assurance(design.null)
         classical = ClassicalTest(design, n, z)
         power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
+        if design.priors.is_one_arm:  # whose few patients a normal test would not do justice
+            at_mean = beliefs.point(float(design.effect.mean), scale_of(design.effect))
+            power, detectable = solved.assurance(at_mean), np.full(n.size, np.nan)
         assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
         real, expected = (
             np.clip(chances.real, 0, assurance),

@@ -1,6 +1,7 @@
 """Which outcome plan's options describe."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 from credo.core.errors import CredoError, several
@@ -45,6 +46,12 @@ def _count(given: Mapping[str, Any]) -> Count:
     if several(given["accrual"]) and given["follow_up"] is None:
         raise CredoError(
             "For a count, `accrual` goes with `follow_up`, after which the trial ends."
+        )
+    ends_early = given["follow_up"] is not None and given["follow_up"] < (given["exposure"] or inf)
+    if ends_early and several(given["looks"]) not in ([], [1]):
+        raise CredoError(
+            "A look at counts comes when its share of the patients have finished, and here the end "
+            "of the trial cuts them short. Plan a fixed `exposure`, or leave out `looks`."
         )
     follow_up = _follow_up(given, 0.0 if given["dropout_by"] is None else given["dropout"])
     return Count(

@@ -110,6 +110,7 @@ class CurvePoint:
         The chance that one ships when every effect equals the margin and every stop is obeyed.
     power
         The power of one classical test, taking the design prior's mean as the certain effect.
+        With one arm, it is that of the design itself.
     threshold
         The probability of beating the margin that success needs at the last look.
     expected_n
@@ -305,15 +306,13 @@ class Plan(Result):
             low, high = min(low, self.prior_ess / 1.5), max(high, self.prior_ess * 1.5)
         count = 8 if self.protocol and self.protocol.daily else 30  # each has dozens of looks
         grid = [float(f"{n:.2g}") for n in np.geomspace(low / 1.1, high * 1.1, count)]
-        return self._forecast.points(
-            np.unique(
-                np.round(np.clip([*grid, *sizes], self._forecast.fewest, self._forecast.most))
-            )
-        )
+        within = np.clip(np.round(grid), self._forecast.fewest, self._forecast.most)
+        return self._forecast.points(np.union1d(within[self._forecast.hold_alpha(within)], sizes))
 
     def power_band(self, n: Array) -> Array | None:
         """Classical power at the design prior's mean less one sd, at it, and plus one."""
-        return None if self._forecast is None else self._forecast.power_band(n)
+        has_control = self.protocol and not self.protocol.priors.is_one_arm
+        return self._forecast.power_band(n) if self._forecast and has_control else None
 
     def rows(self) -> list[dict[str, Any]]:
         skipped = ["looks", "endings", *([] if self.measured else _FROM_ROWS)]

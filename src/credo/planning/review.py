@@ -53,7 +53,7 @@ class Performance:
 
 @dataclass(frozen=True)
 class PriorWorth:
-    """A prior's effective sample `size`, its `method`, and what it lends `by_outcome`."""
+    """A prior's effective sample `size`, its `method`, and what a mixture lends `by_outcome`."""
 
     size: float
     method: str
@@ -137,6 +137,7 @@ def prior_worths(design: Design, n: float) -> dict[str, PriorWorth]:
                 max(round(n * design.protocol.control_ratio), 1) if name == "control_prior" else n
             )
             worth = effective_sample_size(prior, variance)
-            lent = [] if name == "against" else borrowing(prior, variance, seen)
+            is_steady = name == "against" or prior.weights.size == 1
+            lent = [] if is_steady else borrowing(prior, variance, seen)
             found[name] = PriorWorth(worth.size, worth.method, lent)
     return found

@@ -81,15 +81,18 @@ class _Surplus:
 def least_size(
     assurance: Callable[[Array], Array],
     target: float,
-    fewest: int,
+    sizes: tuple[int, float],
     cheap: bool,
     jagged: bool,
     ratio: float,
 ) -> int | None:
-    """The size, or None where even the largest falls short. `cheap` engines take many at once."""
+    """The size, or None where even the larger of `sizes` falls short.
+
+    `cheap` engines take many at once.
+    """
     surplus = _Surplus(assurance, target, 32 if cheap else 1)
-    surplus.descend(np.geomspace(fewest, MOST_N, 160 if cheap else 26))
-    if surplus.last_failure() == MOST_N:
+    surplus.descend(np.geomspace(*sizes, 160 if cheap else 26))
+    if surplus.last_failure() == sizes[1]:
         return None
     surplus.probe_dips()
     if jagged:

@@ -61,7 +61,13 @@ def _if_events_may_not_come(point: CurvePoint) -> list[str]:
         f"There is over a 5% chance that these patients never give {point.events or 0:,} events, "
         "which the chance of success takes for granted. Recruit more."
     )
-    return [message] * bool(time and time.upper is None)
+    unused = (
+        f"The events are expected to come before recruitment ends, with {point.looks[-1].n:,} of "
+        f"the {point.n:,} patients in each treatment arm."
+    )
+    return [message] * bool(time and time.upper is None) + [unused] * (
+        point.looks[-1].n < 0.95 * point.n
+    )
 
 
 def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoint) -> list[str]:
@@ -73,10 +79,14 @@ def warnings_about(design: Design, points: list[CurvePoint], featured: CurvePoin
             "which is clipped. Check its scale: 0.02 is 2 percentage points, and 2% is a 2% lift."
         )
     if small := [point.n for point in points if _has_few_data(design, point.size)]:
+        needs = (
+            "a ratio needs 10 events or more"
+            if design.original
+            else f"a mean needs {FEWEST_UNITS} units in each arm"
+        )
         warnings.append(
             f"At n = {max(small):,} and below, there may be too few events or units for analyze "
-            f"to give a verdict; a mean needs {FEWEST_UNITS} units in each arm. The assurance "
-            "allows for that."
+            f"to give a verdict; {needs}. The assurance allows for that."
         )
     daily = design.protocol.daily
     if daily and featured.days == daily.min_days > 1 and featured.expected_n > 0.99 * featured.n:

@@ -1,4 +1,4 @@
-"""The days of a censored time, which go on for as long as its units are followed."""
+"""The days of a censored time or of an exposure, which go on while units are followed."""
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -28,23 +28,31 @@ def _lag_behind_dates(spells: Spells, index: int) -> bool:
 
 def refuse_other_units(spells: Spells, as_is: bool) -> None:
     for index, metric in enumerate([] if as_is else spells.units.metrics):
-        is_named = names_other_time_unit(str(metric.value))
-        if metric.is_censored and (is_named or _lag_behind_dates(spells, index)):
+        time = str(metric.value if metric.is_censored else metric.companion)
+        is_timed = metric.is_censored or spells.awaits_exposure(index)
+        if (is_timed and names_other_time_unit(time)) or (
+            metric.is_censored and _lag_behind_dates(spells, index)
+        ):
             raise CredoError(
                 f"To replay {metric.name!r} by date, its times must be in days since each unit's "
-                f"date, and {str(metric.value)!r} does not seem to be. Add a column in days or, if "
+                f"date, and {time!r} does not seem to be. Add a column in days or, if "
                 "they are days, add `as_is=true`."
             )
 
 
 def days_of_follow_up(spells: Spells, last: int | None) -> list[int]:
-    """Those with an event, and the last that is known."""
-    ends = spells.of_metric(0).with_columns(end=nw.col("day") + nw.col("y0").ceil())
+    """Those on which an event came or an exposure ended, and the last that is known."""
+    if (metric := spells.units.metrics[0]).model == "rmst":
+        raise CredoError(
+            f"{metric.name!r} has no value until units reach its horizon, so it cannot decide a "
+            "monitored test. Put hazard(time, event) first, or use analyze."
+        )
+    ends = spells.of_metric(0).with_columns(end=spells.last_day(0))
     found = fetch(grouped(ends, ["end"], event=nw.col("x0").max()).head(MOST_DATES + 1))
     days = np.array([row["end"] for row in found])
     if np.ptp(days) > MOST_DATES:
         raise CredoError(
-            f"As days, the times of {spells.units.metrics[0].name!r} span over {MOST_DATES:,} "
+            f"As days, the times of {metric.name!r} span over {MOST_DATES:,} "
             "dates. Give them in days since each unit's date."
         )
     last = int(days.max() if last is None else min(days.max(), last))

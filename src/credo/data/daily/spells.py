@@ -47,6 +47,15 @@ class Spells:
         window = self.units.metrics[index].options.window
         return day_of_time(nw.col("entered") + (window - 1)) if window else nw.col("day")
 
+    def awaits_exposure(self, index: int) -> bool:
+        """A count that has no dates of its own is known only once its exposure is over."""
+        return self.units.metrics[index].model == "count" and index not in self.changing
+
+    def last_day(self, index: int) -> nw.Expr:
+        """Of each unit's time or exposure, which is in days."""
+        length = f"{'y' if self.units.metrics[index].is_censored else 'x'}{index}"
+        return nw.col("day") + nw.col(length).ceil()
+
     def of_metric(self, index: int) -> Frame:
         """The spells in which the metric has a value, from the day on which they count."""
         frame = self.units.frame.filter(~nw.col(f"y{index}").is_null())
@@ -70,6 +79,9 @@ class Spells:
             frame = frame.filter(self.first_day(self.soonest) <= day).with_columns(**waiting)
         for index in (i for i, metric in enumerate(metrics) if metric.is_censored):
             frame = self._censored(frame, index, day)
+        for index in filter(self.awaits_exposure, range(len(metrics))):
+            is_done = self.last_day(index) <= day
+            frame = frame.with_columns(nw.when(is_done).then(f"y{index}").alias(f"y{index}"))
         rows = {i: self._rows_up_to(i, day, frame) for i in self.units.rows}
         return replace(self.units, frame=frame, rows=rows)
 

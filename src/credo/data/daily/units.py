@@ -197,7 +197,7 @@ def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
     entered = {day_of(date): count for date, count in units.dated.items()}
     start, days = extent.first_day(entered), list(entered)
     refuse_other_units(spells, rows.export.as_is)
-    if spells.units.metrics[0].is_censored:  # a day with few new units is then no sign of a gap
+    if spells.units.metrics[0].is_censored or spells.awaits_exposure(0):
         days = days_of_follow_up(spells, day_of(rows.last_day) if rows.last_day else None)
         end = extent.End(days[-1])
     elif rows.export.unit:  # then a unit may count, or change, on another day than its first

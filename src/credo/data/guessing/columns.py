@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from credo.data.arms import natural_key
 from credo.data.reading import Column, Dialect, fold, read_table
 from credo.data.reading.sample import MOST_FIELDS, sample_of
 from credo.data.reading.spelling import fold_case_and_spacing
+from credo.data.recognition.censoring import marks_censoring, may_censor
 from credo.data.summaries import MOST_ARMS
 
 _ARM = re.compile(
@@ -145,6 +147,23 @@ def measurements(columns: Sequence[Seen]) -> list[Seen]:
 
     varying = [each for each in columns if each.numbers is not None and each.values.n_unique() > 1]
     return sorted((each for each in varying if not _describes_the_row(each)), key=unlikeness)
+
+
+def censored_times(columns: Sequence[Seen]) -> tuple[list[str], set[str]]:
+    """The hazards that pairs of columns could give, and the names of those columns."""
+    hazards, used = [], set()
+    for time, mark in product([each for each in columns if each.numbers is not None], columns):
+        if may_censor(time.name, mark.name) and marks_censoring(mark.name, mark.labels):
+            is_plain = mark.is_truth and not (
+                names.names_censoring(mark.name) or names.names_survivor(mark.name)
+            )
+            codes = (
+                ["0"] if fold(mark.name) == "cnsr" else [k.removesuffix(".0") for k in mark.labels]
+            )
+            events = [mark.name] if is_plain else [f"{mark.name}={code}" for code in codes]
+            hazards += [f"hazard({time.name}, {event})" for event in events]
+            used |= {time.name, mark.name}
+    return hazards, used
 
 
 def unread_outcomes(columns: Sequence[Seen]) -> list[Seen]:

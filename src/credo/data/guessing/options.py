@@ -116,16 +116,18 @@ def _settle_rows(
     sources: Sequence[object], guess: Guess, columns: Sequence[Seen], dialect: Dialect
 ) -> Experiment | None:
     """Settles the metrics and what a row is, for a table that is not of summaries."""
+    hazards, timed = candidates.censored_times(columns)
+    columns = [each for each in columns if each.name not in timed]
     given, unread = guess.export, candidates.unread_outcomes(columns)
     rivals = [reading for each in unread for reading in each.readings]
-    metrics = [each.name for each in candidates.measurements(columns)] or rivals[:1]
+    metrics = [*hazards, *(each.name for each in candidates.measurements(columns))] or rivals[:1]
     if not metrics:
         raise CredoError(
             f"No column of {sources[0]} holds an outcome. Beside the arm it has "
             f"{listed(each.name for each in columns) or 'nothing'}."
         )
     is_described = given.unit or given.totals or given.frequency
-    unit = given.unit if is_described else candidates.person_column(columns)
+    unit = given.unit if is_described or hazards else candidates.person_column(columns)
     guess.export = replace(given, metrics=metrics, unit=unit)
     experiment = _tried(sources, guess, dialect)
     if guess.export.totals and (sds := [name for name in metrics if names.names_spread(name)]):
@@ -188,7 +190,7 @@ def _settle_metric(guess: Guess, columns: Sequence[Seen], rivals: Sequence[str])
 
 def _level(experiment: Experiment, export: Export) -> Level | None:
     name, metric = next(iter(experiment.metrics.items()))
-    if export.metrics and split_direction(export.metrics[0])[0] != name:
+    if metric.is_log_ratio or (export.metrics and split_direction(export.metrics[0])[0] != name):
         return None
     control = next(iter(metric.arms.values()))
     variance = control.variance / (1 - min(metric.variance_removed or 0.0, 0.99))
@@ -229,5 +231,6 @@ def _note_gaps(
     used |= {*export.by, *export.covariates, *export.categories}
     offered = [*export.metrics, *(str(one) for each in guess.choices.values() for one in each)]
     used |= {*guess.dates, *guess.segments, *offered, *(o.partition("=")[0] for o in offered)}
+    used |= candidates.censored_times(columns)[1]
     if export.metrics and (unused := [name for name in header if name not in used]):
         guess.notes.append(f"The analysis does not use {listed(unused)}.")

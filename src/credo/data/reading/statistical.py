@@ -37,9 +37,11 @@ def _labelled(codes: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
 
 
 def _is_inverted(labels: Mapping[Any, str]) -> bool:
-    """Whether 1 stands for no, so that the codes would say the opposite of their labels."""
+    """Whether the codes would hide a yes or no, or say the opposite of their labels."""
     denials = names.names_censoring, names.names_survivor, names.names_failures
-    return set(labels) == {0, 1} and any(is_denial(labels[1]) for is_denial in denials)
+    return set(labels) == {1, 2} or (
+        set(labels) == {0, 1} and any(is_denial(labels[1]) for is_denial in denials)
+    )
 
 
 def read_statistical(source: str, data: bytes, request: Request) -> Grid:

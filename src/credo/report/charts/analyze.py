@@ -12,12 +12,13 @@ from credo.analysis.result import Allocation, Analysis, MetricResult
 from credo.analysis.segments import Segments
 from credo.core.numerics import Array
 from credo.core.posterior import Posterior
+from credo.core.scales import Scale, convert
 from credo.core.words import chance
 from credo.report import figures as style
 from credo.report.charts.scorecard import scorecard_chart
 from credo.report.charts.survival import kaplan_meier_charts
 from credo.report.figures import Chart
-from credo.report.phrases import SCALE_NAMES, difference_scale, interval_name
+from credo.report.phrases import RATIO_NAMES, SCALE_NAMES, difference_scale, interval_name
 from credo.report.text.analyze import segments_finding, segments_scale
 from credo.report.text.scorecard import has_scorecard
 
@@ -25,10 +26,10 @@ _MOST_CURVES = 6
 _MOST_ROWS = 40
 
 
-def _density(posterior: Posterior) -> tuple[Array, Array]:
+def _density(posterior: Posterior, scale: Scale) -> tuple[Array, Array]:
     """From the quantiles, lightly smoothed, so that draws and exact posteriors look alike."""
     probabilities = ndtr(np.linspace(-3.4, 3.4, 69))
-    values = posterior.quantile(probabilities, "difference")
+    values = posterior.quantile(probabilities, scale)
     step = np.ptp(values) / 160
     edges = values[0] + step * np.arange(-12, 173)
     masses = np.diff(np.interp(edges, values, probabilities))
@@ -38,18 +39,22 @@ def _density(posterior: Posterior) -> tuple[Array, Array]:
 
 def _difference(result: Analysis, name: str, metric: MetricResult) -> Chart:
     best, rule, scale = result.best_treatment, metric.rule, difference_scale(metric)
+    is_ratio = metric.kind in RATIO_NAMES
+    drawn: Scale = "log_ratio" if is_ratio else "difference"
     labels = sorted(metric.comparisons, key=lambda label: label != best)[:_MOST_CURVES]
 
     def draw(axes: Axes) -> None:
         for label, colour, dash in zip(labels, cycle(style.SERIES), cycle(style.DASHES)):
             versus = metric.comparisons[label]
-            x, density = _density(versus._posterior)
+            x, density = _density(versus._posterior, drawn)
             if not np.ptp(x):
                 axes.axvline(x[0], color=colour, ls=dash, label=style.label(label))
                 continue
             axes.plot(x, density, dash, color=colour, label=style.label(label))
             if label == best:
-                inside = (x >= versus.abs_uplift.lower) & (x <= versus.abs_uplift.upper)
+                ends = np.array([versus.abs_uplift.lower, versus.abs_uplift.upper])
+                lower, upper = convert(ends, "difference", drawn)
+                inside = (x >= lower) & (x <= upper)
                 axes.fill_between(
                     x[inside],
                     density[inside],
@@ -60,15 +65,15 @@ def _difference(result: Analysis, name: str, metric: MetricResult) -> Chart:
                 )
         axes.axvline(0, color=style.INK, lw=1, label="no change")
         if rule.margin:
-            margin = rule.cut(
-                "difference", 1.0 if scale == "relative" else next(iter(metric.arms.values())).mean
-            )
+            margin = rule.cut(drawn, 1.0 if is_ratio else next(iter(metric.arms.values())).mean)
             axes.axvline(margin, color=style.INK, ls=":", lw=1.2, label="margin")
-        style.tick_units(axes.xaxis, scale)
+        style.tick_units(axes.xaxis, "ratio" if is_ratio else scale)
         unit = ", percentage points" if scale == "points" else ""
         axes.set_xlabel(
             f"Change in {style.label(name)} from {style.label(result.control, 18)}{unit}"
         )
+        if is_ratio:
+            axes.set_xlabel(f"{RATIO_NAMES[metric.kind].capitalize()}, on a log scale")
         style.density_axis(axes)
         style.legend(axes, 3 if max(map(len, labels)) < 20 else 2)
 

@@ -56,7 +56,7 @@ def _by_drift(section: StatisticalSection) -> Chart:
             xlabel=NUISANCE_NAMES["baseline"].capitalize(), ylabel="Type I error", ylim=(0, None)
         )
 
-    title = "The type I error where the data conflict with the prior"
+    title = "The type I error, if the true value without the treatment is not as planned"
     return Chart("drift", title, "Type I error against the true value without the treatment.", draw)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import cycle
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from credo.analysis.curves import SurvivalCurve
@@ -10,13 +11,14 @@ from credo.analysis.result import Analysis, MetricResult
 from credo.core.words import number
 from credo.report import figures as style
 from credo.report.figures import Chart
+from credo.report.phrases import interval_name
 
 _MOST_CURVES = 7
 _LINE = 13  # points, for each row under the axes
 
 
 def _at_risk(axes: Axes, row: int, label: str, curve: SurvivalCurve, colour: str) -> None:
-    below = -36 - _LINE * (row + 1)
+    below = -44 - _LINE * (row + 1)
     cells = [(time, f"{n:,}") for time, n in zip(curve.risk_times, curve.at_risk, strict=True)]
     for time, text in cells:
         _write(axes, text, time, (0, below), "center", colour)
@@ -30,7 +32,9 @@ def _write(
     axes.annotate(text, (time, 0), offset, place, "offset points", ha=side, size=9, color=colour)
 
 
-def _chart(name: str, metric: MetricResult, curves: Mapping[str, SurvivalCurve]) -> Chart:
+def _chart(
+    name: str, metric: MetricResult, curves: Mapping[str, SurvivalCurve], level: float
+) -> Chart:
     def draw(axes: Axes) -> None:
         colours = [style.GREY, *style.SERIES]
         for row, (label, colour, dash) in enumerate(zip(curves, colours, cycle(style.DASHES))):
@@ -39,13 +43,17 @@ def _chart(name: str, metric: MetricResult, curves: Mapping[str, SurvivalCurve])
             axes.fill_between(
                 curve.times, curve.lower, curve.upper, step="post", color=colour, alpha=0.12, lw=0
             )
+            heights = np.array(curve.survival)[
+                np.searchsorted(curve.times, curve.censored, "right") - 1
+            ]
+            axes.plot(curve.censored, heights, "|", color=colour, ms=5, mew=0.7)
             _at_risk(axes, row, label, curve, colour)
-        _write(axes, "Number at risk", 0, (-10, -36), "left", style.INK)
+        _write(axes, "Number at risk", 0, (-10, -44), "left", style.INK)
         lowest = min(min(curve.lower) for curve in curves.values())
         style.chance_axis(axes, "Share with no event yet", 0.0 if lowest < 0.6 else 0.98 * lowest)
         axes.set_xticks(curve.risk_times)
         axes.set_xlim(0, max(curve.times[-1] for curve in curves.values()) or 1)
-        axes.set_xlabel("Time")
+        axes.set_xlabel(f"Time, with {interval_name(level)}s and a tick where follow-up ended")
         axes.legend(loc="best")
 
     medians = {label: metric.arms[label].median_time for label in list(curves)[:3]}
@@ -65,4 +73,4 @@ def kaplan_meier_charts(result: Analysis) -> Iterator[Chart]:
         curves = {label: arm.curve for label, arm in arms if arm.curve}
         if curves and curves not in drawn:
             drawn.append(curves)
-            yield _chart(metric.label or name, metric, curves)
+            yield _chart(metric.label or name, metric, curves, result.level)

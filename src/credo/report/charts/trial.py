@@ -8,16 +8,20 @@ from matplotlib.axes import Axes
 from credo.core.accrual import RANGE
 from credo.core.protocol import Protocol
 from credo.planning.boundaries import Boundary
-from credo.planning.result import CurvePoint
+from credo.planning.result import CurvePoint, Look
 from credo.report import figures as style
 from credo.report.figures import Chart
 from credo.report.outcomes import wording_of
+from credo.report.text.trial import bound_text
 
 _MARKS = {
     "success": (style.GREEN, "^"),
     "futility": (style.AMBER, "s"),
     "harm": (style.ORANGE, "v"),
 }
+
+
+_MOST_LABELLED = 6
 
 
 def _boundaries(protocol: Protocol, point: CurvePoint, found: Sequence[Boundary]) -> Chart:
@@ -27,10 +31,22 @@ def _boundaries(protocol: Protocol, point: CurvePoint, found: Sequence[Boundary]
     def draw(axes: Axes) -> None:
         for ending, (colour, marker) in _MARKS.items():
             values = np.array([getattr(each, ending) for each in found], float)
-            values[-1] = values[-1] if ending == "success" else np.nan
-            if np.isfinite(values).any():
-                values = np.log(values) if words.scale == "ratio" else values
-                axes.plot(sizes, values, marker=marker, color=colour, lw=1, label=ending)
+            if not np.isfinite(values).any():
+                continue
+            heights = np.log(values) if words.scale == "ratio" else values
+            axes.plot(sizes, heights, marker=marker, color=colour, lw=1, label=ending)
+            for size, height, value in zip(sizes, heights, values, strict=True):
+                if np.isfinite(value) and len(sizes) <= _MOST_LABELLED:
+                    text = bound_text(protocol, value, ending == "success")
+                    axes.annotate(
+                        text,
+                        (size, height),
+                        (-6, 6),
+                        textcoords="offset points",
+                        ha="right",
+                        size=8,
+                    )
+        axes.margins(y=0.12)
         axes.axhline(0, color=style.INK, lw=0.8)
         axes.set_xlim(0, 1.05 * sizes[-1])
         style.tick_units(axes.yaxis, None if in_counts else words.scale)
@@ -42,17 +58,22 @@ def _boundaries(protocol: Protocol, point: CurvePoint, found: Sequence[Boundary]
     return Chart("boundaries", "What each look must show to stop the trial", alt, draw)
 
 
+def _named(look: Look) -> str:
+    date = look.time and look.time.date
+    return f"{look.events:,} events" + (f", {date[:7]}" if date else "")
+
+
 def _dates(protocol: Protocol, point: CurvePoint) -> Chart:
     times = np.array([(t.median, t.lower, t.upper) for k in point.looks if (t := k.time)], float)
     words = wording_of(protocol)
 
     def draw(axes: Axes) -> None:
-        places = style.row_axis(axes, [f"{look.events:,} events" for look in point.looks])
+        places = style.row_axis(axes, [_named(look) for look in point.looks])
         end = 1.1 * np.nanmax(times)
         axes.hlines(places, times[:, 1], np.nan_to_num(times[:, 2], nan=end), style.BLUE, lw=2.5)
         axes.plot(times[:, 0], places, "o", color=style.BLUE)
         axes.set_xlim(0, end)
-        unit = words.time(1).partition(" ")[2].capitalize()
+        unit = words.time(2).partition(" ")[2].capitalize()
         axes.set_xlabel(f"{unit} since the first patient entered, with a {RANGE:.0%} range")
 
     title = f"The last look is expected after {words.time(point.duration)}"

@@ -43,7 +43,10 @@ class Wording:
         return "The posterior is that of the arms' means, by Student's t or the Bayesian bootstrap."
 
     def time(self, value: float | None) -> str:
-        return "never" if value is None or math.isinf(value) else f"{float(f'{value:.3g}'):,g}"
+        if value is None or math.isinf(value):
+            return "never"
+        shown, unit = float(f"{value:.3g}"), getattr(self.protocol.outcome, "time_unit", None)
+        return f"{shown:,g} {(unit or 'time units').removesuffix('s' * (shown == 1))}"
 
     def when(self, look: Look) -> str:
         return ""
@@ -80,7 +83,8 @@ class Wording:
         if outcome.baseline is not None:
             doubt = f", as in {outcome.baseline}" * bool(outcome.baseline.sd)
             usual = self.value(float(outcome.baseline.mean))
-            found.append(f"Without the treatment, its mean is expected to be {usual}{doubt}.")
+            what = "the response rate" if self.scale else "its mean"
+            found.append(f"Without the treatment, {what} is expected to be {usual}{doubt}.")
         if outcome.variance_removed:
             found.append(f"Covariates remove {outcome.variance_removed:.0%} of the variance.")
         return found

@@ -24,11 +24,6 @@ class TimeToEventWording(RatioWording):
             "constant hazards, and use Schoenfeld's variance where it is near the Cox model's."
         )
 
-    def time(self, value: float | None) -> str:
-        shown = super().time(value)
-        unit = self._outcome.time_unit or "time units"
-        return shown if shown == "never" else f"{shown} {unit}"
-
     def when(self, look: Look) -> str:
         if (time := look.time) is None:
             return ""

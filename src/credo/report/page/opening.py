@@ -6,7 +6,7 @@ from credo.analysis.result import Analysis
 from credo.core.result import Result
 from credo.core.words import chance, plural, threshold_text
 from credo.report.document import Document, Tone
-from credo.report.phrases import amount, difference_scale, span
+from credo.report.phrases import RATIO_NAMES, amount, difference_scale, ratio_text, span
 from credo.report.text.analyze import further_lines, loss_text
 
 
@@ -29,12 +29,18 @@ class Opening:
 def _change(result: Analysis, title: str, name: str) -> Card:
     metric, arm = result.metrics[name], result.best_treatment
     versus, scale = metric.comparisons[arm], difference_scale(metric)
+    if versus.ratio:
+        ratio, name = versus.ratio, metric.label or name
+        text = (
+            f"The {RATIO_NAMES[metric.kind]} on {name} with {arm}; {threshold_text(result.level)} "
+            f"sure to be {ratio_text(ratio.lower)} to {ratio_text(ratio.upper)}."
+        )
+        return Card(title, ratio_text(ratio.median), text)
     size, shown = (
         (versus.rel_uplift, "relative") if versus.rel_uplift else (versus.abs_uplift, scale)
     )
-    noise = None if versus.ratio else 4 * versus.abs_uplift.sd
     seen = (
-        amount(metric.arms[k].mean, "rate" if scale == "points" else None, noise, False)
+        amount(metric.arms[k].mean, "rate" if scale else None, 4 * versus.abs_uplift.sd, False)
         for k in (arm, result.control)
     )
     text = (

@@ -27,10 +27,12 @@ _TONES: dict[str, Tone] = {"ship": "good", "reject": "bad", "invalid": "bad", "c
 
 
 def headline(result: Analysis) -> str:
+    look = result.look
+    gives_up = bool(look and look.ending == "futility" and look.number < look.of)
     return {
         "ship": f"Ship {result.verdict.arm}.",
         "reject": f"Reject: keep {result.control}.",
-        "undecided": "Undecided.",
+        "undecided": f"Undecided{': stop for futility' * gives_up}.",
         "futile": f"Futile: give up, and keep {result.control}.",
         "continue": "Continue.",
         "invalid": "Invalid: do not act on these numbers.",
@@ -63,8 +65,6 @@ def _losses(result: Analysis) -> str:
         loss_text(loss, versus, scale) for loss in (versus.loss_if_shipped, versus.loss_if_kept)
     )
     bound = amount(versus.max_abs_diff, scale, versus.max_abs_diff, False)
-    if versus.ratio:
-        shipped = shipped.replace("%", "% of the control's rate")
     return (
         f"The expected loss is {shipped} if it ships, and {kept} if {result.control} stays. "
         f"It is 95% sure that the two differ by under {bound}."
@@ -74,7 +74,8 @@ def _losses(result: Analysis) -> str:
 def _answer(result: Analysis) -> list[str]:
     # The losses know nothing of guardrails or failed checks, and would argue against them.
     risks = [effect_sentence(result, name) for name in result.blocking_guardrails]
-    if not risks and result.verdict.decision != "invalid":
+    is_trial = result.deciding[1].kind in RATIO_NAMES or "against" in result.deciding[1].priors
+    if not (risks or is_trial) and result.verdict.decision != "invalid":
         risks = [_losses(result)]
     effect = effect_sentence(result, result.deciding[0])
     tests = modelled.classical_tests(result.deciding[1].comparisons[result.best_treatment])
@@ -115,7 +116,11 @@ def further_lines(result: Analysis) -> list[str]:
         answer.append(f"This is look {look.number} of {look.of}, and the plan says: {action}.")
     answer += modelled.interim_sentences(result)
     if result.outlook and (not result.interim or "more" in result.inputs):
-        more = "events" if metric.kind == "hazard" else "units an arm"
+        more = (
+            "events"
+            if metric.kind == "hazard"
+            else "units" + " an arm" * ("against" not in metric.priors)
+        )
         odds = ", ".join(f"{chance(o.prob_success)} after {o.more:,}" for o in result.outlook)
         answer.append(f"The chance of success with more {more}: {odds}.")
     return [*answer, result.history] if result.history else answer
@@ -154,7 +159,10 @@ def _metric_tables(name: str, metric: MetricResult, level: float) -> list[Table]
         "guardrail",
     ]
     about = [str(metric.role)] if metric.role != "deciding" else []
-    about += ["lower is better"] * (metric.rule.sign < 0) + [f"needs {metric.rule.claim}"] * margin
+    about += [f"{metric.rule.direction} is better"] * (
+        metric.rule.sign < 0 or metric.kind == "count"
+    )
+    about += [f"needs {metric.rule.claim}"] * margin
     title = f"{metric.label or name} ({'; '.join([*about, interval_name(level) + 's'])})"
     note = "Adjusted values give every arm the same mix of units. The comparisons are of those."
     tables = [Table(title, columns, rows, note=note * is_adjusted)]
@@ -273,6 +281,8 @@ def _how(metric: MetricResult) -> str:
 def _assumptions(result: Analysis) -> list[str]:
     deciding = result.deciding[1]
     success = success_line(result.rule, result.look.relevant if result.look else None)
+    if result.look and not result.look.may_succeed:
+        success = f"Only the last look can declare that {result.rule.claim}"
     success = success.replace(result.rule.claim, claim_of(deciding), 1)
     lines = [f"{success} on {result.deciding[0]}.", *prior_lines(deciding.priors)]
     if not deciding.priors:

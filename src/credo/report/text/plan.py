@@ -125,7 +125,7 @@ def _is_informed(plan: Plan) -> bool:
 
 def _curve(plan: Plan) -> Table:
     scale, solved = difference_scale(plan), "alpha" in plan.inputs
-    is_daily = plan.protocol and plan.protocol.daily
+    is_daily, is_one_arm = plan.protocol and plan.protocol.daily, "against" in plan.priors
     rows = [
         [
             f"{point.events:,}" if point.events else "",
@@ -145,7 +145,7 @@ def _curve(plan: Plan) -> Table:
             chance(point.true_success),
             "" if point.false_positive_rate is None else chance(point.false_positive_rate),
             "" if point.power is None else chance(point.power),
-            "" if point.power is None else amount(point.detectable_difference, scale),
+            "" if point.power is None or is_one_arm else amount(point.detectable_difference, scale),
             "" if point.net_value is None else number(point.net_value),
         ]
         for point in plan.curve
@@ -173,9 +173,10 @@ def _curve(plan: Plan) -> Table:
     )
     note = (
         f"Assurance is the chance that the analysis {says}; a true success also has a real effect. "
-        f"Power takes the design prior's mean as certain, and is 80% at the detectable {what}."
+        f"Power takes the design prior's mean as certain"
     )
-    if plan.relevant or len(plan.featured.looks) > 1 or _is_informed(plan):
+    note += "." if is_one_arm else f", and is 80% at the detectable {what}."
+    if not is_one_arm and (plan.relevant or plan.featured.looks[1:] or _is_informed(plan)):
         note += " Both are for one classical test, with no prior, bias, looks or second condition."
     if plan.treatments > 1:
         note += (

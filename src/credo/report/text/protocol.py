@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from credo.core.distributions import Distribution
 from credo.core.mentions import mention, worded
+from credo.core.outcomes import TimeToEvent
 from credo.core.storage import is_json_name
 from credo.core.words import chance, number, plural, threshold_text
 from credo.lifecycle.protocol import StatisticalSection
@@ -38,6 +39,7 @@ def _summary(section: StatisticalSection) -> list[str]:
     words, found = wording_of(section.protocol), section.performance
     rates = [each.false_positive_rate for each in found.characteristics.by_drift]
     worst = max([0.0, *rates, *(each.false_positive_rate for each in found.nuisances)])
+    is_worse = worst > 1.1 * found.characteristics.false_positive_rate
     caveat = f"Where the plan's guesses are wrong, that error can reach {chance(worst)}."
     return [
         f"The trial has {words.size(section.forecast)}, and "
@@ -46,7 +48,7 @@ def _summary(section: StatisticalSection) -> list[str]:
         f"{chance(section.forecast.assurance)}. Its power at that prior's median is "
         f"{chance(found.power)}, and its one-sided type I error is "
         f"{100 * found.characteristics.false_positive_rate:.2f}%.",
-        *[caveat] * (worst > 1.1 * found.characteristics.false_positive_rate),
+        *[caveat] * (is_worse and not section.protocol.priors.is_one_arm),
     ]
 
 
@@ -117,6 +119,7 @@ def _priors(section: StatisticalSection) -> Part:
         if worth := section.worth.get(name):
             size = f"{number(worth.size)} {counted(words, name)}"
             text += f" Its effective sample size is {size}, by {worth.method}."
+            text += "" if worth.by_outcome else " It does not depend on what is observed."
         blocks += [text, *([_lent(section, name, worth)] if worth and worth.by_outcome else [])]
     if not section.protocol.priors.named.keys() - {"bias"}:
         is_counted = section.protocol.outcome.is_discrete
@@ -153,7 +156,13 @@ def _nuisance_table(words: Wording, points: list[NuisancePoint]) -> Table:
 
 def _performance(section: StatisticalSection, found: Performance) -> Iterator[str | Table]:
     words, table = wording_of(section.protocol), found.characteristics
-    if drift := table.by_drift:
+    if section.protocol.priors.is_one_arm:
+        yield (
+            "With no control, nothing shows whether these patients would have matched the "
+            "reference without the treatment. Where they would have beaten it, the table counts "
+            "the success of a treatment that does nothing as a type I error."
+        )
+    elif drift := table.by_drift:
         worst = max(drift, key=lambda each: each.false_positive_rate)
         yield (
             f"The true value without the treatment may conflict with what the analysis believes of "
@@ -177,11 +186,11 @@ def _simpler(section: StatisticalSection) -> Part:
     title, found = "The same trial with no borrowing", section.without_borrowing
     if found is None:
         return Part(title, ["This design borrows nothing, so it is already that simpler design."])
-    how = "solved for the same type I error" if section.protocol.alpha else "the same"
+    how = "solved for the same type I error" if section.protocol.alpha else "as in the trial itself"
     fixed = ", and its reference is fixed at its mean" * section.protocol.priors.is_one_arm
     text = (
         f"This design has the same size and looks, with no informative prior{fixed}. Its last "
-        f"threshold is {how}, {threshold_text(found.threshold)}. Its power is "
+        f"threshold is {threshold_text(found.threshold)}, {how}. Its power is "
         f"{chance(found.power)}, against {chance(section.performance.power)} with borrowing."
     )
     return Part(title, [text, *_performance(section, found)])
@@ -238,10 +247,20 @@ def describe(section: StatisticalSection) -> Document:
     unsourced = [name for name, prior in priors if _source(section, name, prior) == "Not stated."]
     warnings = [
         worded(
-            f"A reviewer will ask where {name} comes from. Add {mention('source', f'{name}: ...')}."
+            f"No source is stated for {PRIOR_TITLES[name].lower()!r}. Add "
+            f"{mention('source', f'{name}: ...')}."
         )
         for name in unsourced
     ]
+    outcome = section.protocol.outcome
+    if isinstance(outcome, TimeToEvent) and not (outcome.patients and outcome.time_unit):
+        needed = "`accrual`, `follow_up` and `time_unit`"
+        warnings.append(
+            worded(
+                "A protocol should say how many patients it takes, and for how long. Plan with "
+                f"{needed}."
+            )
+        )
     return Document(
         f"{section.title}, with the fingerprint {section.fingerprint}.",
         [*_summary(section), saved],

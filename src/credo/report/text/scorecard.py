@@ -4,7 +4,13 @@ from credo.analysis.findings import FALSE_FINDINGS
 from credo.analysis.result import Analysis, Comparison, MetricResult, Pair
 from credo.core.words import chance, plural
 from credo.report.document import Table, Tone
-from credo.report.phrases import amount, difference_scale, interval_name, interval_text
+from credo.report.phrases import (
+    amount,
+    difference_scale,
+    interval_name,
+    interval_text,
+    ratio_interval,
+)
 
 _TONES: dict[str | None, Tone] = {"better": "good", "worse": "bad"}
 
@@ -26,6 +32,8 @@ def finding_of(metric: MetricResult, versus: Comparison) -> tuple[str, Tone]:
 
 def change_text(versus: Comparison | Pair, metric: MetricResult) -> str:
     """The lift or, where the control may be zero, the difference."""
+    if ratio := getattr(versus, "ratio", None):
+        return f"ratio {ratio_interval(ratio)}"
     if versus.rel_uplift:
         return interval_text(versus.rel_uplift, "relative")
     return interval_text(versus.abs_uplift, difference_scale(metric))

@@ -68,7 +68,7 @@ def _stops(protocol: Protocol) -> list[str]:
     return found
 
 
-def _bound(protocol: Protocol, value: float | None, is_success: bool) -> str:
+def bound_text(protocol: Protocol, value: float | None, is_success: bool) -> str:
     if value is None:
         return ""
     is_above = (protocol.rule.success.sign > 0) == is_success
@@ -80,9 +80,12 @@ def _bound(protocol: Protocol, value: float | None, is_success: bool) -> str:
 
 
 def _bounds(protocol: Protocol, each: Boundary) -> list[str]:
-    """For success, futility and harm. The last look stops whatever it shows."""
-    stops = (each.futility, each.harm) if each.look < protocol.looks.count else (None, None)
-    return [_bound(protocol, each.success, True), *(_bound(protocol, x, False) for x in stops)]
+    """For success, futility and harm."""
+    stops = each.futility, each.harm
+    return [
+        bound_text(protocol, each.success, True),
+        *(bound_text(protocol, x, False) for x in stops),
+    ]
 
 
 def boundary_sentences(
@@ -104,7 +107,10 @@ def boundary_sentences(
         )
         pairs = zip(actions, _bounds(protocol, each), strict=True)
         text = "; ".join(f"{action} if {seen.format(bound)}" for action, bound in pairs if bound)
-        text = start + (text or f"no result can stop the trial at look {each.look}")
+        text = start + (
+            text
+            or ("no result is a success" if is_last else "no result stops the trial at this look")
+        )
         sentences.append(f"{text[0].upper()}{text[1:]}.")
     return sentences
 
@@ -134,7 +140,7 @@ def boundary_table(protocol: Protocol, point: CurvePoint, found: Sequence[Bounda
 def _stop_chances(protocol: Protocol, look: Look, is_early: bool) -> list[str]:
     may_give_up = is_early and bool(protocol.rule.futility or protocol.predictive_futility)
     return [
-        chance(look.success),
+        chance(look.success) * (not (is_early and protocol.looks.first_to_ship)),
         chance(look.futility) * may_give_up,
         chance(look.harm) * bool(is_early and protocol.rule.harm),
         "" if look.assurance_after is None else chance(look.assurance_after),
@@ -155,11 +161,12 @@ def looks_table(protocol: Protocol, point: CurvePoint) -> list[Table]:
     ]
     columns = ["look", "events", "patients", f"when ({RANGE:.0%} range)", "success", "futility"]
     note = (
-        "Patients are those in each treatment arm. The last column is the chance of success for "
-        "someone who knows only that the trial went on past that look."
+        "The last column is the chance of success for someone who knows only that the trial went "
+        "on past that look."
     )
+    note += " Patients are those in each treatment arm." * (protocol.arm_sizes != 1)
     title = "The chance of stopping at each look, under the design prior"
-    return [Table(title, [*columns, "harm", "if it goes on"], rows, 0, note)] * (len(rows) > 1)
+    return [Table(title, [*columns, "harm", "success later"], rows, 0, note)] * (len(rows) > 1)
 
 
 def timing(protocol: Protocol, point: CurvePoint) -> list[str]:
