@@ -188,7 +188,7 @@ def test_an_adam_table_needs_its_endpoint_chosen():
 
 def test_init_offers_the_hazard_and_the_table_has_the_ratio(tmp_path):
     patients().select("arm", "time", "event").write_csv(tmp_path / "trial.csv")
-    credo.init(tmp_path / "trial.csv", to=tmp_path / "trial.toml")
+    credo.init(tmp_path / "trial.csv", output=tmp_path / "trial.toml")
     assert HAZARD in (tmp_path / "trial.toml").read_text()
     row = analysed().rows()[1]
     assert row["ratio_median"] == pytest.approx(np.exp(-0.36578569)) and row["events"] == 32

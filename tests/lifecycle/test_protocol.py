@@ -105,3 +105,18 @@ def test_the_fingerprint_does_not_depend_on_how_the_plan_was_typed():
     }
     first, second = (credo.protocol(credo.plan(**each)) for each in (SURVIVAL, retyped))
     assert first.fingerprint == second.fingerprint
+
+
+@pytest.mark.usefixtures("in_demo_folder")
+def test_an_experiment_file_runs_the_same_protocol_through_to_its_stress_test():
+    keys = "\n".join(f"{key} = {json.dumps(value)}" for key, value in SURVIVAL.items())
+    data = (
+        'file = "trial_look_1.csv"\ncontrol = "placebo"\nmetric = "hazard(days, CNSR=0)"\nlook = 1'
+    )
+    bias = 'bias = "ratio(1, 0.9, 1.11)"'
+    Path("t.toml").write_text(
+        f"format_version = 1\n[plan]\n{keys}\n[analyze]\n{data}\n[stress]\n{bias}"
+    )
+    run = credo.run("t.toml", report="t.html")
+    assert run.analyze.adherence.fingerprint == credo.protocol(credo.plan(**SURVIVAL)).fingerprint
+    assert run.stress.evidence == run.analyze.evidence

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from credo.analysis.contrasts import Settings
 from credo.analysis.result import Comparison, Interim, Outlook
@@ -24,8 +25,9 @@ from credo.core.priors import Priors
 from credo.core.rule import Rule, critical_estimate
 from credo.core.scales import treatment_of
 from credo.data.summaries import MetricSummary
+from credo.forecasting.estimate_trials import normal_nodes
 
-_PATHS = 200_000
+_GRID = ndtr(np.linspace(-6, 6, 801))
 _REFERENCES = 16  # nodes of a belief that one arm is held against
 Looks = Sequence[tuple[float, DecisionRule]]  # each by its further units, with its rule
 
@@ -97,17 +99,26 @@ class _Future:
             * (self.n + more)
             for bars in (DecisionRule.success_bars, DecisionRule.stopping_bars)
         )
-        if more.size == 1:
-            new_mean = truth.plus(normals(0.0, np.sqrt(self.n / more[0])))
-            return float(new_mean.prob_beyond(to_succeed[0] / more[0]))
-        rng, total, won = np.random.default_rng(0), np.zeros(_PATHS), 0
-        drift = truth.draw(rng, (_PATHS,))
-        for step, high, low in zip(np.diff(more, prepend=0), to_succeed, to_go_on, strict=True):
-            total += rng.normal(step * drift, np.sqrt(step * self.n))
-            won += int(np.sum(total > high))
-            going = (total <= high) & (total > low)
-            total, drift = total[going], drift[going]
-        return won / _PATHS
+        return _first_crossing(truth, more, self.n, to_succeed, to_go_on)
+
+
+def _first_crossing(drift: NormalMixture, more: Array, n: int, highs: Array, lows: Array) -> float:
+    """The chance that a walk passes one of the `highs` before it falls under one of the `lows`.
+
+    Given where it is at a look, its earlier path does not depend on the drift.
+    """
+    totals = [drift.times(size).plus(normals(0.0, np.sqrt(size * n))) for size in more]
+    won, grid, reached = float(totals[0].prob_beyond(highs[0])), np.zeros(1), np.ones(1)
+    for look in range(1, more.size):
+        share, places = more[look - 1] / more[look], totals[look].quantile(_GRID)
+        low, high = np.clip([lows[look - 1], highs[look - 1]], -1e100, 1e100)
+        spread = np.sqrt(n * more[look - 1] * (1 - share)) + 0 * places
+        before, weights = normal_nodes(share * places, spread, np.array([low, high]))
+        going = (low < before) & (before <= high)
+        grid, reached = places, (weights * going * np.interp(before, grid, reached)).sum(axis=-1)
+        nodes, weights = totals[look].nodes(np.clip(highs[look : look + 1], grid[0], grid[-1]))
+        won += float(weights @ ((nodes > highs[look]) * np.interp(nodes, grid, reached)))
+    return min(won, 1.0)
 
 
 @dataclass(frozen=True)

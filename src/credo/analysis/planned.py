@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from credo.analysis.contrasts import KNOWN_DOF
 from credo.analysis.stage import NEGLIGIBLE, Stage, solved_for
+from credo.analysis.timing import LEEWAY, WELL_SHORT, Timing, counted, differ
 from credo.core.decision import DecisionRule
 from credo.core.distributions import NormalMixture
 from credo.core.errors import CredoError, listed
@@ -24,17 +25,11 @@ from credo.core.words import plural, threshold_text
 from credo.data.durations import DAY, duration_text
 from credo.data.summaries import MetricSummary
 
-_LEEWAY = 1.25  # the ratio of actual to planned size that passes without a warning
-_WELL_SHORT = 0.9  # of the planned size
 _SURPRISING = 3.3  # standard errors
 _METRICS = {
     "time_to_event": ("hazard", "hazard(time, event)"),
     "count": ("count", "rate(events, exposure)"),
 }
-
-
-def _differ(first: float, second: float, leeway: float) -> bool:
-    return abs(math.log(first / second)) > math.log(leeway)
 
 
 def _variance_is_as_planned(outcome: Outcome, metric: MetricSummary) -> bool:
@@ -76,9 +71,7 @@ def _other_counts(outcome: Count, metric: MetricSummary) -> str | None:
     """By events, since the exposures may be in another unit than the plan's."""
     control, each = next(iter(metric.arms.values())), outcome.rate * outcome.mean_exposure
     noise = math.sqrt((1 / each + outcome.dispersion) / control.n)
-    if not _differ(
-        control.unusual + 0.5, each * control.n, _LEEWAY * math.exp(_SURPRISING * noise)
-    ):
+    if not differ(control.unusual + 0.5, each * control.n, LEEWAY * math.exp(_SURPRISING * noise)):
         return None
     return (
         f"The plan expects {each:.3g} events for each control patient, and the data have "
@@ -86,15 +79,11 @@ def _other_counts(outcome: Count, metric: MetricSummary) -> str | None:
     )
 
 
-def _counted(outcome: Outcome, arm: str = "an arm") -> str:
-    return "events" if outcome.size_name == "events" else f"units {arm}"
-
-
 def _too_early(n: float, planned: int, protocol: Protocol) -> str:
     where = ", and is at none of its planned looks" * (protocol.looks.count > 1)
-    counted = _counted(protocol.outcome, "in each treatment arm")
+    what = counted(protocol.outcome, "in each treatment arm")
     return worded(
-        f"The test has {n:,.0f} of its planned {planned:,} {counted}{where}, and "
+        f"The test has {n:,.0f} of its planned {planned:,} {what}{where}, and "
         "a verdict now would be wrong too often. Wait, or use `credo monitor`, which is safe to "
         "run on any day. If the test ended early for a reason other than its results, plan again "
         f"with {mention(protocol.outcome.size_name, round(n))}."
@@ -166,17 +155,17 @@ class SavedPlan:
             )
 
     def _size_checks(self, n: float, planned: float) -> dict[str, Check]:
-        checks, counted = {}, _counted(self.protocol.outcome)
-        if self.fixes_size and _differ(n, planned, _LEEWAY):
+        checks, what = {}, counted(self.protocol.outcome)
+        if self.fixes_size and differ(n, planned, LEEWAY):
             advice = "check `look`" if self.protocol.looks.count > 1 else "say why the size changed"
             checks["planned_size"] = Check(
                 "warn",
-                f"The plan has {planned:,.0f} {counted} at this point, and the data {n:,.0f}. "
+                f"The plan has {planned:,.0f} {what} at this point, and the data {n:,.0f}. "
                 f"Error rates hold only if the results did not decide when to look: {advice}.",
             )
         elif self.fixes_size:
             checks["planned_size"] = Check(
-                "pass", f"The size fits the plan's {planned:,.0f} {counted}."
+                "pass", f"The size fits the plan's {planned:,.0f} {what}."
             )
         return checks
 
@@ -227,7 +216,7 @@ class SavedPlan:
         if priors and outcome.baseline is None:
             outcome = outcome.at_baseline(control.estimate)
         ratio = (
-            ratio if _differ(ratio, protocol.control_ratio, NEGLIGIBLE) else protocol.control_ratio
+            ratio if differ(ratio, protocol.control_ratio, NEGLIGIBLE) else protocol.control_ratio
         )
         return replace(
             protocol, outcome=outcome, priors=priors or protocol.priors, control_ratio=ratio
@@ -235,8 +224,8 @@ class SavedPlan:
 
     def _needs_solving(self, as_run: Protocol, n: float, planned_n: int) -> bool:
         if self.protocol.threshold_depends_on_size or as_run.threshold_depends_on_size:
-            return as_run != self.protocol or _differ(n, planned_n, NEGLIGIBLE)
-        return _differ(n, planned_n, _LEEWAY)
+            return as_run != self.protocol or differ(n, planned_n, NEGLIGIBLE)
+        return differ(n, planned_n, LEEWAY)
 
     def _place(self, n: float) -> tuple[int, int, bool]:
         """The look, the planned final size, and whether the data fall short at no planned look."""
@@ -244,67 +233,13 @@ class SavedPlan:
         numbers = [self.number] if self.number else range(1, fractions.size + 1)
         places = ((number, size) for number in numbers for size in self.thresholds)
         number, size = min(places, key=lambda at: abs(math.log(at[1] * fractions[at[0] - 1] / n)))
-        is_near = not _differ(n, size * fractions[number - 1], _LEEWAY)
+        is_near = not differ(n, size * fractions[number - 1], LEEWAY)
         may_move = self.number and self.protocol.looks.spending and fractions.size > 1
         is_a_look = may_move or (number < fractions.size and is_near)
-        is_early = self.has_sizes and n < _WELL_SHORT * size and not is_a_look
+        is_early = self.has_sizes and n < WELL_SHORT * size and not is_a_look
         if not (self.number or is_early):
             raise CredoError(f"The plan has {fractions.size} looks. Say which this is with `look`.")
         return number, size, is_early
-
-    def _as_taken(self, protocol: Protocol, number: int, n: float, final_n: int) -> Protocol:
-        """A spending function gives each look the boundary for the information that really came."""
-        looks = protocol.looks
-        if self.earlier and (len(self.earlier) != number - 1 or not looks.spending):
-            raise CredoError(
-                "`earlier_looks` is for a plan with a spending function, and holds the size of "
-                f"each look before this one. Look {number} has {number - 1} before it."
-            )
-        planned = np.floor(final_n * looks.fractions[:number] + 0.5)
-        sizes = np.array([*(self.earlier or planned[:-1]), n])
-        if not looks.spending or looks.count == 1 or np.all(np.abs(sizes - planned) < 0.5):
-            return protocol
-        counted, interims = _counted(protocol.outcome), sizes[: looks.count - 1]
-        if np.any(np.diff(sizes) < 1e-3 * final_n):
-            raise CredoError(
-                f"With {n:,.0f} {counted}, this look does not come after ones at "
-                f"{listed(map(int, sizes[:-1]))}. Check `look`, or give the sizes at which those "
-                "were really taken as `earlier_looks`."
-            )
-        if interims[-1] > 0.99 * final_n:
-            raise CredoError(
-                f"{interims[-1]:,.0f} {counted} is all that the plan has, which makes a look the "
-                f"final one. Give {mention('look', looks.count)}."
-            )
-        return protocol.as_taken((sizes / final_n).tolist())
-
-    def _timing_checks(self, number: int, n: float, final_n: int) -> dict[str, Check]:
-        looks = self.protocol.looks
-        planned = np.floor(final_n * looks.fractions[:number] + 0.5).astype(int).tolist()
-        is_short = number == looks.count and n < _WELL_SHORT * final_n
-        if not (
-            is_short
-            or any(_differ(*pair, _LEEWAY) for pair in zip(self.earlier, planned, strict=False))
-        ):
-            return {}
-        message = (
-            f"The looks were planned at {listed(planned)} {_counted(self.protocol.outcome)}, and "
-            f"taken at {listed([*(self.earlier or planned[:-1]), round(n)])}. Error rates hold "
-            "only if the results did not decide when to look."
-        )
-        return {"planned_size": Check("warn", message)}
-
-    def _about_timing(self, number: int, n: float, old: DecisionRule, new: DecisionRule) -> str:
-        planned, solved = (threshold_text(rule.success.threshold) for rule in (old, new))
-        note = (
-            f"The boundary was solved for the {n:,.0f} {_counted(self.protocol.outcome)} that "
-            f"came. Its threshold is {solved}, where {planned} was planned."
-        )
-        if self.earlier:
-            note += f" The looks before were taken at {listed(self.earlier)}."
-        elif number > 1:
-            note += worded(" If the looks before were not as planned, give `earlier_looks`.")
-        return note
 
     def applied_to(self, metric: MetricSummary, priors: Priors | None, shares: Array) -> Stage:
         """`priors` are any that replace the plan's, and `shares` are the arms' planned ones."""
@@ -319,11 +254,10 @@ class SavedPlan:
         planned_n = final_n * self.protocol.looks.fractions[number - 1]
         protocol, notes = self.protocol.with_threshold(self.thresholds[final_n]), []
         checks = self._size_checks(n, planned_n) | self.checks(metric, priors)
-        taken = protocol if is_early else self._as_taken(protocol, number, n, final_n)
-        if taken is not protocol:
-            checks |= self._timing_checks(number, n, final_n)
-            rules = [each.at(number, final_n) for each in (protocol, taken)]
-            protocol, notes = taken, [self._about_timing(number, n, *rules)]
+        timing = Timing(protocol, final_n, number, n, self.earlier)
+        if timing.moves_boundary and not is_early:
+            protocol = timing.solved()
+            checks, notes = checks | timing.checks(), [timing.note(protocol)]
         fraction = protocol.looks.fractions[number - 1]
         if protocol.alpha is not None and not is_early:
             planned, as_run = protocol.at(number, final_n), self._as_run(metric, priors, shares)

@@ -111,6 +111,10 @@ def usable(
 
 def _refuse_lone_units(summary: MetricSummary) -> None:
     lone = [label for label, arm in summary.arms.items() if arm.units < 2 and arm.events is None]
+    if lone and summary.kind in get_args(Model):
+        raise CredoError(
+            f"The arm {listed(lone)} has only one unit. Check the spelling of its label."
+        )
     if lone:
         raise CredoError(
             f"{summary.name!r} has only one unit in {listed(lone)}, so its spread is unknown. "

@@ -296,7 +296,10 @@ def stress(
         _refuse_ratio_as_margin(settled, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
     named = beliefs.named_beliefs("position", position, in_use)
-    used = {in_use, settled.scale, *(each.scale for each in (*priors.values(), *named.values()))}
+    views = [
+        each for each in (*priors.values(), *named.values()) if not (each.is_flat or each.is_zero)
+    ]
+    used = {in_use, settled.scale if settled.margin else in_use, *(each.scale for each in views)}
     if measure == "hazard" and not used <= set(scales.RATIOS):
         raise CredoError(
             "A hazard ratio has only the log_ratio and relative scales. State all on those."
