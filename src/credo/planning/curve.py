@@ -189,7 +189,7 @@ class Forecast:
         assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
         real, expected = (
             np.clip(chances.real, 0, assurance),
-            n * chances.at_end(schedule.unit_shares),
+            chances.at_end(design.outcome.whole(n[:, None] * schedule.unit_shares)),
         )
         thresholds = schedule.thresholds(ndtr(z))
         sizes = np.floor(n[:, None] * schedule.unit_shares + 0.5).astype(int)

@@ -218,8 +218,8 @@ def _methods(section: StatisticalSection) -> Part:
             f"The plan was made with {planned or versions}, and this section with {versions}.",
             f"The fingerprint of this design and size is {section.fingerprint}. An analysis that "
             "is given the plan prints the same fingerprint, and lists whatever it did otherwise.",
-            "This section covers the topics that the FDA's draft guidance on Bayesian methods in "
-            "clinical trials (January 2026) asks a sponsor to address. It is not a claim that any "
+            "This section addresses design topics from the FDA's draft guidance on Bayesian "
+            "methods in clinical trials (January 2026). It is not a claim that any "
             "regulator has approved the design or the software. The estimand, the analysis "
             "population and the handling of missing data must be stated separately.",
         ],
