@@ -170,13 +170,12 @@ def outlook(
     standing, n = versus._standing, round(pair.size)
     sizes = asked or (stage.useful_additions(n) if stage else None)
     sizes = [-(-n // 2), n, 3 * n] if sizes is None else sizes
-    future = _future(versus, settings, pair, max(sizes, default=0))
-    if future is None or (standing.passes and standing.is_relevant):
-        return []
-    looks = [
-        stage.looks_to_come(n, more) if stage else [(more, settings.decision)] for more in sizes
-    ]
-    return [Outlook(more, future.chance(each)) for more, each in zip(sizes, looks, strict=True)]
+    found = []
+    for more in [] if standing.passes and standing.is_relevant else sizes:
+        if future := _future(versus, settings, pair, more):
+            looks = stage.looks_to_come(n, more) if stage else [(more, settings.decision)]
+            found.append(Outlook(more, future.chance(looks)))
+    return found
 
 
 def interim(

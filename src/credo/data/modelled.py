@@ -11,7 +11,7 @@ from credo.core.negative_binomial import CountsOverTime
 from credo.core.numerics import Array
 from credo.core.survival import Times
 from credo.data.metrics import Metric
-from credo.data.queries import Frame, by_group, collected, grouped, unit_count
+from credo.data.queries import Frame, collected, grouped, looked_up, unit_count
 from credo.data.summaries import ArmSummary, MetricSummary
 
 MOST_CELLS = 5_000_000
@@ -30,7 +30,9 @@ def cells_of(frame: Frame, index: int, metric: Metric, arms: Sequence[str]) -> d
     """For those of the arms that have any."""
     y, x, strata = f"y{index}", f"x{index}", ["stratum"] * ("stratum" in frame.collect_schema())
     rows = frame.filter(~nw.col(y).is_null(), nw.col("group").is_in(arms))
-    rows = rows.with_columns(arm=by_group(rows, {arm: at for at, arm in enumerate(arms)}))
+    rows = rows.with_columns(
+        arm=looked_up(nw.col("group"), {arm: at for at, arm in enumerate(arms)}, nw.Int32)
+    )
     found = collected(
         grouped(rows, [*strata, "arm", y, x], n=unit_count(rows)).head(MOST_CELLS + 1)
     )

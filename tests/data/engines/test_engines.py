@@ -89,6 +89,11 @@ def test_every_engine_gives_the_same_answer(load, options):
     assert_same_result(*(credo.analyze(t, arm=ARM, **options) for t in (load(_table()), _table())))
 
 
+def test_every_engine_replays_a_censored_time(load):
+    options = {"arm": ARM, "metric": "hazard(views, bought)", "date": "day", "as_is": True}
+    assert_same_result(*(credo.monitor(t, **options) for t in (load(_table(900)), _table(900))))
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [

@@ -52,9 +52,12 @@ def _ahead(result: Monitoring) -> list[str]:
     if result.horizon is None:
         hint = worded("With a `horizon`, credo can also say when to give up.")
         return [f"The chance of a win within another {plural(left.days, 'day')} is {odds}. {hint}"]
+    how = "It has at most"
+    if result.deciding[1].kind == "hazard":  # whose events slow down once everyone has entered
+        how = "If events keep their recent pace, it has"
     found = (
-        f"The chance that the test ends in a win is {odds}. It has at most "
-        f"about {plural(left.days, 'more day')} to run"
+        f"The chance that the test ends in a win is {odds}. {how} about "
+        f"{plural(left.days, 'more day')} to run"
     )
     if result.verdict.decision == "futile":
         return [f"{found}. If you go on regardless, a win is still valid."]
