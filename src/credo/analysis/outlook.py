@@ -14,7 +14,7 @@ from credo.analysis.contrasts import Settings
 from credo.analysis.result import Comparison, Interim, Outlook
 from credo.analysis.stage import Stage
 from credo.core import one_arm
-from credo.core.beliefs import on_scale, point, scale_of
+from credo.core.beliefs import at_median, on_scale, scale_of
 from credo.core.decision import Bar, DecisionRule
 from credo.core.distributions import BetaMixture, NormalMixture, normals
 from credo.core.evidence import Evidence
@@ -187,10 +187,9 @@ def interim(
     looks, believed = stage.looks_to_come(round(pair.size), more), stage.effect
     if pair.is_log_ratio:
         believed = on_scale("effect", believed, "log_ratio", 1.0)
-    typical = point(float(believed.quantile(0.5)), scale_of(believed))
     return Interim(
         future.chance(looks),
         future.chance(looks, believed),
         future.at_estimate(looks),
-        future.chance(looks, typical),
+        future.chance(looks, at_median(believed)),
     )

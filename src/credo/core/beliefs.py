@@ -218,6 +218,11 @@ def point(value: float, scale: Scale) -> NormalMixture:
     return NormalMixture(1.0, value, 0.0).labelled(None, scale)
 
 
+def at_median(belief: NormalMixture) -> NormalMixture:
+    """The belief that an effect is exactly this one's median."""
+    return point(float(belief.quantile(0.5)), scale_of(belief))
+
+
 def scale_of(belief: Distribution) -> Scale:
     return scales.scale_in_use(belief.scale)
 

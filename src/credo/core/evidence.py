@@ -137,9 +137,6 @@ class LogRatio(NamedTuple):
     def normal_approximation(self) -> "LogRatio":
         return self
 
-    def with_more_units(self, factor: float) -> "LogRatio":
-        return self._replace(se=self.se / math.sqrt(factor))
-
     def lift_at(self, scores: Values) -> Values:
         return scales.convert(self.estimate + self.se * scores, "log_ratio", "relative")
 

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, listed, subject, suggestion
+from credo.core.evidence import SCORE_95
 from credo.core.families import Beta, Flat, HalfNormal, Normal, StudentT
 from credo.core.scales import Scale
 
@@ -44,7 +45,7 @@ def ratio(estimate: float, lower: float | None = None, upper: float | None = Non
             "That interval is lopsided on the log scale, where its middle is "
             f"{np.sqrt(lower * upper):.3g}. Check the numbers."
         )
-    return Normal(np.log(estimate), (below + above) / 2 / float(ndtri(0.975)))
+    return Normal(np.log(estimate), (below + above) / 2 / SCORE_95)
 
 
 _FAMILIES: dict[str, tuple[Callable[..., Distribution], tuple[str, ...]]] = {

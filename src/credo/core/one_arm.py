@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import betaln, gammaln, xlog1py, xlogy
+from scipy.special import betaln, gammaln
 
 from credo.core.decision import DecisionRule
 from credo.core.distributions import BetaMixture
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, probit, trailing
+from credo.core.outcomes import Binary
 from credo.core.posterior import Posterior, posterior
 from credo.core.priors import Priors
 from credo.core.rule import HIGHEST_Z, Rule
@@ -69,8 +70,8 @@ def chance_ahead(
     going = np.ones((rates.size, 1))
     for more, rule in looks:
         added, step = np.arange(more - before + 1), more - before
-        logs = xlogy(added, trailing(rates)) + xlog1py(step - added, -trailing(rates))
-        going = np.array(list(map(np.convolve, going, np.exp(_log_ways(step) + logs))))
+        masses = np.exp(Binary().log_likelihood(added, step, trailing(rates)))
+        going = np.array(list(map(np.convolve, going, masses)))
         reached, before = slice(responses, responses + more + 1), more
         succeeds = _succeeds(priors, rule, n + more)[reached]
         won, going = won + going @ succeeds, going * ~succeeds

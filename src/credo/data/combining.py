@@ -33,9 +33,9 @@ def combined(rows: Rows, frame: Frame) -> Units:
     if not has_repeats:  # then every reading is the same, and a row is a unit
         metrics = readings.metrics[: len(rows.metrics)]
         return Units(units, metrics, crossed=crossed, notes=tuple(notes))
-    for metric in (each for each in rows.metrics if each.is_censored):
+    if censored := [each.name for each in rows.metrics if each.is_censored]:
         raise CredoError(
-            f"{metric.name!r} needs one row for each {rows.export.unit!r}, and some have several. "
+            f"{censored[0]!r} needs one row for each {rows.export.unit!r}, and some have several. "
             "If the rows are of several endpoints, leave out `unit` and choose one with `where`."
         )
     ranked = {

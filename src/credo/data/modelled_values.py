@@ -7,11 +7,11 @@ from credo.data import names
 from credo.data.export import column_key
 from credo.data.layouts import condition_key
 from credo.data.metrics import Metric, Term, columns_of
-from credo.data.queries import Frame, count_where, fetch, grouped, is_whole
+from credo.data.queries import Frame, fetch, grouped, is_whole
 from credo.data.reading import fold
 from credo.data.recognition.codes import ask_which_event
 from credo.data.rows import Rows
-from credo.data.values import Fault, refuse_fault
+from credo.data.values import Fault, refuse_faults
 
 _MOST_CODES = 6
 
@@ -52,7 +52,7 @@ def _refuse_unclear_event(frame: Frame, metric: Metric) -> None:
         raise ask_which_event(metric, ["0"], "In ADaM, CNSR is 0 for an event.")
     if not set(codes) <= {"0", "1"}:
         raise ask_which_event(metric, codes, f"{name!r} holds the codes {listed(codes)}.")
-    if names.names_censoring(name) or names.names_survivor(name):
+    if names.names_no_event(name):
         cause = f"By its name, a 1 in {name!r} may mean that there was no event."
         raise ask_which_event(metric, ["0", "1"], cause)
 
@@ -70,10 +70,11 @@ def _refuse_unclear_direction(rows: Rows, metric: Metric) -> None:
 def _refuse_splits_by_outcome(rows: Rows, metric: Metric) -> None:
     own = columns_of(metric.terms if metric.is_censored else [metric.value])
     used = [*(each.column for each in rows.where), *rows.export.strata, *rows.export.by]
-    for name in (name for name in used if fold(name) in map(fold, own)):
+    shared = [name for name in used if fold(name) in map(fold, own)]
+    if shared:
         raise CredoError(
-            f"{name!r} is part of {metric.name!r}, so to filter or split by it biases the result. "
-            "If that is meant, as in a landmark analysis, add `as_is=true`."
+            f"{shared[0]!r} is part of {metric.name!r}, so to filter or split by it biases the "
+            "result. If that is meant, as in a landmark analysis, add `as_is=true`."
         )
 
 
@@ -114,9 +115,5 @@ def checked_models(rows: Rows, frame: Frame) -> list[str]:
         if not export.as_is:
             _refuse_splits_by_outcome(rows, metric)
         notes += _about_codes(rows, frame, index, metric)
-        faults = _faults(rows, metric)
-        counts = {f"fault{at}": count_where(fault.test) for at, fault in enumerate(faults)}
-        for fault, count in zip(faults, fetch(frame.select(**counts))[0].values(), strict=True):
-            if count:
-                refuse_fault(rows, frame, fault, count)
+        refuse_faults(rows, frame, _faults(rows, metric))
     return list(dict.fromkeys(notes))

@@ -160,3 +160,8 @@ def names_size(name: str) -> bool:
 
 def names_id(name: str) -> bool:
     return names_person(name) or _names_key(name)
+
+
+def names_no_event(name: str) -> bool:
+    """Whether a yes in a column of this name may mean that the event did not happen."""
+    return names_censoring(name) or names_survivor(name)

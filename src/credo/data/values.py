@@ -7,7 +7,7 @@ the rows in which it was empty.
 import operator
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import narwhals.stable.v2 as nw
 
@@ -114,18 +114,26 @@ def refuse_fault(rows: Rows, frame: Frame, fault: Fault, count: float) -> NoRetu
     )
 
 
+def refuse_faults(
+    rows: Rows, frame: Frame, faults: list[Fault], **figures: nw.Expr
+) -> dict[str, Any]:
+    """Refuses the first fault that any row has. The same pass finds the other `figures`."""
+    counts = {f"fault{at}": count_where(fault.test) for at, fault in enumerate(faults)}
+    (found,) = fetch(frame.select(n=nw.len(), **counts, **figures))
+    for alias, fault in zip(counts, faults, strict=True):
+        if found[alias]:
+            refuse_fault(rows, frame, fault, found[alias])
+    return found
+
+
 def checked_ranges(rows: Rows, frame: Frame, *, metrics: bool = True) -> Ranges:
     """Refuses unusable cells. One pass counts them, and finds each measured column's range."""
     faults = _design_faults(rows)
     if metrics and rows.export.missing is None:
         faults += [empty_cell_fault(index, metric) for index, metric in enumerate(rows.metrics)]
-    counts = {f"fault{at}": count_where(faulty) for at, (faulty, _, _) in enumerate(faults)}
     lows = {f"low_{key}": nw.col(key).min() for key in rows.measured}
     highs = {f"high_{key}": nw.col(key).max() for key in rows.measured}
-    (found,) = fetch(frame.select(n=nw.len(), **counts, **lows, **highs))
-    for alias, fault in zip(counts, faults, strict=True):
-        if found[alias]:
-            refuse_fault(rows, frame, fault, found[alias])
+    found = refuse_faults(rows, frame, faults, **lows, **highs)
     ranges = {key: (found[f"low_{key}"], found[f"high_{key}"]) for key in rows.measured}
     for key, name in rows.measured.items():
         if any(abs(end or 0) >= LARGEST for end in ranges[key]):

@@ -12,7 +12,7 @@ from credo.analysis.stage import solved_for
 from credo.core.beliefs import Belief, name_and_belief, named_beliefs
 from credo.core.distributions import Distribution
 from credo.core.errors import CredoError, listed, several
-from credo.core.outcomes import RatioOutcome, TimeToEvent
+from credo.core.outcomes import TimeToEvent
 from credo.core.protocol import Protocol
 from credo.core.result import Result, stated
 from credo.core.scales import Scale, scale_in_use
@@ -164,8 +164,7 @@ def protocol(
     given = stored["inputs"].get("scenario") if scenario is None else scenario
     usual = stored["inputs"].get("scale") if outcome.is_ratio else planned.scale
     others = named_beliefs("scenario", given, scale_in_use(scale, usual))
-    if isinstance(outcome, RatioOutcome):
-        others = {name: outcome.on_logs("scenario", each) for name, each in others.items()}
+    others = {name: outcome.as_effect("scenario", each) for name, each in others.items()}
     others = {"pessimistic": review.pessimistic(design)} | others
     level, nuisances = planned.rule.success.level(), review.nuisances_of(design, size)
     assessed = partial(review.performance, n=size, level=level, others=others, values=nuisances)

@@ -15,7 +15,12 @@ from credo.forecasting.thresholds import alpha_out_of_reach
 from credo.planning.boundaries import boundaries
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast
-from credo.planning.effective_sample_size import effective_sample_size, measured, under_conflict
+from credo.planning.effective_sample_size import (
+    effective_sample_size,
+    measured,
+    under_conflict,
+    units_seen,
+)
 from credo.planning.result import Plan, featured_point
 from credo.planning.warnings import warnings_about
 
@@ -31,8 +36,9 @@ def planned(
         sizes = forecast.useful_sizes(sample_size or (best.best_n if best else None))
         sizes = np.union1d(sizes, [best.best_n]) if best and best.best_n else sizes
         sizes = sizes[held] if (held := forecast.hold_alpha(sizes)).any() else sizes
-    for size in sizes[~forecast.hold_alpha(sizes)]:
-        raise alpha_out_of_reach(forecast.design.stated, size)
+    unheld = sizes[~forecast.hold_alpha(sizes)]
+    if unheld.size:
+        raise alpha_out_of_reach(forecast.design.stated, unheld[0])
     curve = forecast.points(sizes)
     solved = [] if sample_size is None else forecast.points(np.array([sample_size]))
     featured = featured_point(curve, solved[0] if solved else None, best, inputs)
@@ -76,9 +82,8 @@ def with_table(
     n = result.featured.size
     forecast = forecast.at(n)
     design = forecast.design
-    sizes_seen = {"control_prior": max(round(n * design.protocol.control_ratio), 1)}
     conflict = {
-        name: under_conflict(belief, variance, sizes_seen.get(name, n))
+        name: under_conflict(belief, variance, units_seen(design, name, n))
         for name, (belief, variance) in result._measured.items()
         if name != "against"  # which no data update
     }

@@ -17,12 +17,10 @@ class ClassicalTest:
     """
 
     def __init__(self, design: Design, n: Array, z: Array) -> None:
-        is_one_arm = design.priors.is_one_arm  # then the control is as good as known
-        self.design, self.n = design, n
-        self.ratio = 1e12 if is_one_arm else design.protocol.control_ratio
+        self.design, self.n, self.ratio = design, n, design.protocol.control_ratio
         self.margin = design.as_difference(design.rule)
         self.control_weight = design.rule.weight(design.baseline_mean) ** 2 / self.ratio
-        dof = design.outcome.sd_estimate(None if is_one_arm else n * self.ratio, n, 0.0).dof
+        dof = design.outcome.sd_estimate(n * self.ratio, n, 0.0).dof
         critical = stdtrit(dof, ndtr(z))
         self.reach = critical * (1 - 1 / (4 * dof))
         self.stretch = np.sqrt(1 + critical**2 / (2 * dof))

@@ -181,11 +181,13 @@ class Forecast:
         chances = solved.chances(design.effect).shipping_from(schedule.first_to_ship)
         methods = solved.trials.methods
         false_positives = solved.assurance(design.null)
-        classical = ClassicalTest(design, n, z)
-        power, detectable = classical.power(design.effect.mean), classical.detectable_difference()
         if design.priors.is_one_arm:  # whose few patients a normal test would not do justice
             at_mean = beliefs.point(float(design.effect.mean), scale_of(design.effect))
             power, detectable = solved.assurance(at_mean), np.full(n.size, np.nan)
+        else:
+            classical = ClassicalTest(design, n, z)
+            power = classical.power(design.effect.mean)
+            detectable = classical.detectable_difference()
         assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
         real, expected = (
             np.clip(chances.real, 0, assurance),

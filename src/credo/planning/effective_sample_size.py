@@ -126,6 +126,11 @@ def borrowing(prior: BetaMixture | NormalMixture, variance: float, n: float) -> 
     ]
 
 
+def units_seen(design: Design, name: str, n: float) -> float:
+    """How many units update the prior of this name, when each treatment arm has `n`."""
+    return max(round(n * design.protocol.control_ratio), 1) if name == "control_prior" else n
+
+
 def measured(design: Design) -> dict[str, Measured]:
     """Each analysis prior, and the variance with which one unit an arm measures its quantity."""
     priors, baseline = design.priors, design.baseline_mean

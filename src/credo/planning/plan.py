@@ -8,7 +8,7 @@ from credo.core.beliefs import Belief, named_beliefs
 from credo.core.daily_rule import HARM
 from credo.core.errors import CredoError, fraction, positive, whole
 from credo.core.looks import Boundary, Looks
-from credo.core.outcomes import RatioOutcome, TimeToEvent
+from credo.core.outcomes import TimeToEvent
 from credo.core.outcomes.time_to_event import TimeUnit
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
@@ -331,8 +331,7 @@ def plan(
         given | {"baseline": baseline, "sd": sd, "variance_removed": variance_removed}
     )
     others = named_beliefs("scenario", scenario, in_use)
-    if isinstance(outcome, RatioOutcome):
-        others = {name: outcome.on_logs("scenario", each) for name, each in others.items()}
+    others = {name: outcome.as_effect("scenario", each) for name, each in others.items()}
     stated_beliefs = [("effect", believed), ("prior", analysed), ("bias", shift)]
     for name, belief in [*stated_beliefs, *(("scenario", each) for each in others.values())]:
         refuse_misplaced(name, belief, outcome.baseline_mean, outcome.kind == "binary")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from credo.core.beliefs import point, scale_of
+from credo.core.beliefs import at_median, scale_of
 from credo.core.distributions import NormalMixture, normals
 from credo.core.errors import CredoError
 from credo.core.outcomes import Outcome, TimeToEvent
@@ -20,6 +20,7 @@ from credo.planning.effective_sample_size import (
     borrowing,
     effective_sample_size,
     measured,
+    units_seen,
 )
 from credo.planning.event_driven import Events
 
@@ -68,10 +69,6 @@ def nuisances_of(design: Design, n: float) -> Nuisances:
     return [*(("baseline", value, outcome.at_baseline(value)) for value in drifted), *own]
 
 
-def _typical(effect: NormalMixture) -> NormalMixture:
-    return point(float(effect.quantile(0.5)), scale_of(effect))
-
-
 def _duration(design: Design, n: float) -> float | None:
     outcome = design.stated.outcome
     if not (isinstance(outcome, TimeToEvent) and outcome.patients):
@@ -89,7 +86,7 @@ def _under_nuisances(design: Design, n: float, z: float, values: Nuisances) -> l
             other = Design.under_null(protocol).believing(design.effect)
             solved, beliefs = (
                 Solved(other, n, z),
-                (other.null, _typical(other.effect), other.effect),
+                (other.null, at_median(other.effect), other.effect),
             )
             null, power, assurance = (float(solved.assurance(each)[0]) for each in beliefs)
             found.append(NuisancePoint(name, value, null, power, assurance, _duration(other, n)))
@@ -109,7 +106,7 @@ def performance(
     z = design.rule.z
     return Performance(
         design.rule.threshold,
-        float(Solved(design, n, z).assurance(_typical(design.effect))[0]),
+        float(Solved(design, n, z).assurance(at_median(design.effect))[0]),
         characteristics(design, n, z, level, others),
         _under_nuisances(design, n, z, values),
     )
@@ -133,11 +130,8 @@ def prior_worths(design: Design, n: float) -> dict[str, PriorWorth]:
     found, vague = {}, ("flat", str(design.outcome.default_prior))
     for name, (prior, variance) in measured(design).items():
         if str(prior) not in vague:
-            seen = (
-                max(round(n * design.protocol.control_ratio), 1) if name == "control_prior" else n
-            )
             worth = effective_sample_size(prior, variance)
             is_steady = name == "against" or prior.weights.size == 1
-            lent = [] if is_steady else borrowing(prior, variance, seen)
+            lent = [] if is_steady else borrowing(prior, variance, units_seen(design, name, n))
             found[name] = PriorWorth(worth.size, worth.method, lent)
     return found

@@ -287,12 +287,8 @@ def stress(
     )
     second = _second_condition(source, settled, relevant, relevant_threshold, in_use)
     is_ratio = source.interval or (source.analysis and not source.evidence.arms)
-    if (
-        is_ratio
-        and scale is None
-        and rule is None
-        and "ratio" not in str(margin or "ratio").lower()
-    ):
+    is_plain_margin = bool(margin) and "ratio" not in str(margin).lower()
+    if is_ratio and is_plain_margin and scale is None and rule is None:
         _refuse_ratio_as_margin(settled, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
     named = beliefs.named_beliefs("position", position, in_use)

@@ -11,7 +11,6 @@ from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
 from credo.core.outcomes.binary import Binary, Rate
 from credo.core.outcomes.continuous import Continuous
 from credo.core.outcomes.count import Count
-from credo.core.outcomes.ratio import RatioOutcome
 from credo.core.outcomes.time_to_event import TimeToEvent
 from credo.core.storage import from_record
 
@@ -22,7 +21,6 @@ __all__ = [
     "Count",
     "Outcome",
     "Rate",
-    "RatioOutcome",
     "SdEstimate",
     "TimeToEvent",
     "Totals",

@@ -111,6 +111,10 @@ class Outcome(ABC):
     def check_scale(self, what: str, scale: Scale) -> None:
         scales.baseline_for(what, scale, "difference", self.baseline_mean)
 
+    def as_effect(self, name: str, belief: NormalMixture) -> NormalMixture:
+        """A belief about the effect, on the scale that this outcome needs, if it needs one."""
+        return belief
+
     def arm_priors(self, arm: object, control: object) -> tuple[ArmPrior, ArmPrior] | None:
         """The priors on the control and on each treatment, from the options that state them."""
         if arm is None and control is None:

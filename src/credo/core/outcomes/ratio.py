@@ -65,9 +65,11 @@ class RatioOutcome(Outcome):
     def priors(self, on_effect: Priors, arm: object, control: object, against: object) -> Priors:
         """All on the log ratio."""
         stated = super().priors(on_effect, arm, control, against)
-        return Priors(self.on_logs("prior", stated.effect), None, self.on_logs("bias", stated.bias))
+        return Priors(
+            self.as_effect("prior", stated.effect), None, self.as_effect("bias", stated.bias)
+        )
 
-    def on_logs(self, name: str, belief: NormalMixture) -> NormalMixture:
+    def as_effect(self, name: str, belief: NormalMixture) -> NormalMixture:
         if not (belief.is_flat or belief.is_zero):
             self.check_scale(subject(name, belief), scale_of(belief))
         return on_scale(name, belief, "log_ratio", 1.0)

@@ -154,9 +154,7 @@ def censored_times(columns: Sequence[Seen]) -> tuple[list[str], set[str]]:
     hazards, used = [], set()
     for time, mark in product([each for each in columns if each.numbers is not None], columns):
         if may_censor(time.name, mark.name) and marks_censoring(mark.name, mark.labels):
-            is_plain = mark.is_truth and not (
-                names.names_censoring(mark.name) or names.names_survivor(mark.name)
-            )
+            is_plain = mark.is_truth and not names.names_no_event(mark.name)
             codes = (
                 ["0"] if fold(mark.name) == "cnsr" else [k.removesuffix(".0") for k in mark.labels]
             )

@@ -36,9 +36,9 @@ def _labelled(codes: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
     return codes.replace_strict(texts, default=None, return_dtype=pl.String) if texts else codes
 
 
-def _is_inverted(labels: Mapping[Any, str]) -> bool:
+def _codes_mislead(labels: Mapping[Any, str]) -> bool:
     """Whether the codes would hide a yes or no, or say the opposite of their labels."""
-    denials = names.names_censoring, names.names_survivor, names.names_failures
+    denials = names.names_no_event, names.names_failures
     return set(labels) == {1, 2} or (
         set(labels) == {0, 1} and any(is_denial(labels[1]) for is_denial in denials)
     )
@@ -61,7 +61,7 @@ def read_statistical(source: str, data: bytes, request: Request) -> Grid:
     numbers = [column for column in wanted if column.kind == "number"]
     for name, labels in about.variable_value_labels.items():
         uses = [column for column in numbers if fold(column.name) == fold(name)]
-        misleads = _is_inverted(labels) and not any(column.is_compared for column in uses)
+        misleads = _codes_mislead(labels) and not any(column.is_compared for column in uses)
         if name in table.columns and (misleads or not uses):
             table = table.with_columns(_labelled(table[name], labels))
     return read_polars(source, table.lazy(), request)

@@ -69,7 +69,7 @@ def refuse_censored_numbers(rows: Rows) -> None:
     for metric in (each for each in rows.metrics if not each.model):
         for time, name in product(columns_of([metric.value]), filter(None, rows.table.header)):
             if may_censor(time, name) and marks_censoring(name, _some_labels(rows, name)):
-                means_none = names.names_censoring(name) or names.names_survivor(name)
+                means_none = names.names_no_event(name)
                 hazard = f"hazard({time}, {name}{'=0' * means_none})"
                 raise Misread(
                     f"{name!r} seems to say which values of {time!r} are censored, and then "
