@@ -16,6 +16,14 @@ def analysed(responses, n, **options):
     return credo.analyze(counts={"treatment": (responses, n)}, **options)
 
 
+@pytest.mark.parametrize(
+    "counts", ["12/35", "drug=12/35", {"drug": "12/35"}, {"5 mg/kg": (12, 35)}]
+)
+def test_one_arms_counts_may_be_written_in_any_way(counts):
+    (found,) = credo.analyze(counts=counts, against=0.2).deciding[1].comparisons.values()
+    assert found.prob_win == pytest.approx(stats.beta(12.5, 23.5).sf(0.2))
+
+
 def test_a_rate_against_a_value_is_exact():
     found, rate = versus(analysed(12, 35, against=0.2, margin=0.05)), stats.beta(12.5, 23.5)
     assert (found.prob_win, found.prob_success) == pytest.approx(rate.sf([0.2, 0.25]))

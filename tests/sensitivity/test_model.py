@@ -140,3 +140,16 @@ def test_a_damaged_result_is_refused(tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(stored))
     with pytest.raises(credo.CredoError, match="damaged"):
         credo.stress(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize("option", ["margin", "relevant"])
+def test_beside_a_ratio_each_margin_is_judged_by_its_own_notation(option):
+    published = {"ratio": 3.8, "interval": (2.9, 5.0)}
+    with pytest.raises(credo.CredoError, match="A plain margin is a log ratio"):
+        credo.stress(**published, **{option: 2.5})
+    other = {"margin": 0.1, "relevant": 0.1}
+    as_ratio = credo.stress(**published, **other | {option: "ratio(2.5)"})
+    as_log = credo.stress(**published, **other | {option: np.log(2.5)}, scale="log_ratio")
+    assert (as_ratio.rule.margin, as_ratio.relevant.margin) == approx(
+        (as_log.rule.margin, as_log.relevant.margin)
+    )

@@ -36,8 +36,10 @@ def experiment(
             raise CredoError(
                 "`counts` stands in for a file and its columns. Give one or the other."
             )
-        if not export.has_control and len(one := several(counts)) == 1 and "/" in str(one[0]):
-            counts = counts if "=" in str(one[0]) else {"treatment": one[0]}
+        items = several(counts)
+        is_unnamed = len(items) == 1 and isinstance(items[0], str) and "=" not in items[0]
+        if is_unnamed and "/" in items[0] and not export.has_control:
+            counts = {"treatment": items[0]}
         arms = read_counts(counts, 2 if export.has_control else 1)
         return from_counts(arms, export, stated[0][1] if stated else None)
     if not sources:

@@ -287,9 +287,9 @@ def stress(
     )
     second = _second_condition(source, settled, relevant, relevant_threshold, in_use)
     is_ratio = source.interval or (source.analysis and not source.evidence.arms)
-    is_plain_margin = bool(margin) and "ratio" not in str(margin).lower()
-    if is_ratio and is_plain_margin and scale is None and rule is None:
-        _refuse_ratio_as_margin(settled, second)
+    if is_ratio and scale is None and rule is None:
+        _refuse_ratio_as_margin(margin, settled)
+        _refuse_ratio_as_margin(relevant, second)
     priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
     named = beliefs.named_beliefs("position", position, in_use)
     views = [
@@ -365,16 +365,16 @@ def _second_condition(
     return rule_from(None, threshold, margin, rule.direction, inherited or Rule(0.5)).settled(scale)
 
 
-def _refuse_ratio_as_margin(*rules: Rule | None) -> None:
-    """Beside a published ratio, a margin such as 1.3 is far likelier a ratio than its logarithm."""
-    for rule in rules:
-        if rule and rule.scale in ("log_ratio", "log_odds") and rule.margin >= 0.75:
-            raise CredoError(
-                f"A plain margin is a log ratio, so {rule.margin:g} would be a ratio of "
-                f"{math.exp(min(rule.margin, 99)):.3g}. For a ratio of {rule.margin:g}, give "
-                f"{math.log(rule.margin):.4g}; to keep it as it is, add "
-                f"{mention('scale', rule.scale)}."
-            )
+def _refuse_ratio_as_margin(given: float | str | None, rule: Rule | None) -> None:
+    """Beside a ratio, a plain margin such as 1.3 is far likelier a ratio than its logarithm."""
+    is_plain = given is not None and "ratio" not in str(given).lower()
+    if is_plain and rule and rule.scale in ("log_ratio", "log_odds") and rule.margin >= 0.75:
+        raise CredoError(
+            f"A plain margin is a log ratio, so {rule.margin:g} would be a ratio of "
+            f"{math.exp(min(rule.margin, 99)):.3g}. For a ratio of {rule.margin:g}, give "
+            f"{math.log(rule.margin):.4g}; to keep it as it is, add "
+            f"{mention('scale', rule.scale)}."
+        )
 
 
 def _warnings(source: Source, model: BiasModel) -> list[str]:
