@@ -23,6 +23,7 @@ from credo.data.nouns import person_among
 from credo.data.queries import FREQUENCY, Frame
 from credo.data.reading import Column, Dialect, Table, fold, read_table
 from credo.data.reading.cells import HoldsWords, as_number
+from credo.data.reading.files import opening_once
 from credo.data.reading.request import NoColumn
 from credo.data.recognition.codes import ask_which_event, ask_which_value
 from credo.data.sources import Sources, open_sources
@@ -188,6 +189,7 @@ def _is_logged(metric: Metric, main: Sources, log: Sources) -> bool:
     return True
 
 
+@opening_once()
 def read_rows(sources: Sequence[object], export: Export, dialect: Dialect) -> Rows:
     main, log = open_sources(sources, export, dialect)
     if not export.has_control and export.arm == "arm" and not main.has_column("arm"):

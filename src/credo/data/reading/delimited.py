@@ -1,94 +1,87 @@
-"""CSV and its kin. Polars reads a regular file; any other is read record by record."""
+"""CSV and its kin become a grid, of which only the wanted columns are kept."""
 
-import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Sequence
+from functools import partial
 
-from credo.core.errors import CredoError
-from credo.core.words import plural
-from credo.data.reading.grid import Grid
-from credo.data.reading.request import HEADER_SEARCH_ROWS, Request
-from credo.data.reading.rows import Row, as_header, data_rows, grid_of_rows
-from credo.data.reading.scan import Head, scan_regular
+import polars as pl
 
-_SEPARATORS = ",;\t|"
-_HEAD_BYTES = 1 << 17  # the csv module's longest cell, which a wrong separator could pass
+from credo.data.queries import ROW
+from credo.data.reading.blocks import Blocks, Place
+from credo.data.reading.content import Content
+from credo.data.reading.grid import SURVEY_ROWS, Grid, header_grid
+from credo.data.reading.heads import HEAD_BYTES, best_head
+from credo.data.reading.irregular import refuse_misshapen
+from credo.data.reading.plain_numbers import NotPlain, PlainNumbers
+from credo.data.reading.request import Match, Request
+from credo.data.reading.rows import (
+    MOST_NOTES,
+    Row,
+    is_note,
+    last_rows,
+    start_of_notes,
+    without_filler,
+)
+from credo.data.reading.spooling import Spool
+from credo.data.reading.totals import has_total_word
 
-
-def best_head(utf8: bytes, request: Request) -> Head:
-    start = utf8[:_HEAD_BYTES].decode(errors="ignore")
-    start += "\n\n" * (len(utf8) <= _HEAD_BYTES)  # so that a whole last row is not taken as cut
-    heads = [_head(start, separator, request) for separator in _SEPARATORS]
-
-    def merit(head: Head) -> tuple[bool, int, int, int]:
-        fits, found, width = request.merit(head.header)
-        # Decimal commas split the data too, but only the true separator also splits the header.
-        rows = sum(len(row) >= width for row in head.sample) if width > 1 else -1
-        return fits, found, rows, width
-
-    return max(heads, key=merit)
+SMALL_FILE = 1 << 22  # bytes
 
 
-def read_delimited(source: str, utf8: bytes, request: Request) -> Grid:
-    head = best_head(utf8, request)
+class _MayHoldTotals(Exception):
+    """Telling a row of totals from data takes every column of every row."""
+
+
+def read_delimited(source: str, content: Content, request: Request) -> Grid:
+    head = best_head(content.read(0, HEAD_BYTES + 1), request)
     if not request.layouts:
-        return grid_of_rows(source, head.header, [], request)
-    old_mac_lines = re.search(rb"\r[^\n]", utf8[:_HEAD_BYTES])
-    grid = None if old_mac_lines else scan_regular(source, utf8, head, request)
-    if grid is None:
-        rows = data_rows(list(_records(source, utf8, head)), head.header)
-        _refuse_ragged(source, rows, head)
-        grid = grid_of_rows(source, head.header, rows, request)
-        grid = replace(grid, point_is_decimal=head.separator == ",")
-    return grid
+        return header_grid(source, head.header)
+    blocks, match = Blocks(source, content, head), request.match(head.header, source)
+    numbers = PlainNumbers.of(head, match.only_numbers, request.dialect)
+    keeps_all = content.size <= SMALL_FILE
+    while True:  # at most three times, since each reason to start again arises once
+        try:
+            return _grid(blocks, match, numbers, keeps_all)
+        except NotPlain:
+            numbers = PlainNumbers()
+        except _MayHoldTotals:
+            keeps_all = True
 
 
-def _head(start: str, separator: str, request: Request) -> Head:
-    lines = islice(io.StringIO(start, newline=None), 2 * HEADER_SEARCH_ROWS)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = zip(*((as_header(row), reader.line_num) for row in reader), strict=True)
-    at = request.find_header(rows[:HEADER_SEARCH_ROWS])
-    return Head(separator, rows[at], ends[at], rows[at + 1 : -1])  # the last may be cut
+def _grid(blocks: Blocks, match: Match, numbers: PlainNumbers, keeps_all: bool) -> Grid:
+    source, head = blocks.source, blocks.head
+    kept = [ROW, *map(str, range(len(head.header)) if keeps_all else match.positions())]
+    spool, places, may_hold_totals = Spool(), [], False
+    last: list[Row] = []
+    misshapen: list[Row] = []
+    for block in blocks.each(numbers):
+        misshapen += block.misshapen
+        if not all(is_note(cells) for _, cells in block.misshapen):
+            refuse_misshapen(source, misshapen[0], head)
+        may_hold_totals = may_hold_totals or has_total_word(block.data)
+        if may_hold_totals and not keeps_all:
+            raise _MayHoldTotals
+        rows = without_filler(block.rows, head.header)
+        last = [*last, *last_rows(rows)][-MOST_NOTES:]
+        spool.add(numbers.converted(rows.select(kept)))
+        places.append(block.place)
+    cells = spool.rows()
+    notes = start_of_notes(sorted([*last, *misshapen], key=lambda row: row[0]), head.header)
+    if misshapen and (notes is None or misshapen[0][0] < notes):
+        refuse_misshapen(source, misshapen[0], head)
+    if notes is not None:
+        cells = cells.filter(pl.col(ROW) < notes)
+    survey = cells if may_hold_totals else cells.tail(SURVEY_ROWS)
+    unread = None if keeps_all else partial(_other_columns, blocks, places, kept)
+    return Grid(source, head.header, match, cells, survey, head.separator == ",", unread)
 
 
-def is_comment(cells: Sequence[str], head: Head) -> bool:
-    return 0 < len(cells) < len(head.header) and cells[0].startswith(("# ", "```"))
-
-
-def _records(source: str, utf8: bytes, head: Head) -> Iterator[Row]:
-    lines = islice(io.StringIO(utf8.decode(), newline=None), head.lines, None)
-    reader = csv.reader(lines, delimiter=head.separator, skipinitialspace=True, strict=True)
-    number = head.lines + 1
-    try:
-        for cells in reader:
-            if not is_comment(cells, head):
-                yield number, tuple(cells)
-            number = head.lines + reader.line_num + 1
-    except csv.Error as error:
-        raise CredoError(
-            f"{source}, row {number}: a quoted cell does not end properly ({error}). Correct its "
-            "quotation marks, or export the file again."
-        ) from None
-
-
-def _refuse_ragged(source: str, rows: Sequence[Row], head: Head) -> None:
-    width = len(head.header)
-    named = max(at for at, name in enumerate(head.header, 1) if name)
-    lengths = Counter(len(cells) for _, cells in rows)
-    longest = max(width, max(lengths, key=lengths.__getitem__, default=0))
-    for number, cells in rows:
-        if not named <= len(cells) <= longest or (cells[width:] and any(as_header(cells[width:]))):
-            remedy = (
-                "The file may have been cut short. Complete the row or delete it."
-                if len(cells) < named
-                else f"Put quotation marks round any cell that holds {head.separator!r}."
-            )
-            shown = head.separator.join(map(str, cells))[:80]
-            raise CredoError(
-                f"{source}, row {number}: {shown!r} has {plural(len(cells), 'cell')}, but the "
-                f"header has {named}. {remedy}"
-            )
+def _other_columns(
+    blocks: Blocks, places: Sequence[Place], kept: Sequence[str], rows: pl.Series
+) -> pl.DataFrame:
+    """Of the rows with these numbers, which are in order."""
+    found = []
+    for place in places:
+        start, end = map(rows.search_sorted, (place.first_line, place.first_line + place.lines))
+        if start < end:
+            found.append(blocks.chosen_rows(place, rows[start:end]).drop(kept))
+    return pl.concat(found)

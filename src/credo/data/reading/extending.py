@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 
 from credo.core.errors import CredoError
 from credo.core.words import as_cell
-from credo.data.reading.delimited import best_head, is_comment
-from credo.data.reading.files import BINARY, decoded
-from credo.data.reading.numerals import decimal_marks, dissect
+from credo.data.reading.content import decoded
+from credo.data.reading.files import BINARY
+from credo.data.reading.heads import Head, best_head
+from credo.data.reading.numerals import dissect
 from credo.data.reading.records import JSON_START
 from credo.data.reading.request import Request
-from credo.data.reading.scan import Head
 from credo.data.reading.statistical import format_of
 
 _MARKS = {
@@ -30,7 +30,7 @@ def _widened(text: str, head: Head, names: Sequence[str]) -> tuple[str, int]:
     records = [
         (end, cells)
         for end, cells in records
-        if "".join(cells).strip() and not is_comment(cells, head)
+        if "".join(cells).strip() and not head.is_comment(cells)
     ]
     width = max(len(cells) for _, cells in records) if names else len(head.header)
     for end, cells in records if names else ():
@@ -57,7 +57,7 @@ def extended(
     head = best_head(utf8, request)
     match = request.match(head.header, source)
     parts = {at: dissect(head.sampled(at)) for at in match.only_numbers}
-    marks = {mark for each in parts.values() for mark in decimal_marks(each)}
+    marks = head.decimal_marks(match.only_numbers)
     mark = "," if "," in marks or request.dialect.decimal == "," else "."
 
     def written(value: str | float, at: int) -> str:

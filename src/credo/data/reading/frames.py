@@ -13,7 +13,7 @@ from credo.core.errors import CredoError
 from credo.data.queries import ROW
 from credo.data.reading.grid import SURVEY_ROWS, Grid, collect
 from credo.data.reading.objects import column_of
-from credo.data.reading.records import read_records
+from credo.data.reading.records import listed_records
 from credo.data.reading.request import Match, Request
 
 IN_MEMORY = "table"
@@ -35,7 +35,7 @@ def read_memory(table: Any, request: Request) -> Grid:
     if isinstance(table, Mapping):
         return _read_columns(_aligned(table), request)
     if isinstance(table, list):
-        return read_records(IN_MEMORY, list(enumerate(table, 1)), request)
+        return listed_records(IN_MEMORY, table).grid(request)
     if hasattr(table, "__arrow_c_stream__"):
         return read_polars(IN_MEMORY, pl.DataFrame(table).lazy(), request)
     raise CredoError(

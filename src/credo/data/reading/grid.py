@@ -49,6 +49,11 @@ class Grid:
         return cell_place(self.header[at] or at + 1, value, self.source, row)
 
 
+def header_grid(source: str, header: Sequence[str]) -> Grid:
+    """With no rows, for a caller that wants only the names of the columns."""
+    return Grid(source, header, Match(0, {}), pl.LazyFrame(), pl.LazyFrame())
+
+
 def cell(at: int) -> pl.Expr:
     return pl.col(str(at))
 

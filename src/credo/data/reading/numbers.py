@@ -16,7 +16,10 @@ def number_columns(grid: Grid, dialect: Dialect, currencies: Currencies) -> dict
     positions = grid.match.positions("number")
     texts = [at for at in positions if not _is_typed(grid.dtype(at))]
     values = {at: cell(at).cast(pl.Float64) for at in positions if at not in texts}
-    plain = {at: _plain(grid, at, dialect) for at in texts}
+    point = "." if grid.point_is_decimal and dialect.decimal != "," else None
+    plain = {
+        at: plain_numbers(grid.cells, cell(at).cast(pl.String), point, dialect) for at in texts
+    }
     if all(value is not None for value in plain.values()):
         values |= {at: value for at, value in plain.items() if value is not None}
     else:
@@ -46,18 +49,27 @@ def word_value(word: pl.Expr, dialect: Dialect) -> pl.Expr:
     return word.replace_strict(word_values(dialect.na), default=None, return_dtype=pl.Float64)
 
 
-def _plain(grid: Grid, at: int, dialect: Dialect) -> pl.Expr | None:
-    """The quick way, for a column of nothing but plain numbers, truth values and gaps."""
-    written = cell(at).cast(pl.String)
-    number = written.cast(pl.Float64, strict=False)
+def plain_numbers(
+    cells: pl.LazyFrame, written: pl.Expr, mark: str | None, dialect: Dialect
+) -> pl.Expr | None:
+    """The quick way, for a column of nothing but bare numbers, truth values and gaps.
+
+    Where the decimal mark is not known, the numbers must have none.
+    """
+    digits = written.str.replace(",", ".", literal=True) if mark == "," else written
+    number = digits.cast(pl.Float64, strict=False)
     doubtful = number.is_null()
-    if dialect.decimal == "," or not grid.point_is_decimal:
+    if mark != ".":
         doubtful |= written.str.contains(".", literal=True)
-    others = grid.distinct(pl.when(doubtful).then(written)).to_frame()
+    others = collect(cells.filter(doubtful).select(written).drop_nulls().unique())
+    if others.is_empty():
+        return number
     word = tidy(pl.first())
     if not others.select(word.is_in(list(word_values(dialect.na))).all()).item():
         return None
     meanings = others.select(word_value(word, dialect)).to_series()
+    if not meanings.count():
+        return number
     return pl.coalesce(number, written.replace_strict(others.to_series(), meanings, default=None))
 
 

@@ -17,9 +17,13 @@ def column_of(values: Sequence[object], *, as_number: bool) -> pl.Series:
             return pl.Series(values, dtype=pl.Int64)
     if types == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
-    if types == {float}:
+    if types == {float} or (types == {int, float} and _are_exact_as_floats(values)):
         return pl.Series(values, dtype=pl.Float64)
     return pl.Series([cell_text(value, as_number=as_number) for value in values], dtype=pl.String)
+
+
+def _are_exact_as_floats(values: Sequence[object]) -> bool:
+    return all(abs(value) < 10**15 for value in values if isinstance(value, int))
 
 
 def cell_text(value: object, *, as_number: bool = False) -> str | None:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -44,8 +45,25 @@ def _codes_mislead(labels: Mapping[Any, str]) -> bool:
     )
 
 
-def read_statistical(source: str, data: bytes, request: Request) -> Grid:
-    """A column shows its labels, unless it is wanted as a number."""
+@dataclass(frozen=True)
+class StatisticalFile:
+    source: str
+    table: pl.DataFrame
+    labels: Mapping[str, Mapping[Any, str]]  # of each column's codes
+
+    def grid(self, request: Request) -> Grid:
+        """A column shows its labels, unless it is wanted as a number."""
+        wanted = [column for layout in request.layouts for column in layout.values()]
+        numbers, table = [column for column in wanted if column.kind == "number"], self.table
+        for name, labels in self.labels.items():
+            uses = [column for column in numbers if fold(column.name) == fold(name)]
+            misleads = _codes_mislead(labels) and not any(column.is_compared for column in uses)
+            if name in table.columns and (misleads or not uses):
+                table = table.with_columns(_labelled(table[name], labels))
+        return read_polars(self.source, table.lazy(), request)
+
+
+def statistical_file(source: str, data: bytes) -> StatisticalFile:
     try:
         import pyreadstat
     except ImportError:
@@ -60,11 +78,4 @@ def read_statistical(source: str, data: bytes, request: Request) -> Grid:
         raise CredoError(
             f"Cannot read {source} ({error}). Export it again, or export it as CSV."
         ) from None
-    wanted = [column for layout in request.layouts for column in layout.values()]
-    numbers = [column for column in wanted if column.kind == "number"]
-    for name, labels in about.variable_value_labels.items():
-        uses = [column for column in numbers if fold(column.name) == fold(name)]
-        misleads = _codes_mislead(labels) and not any(column.is_compared for column in uses)
-        if name in table.columns and (misleads or not uses):
-            table = table.with_columns(_labelled(table[name], labels))
-    return read_polars(source, table.lazy(), request)
+    return StatisticalFile(source, table, about.variable_value_labels)

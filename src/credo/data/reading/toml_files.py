@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from credo.core.errors import CredoError
-from credo.data.reading.files import decoded
+from credo.data.reading.content import decoded
 
 _MOST_BYTES = 1_000_000
 

@@ -15,11 +15,18 @@ from credo.data.reading.numerals import dissect
 
 _SUMS = "(?:grand ?|sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|totale"
 _OTHERS = "average|avg|mean|median|overall|pooled|combined|mittelwert|moyenne"
-TOTAL_WORD = rf"(?i-u:\b(?:{_SUMS}|{_OTHERS})\b)"
-_CAPTION = rf"^\W*(?:.{{0,30}}\s)?{TOTAL_WORD}\W*$|^\W*{TOTAL_WORD}.{{0,30}}$"
+_LOWER_WORD = rf"(?-u:\b(?:{_SUMS}|{_OTHERS})\b)"
+_WORD = f"(?i:{_LOWER_WORD})"
+_CAPTION = rf"^\W*(?:.{{0,30}}\s)?{_WORD}\W*$|^\W*{_WORD}.{{0,30}}$"
 _NUMBER_OR_DATE = r"^\d[\d.,/:\sT-]*$"
 _FEWEST_SUMMED = 4  # without a label to miss, a shorter column may add up by chance
 _REASON = "marks a totals row, which would count the data twice. Delete the row."
+
+
+def has_total_word(utf8: bytes) -> bool:
+    """Searching lower-case text is several times faster than a search that ignores case."""
+    text = pl.Series([utf8]).cast(pl.String).str.to_lowercase()
+    return bool(text.str.contains(_LOWER_WORD).item())
 
 
 def refuse_totals(grid: Grid) -> None:

@@ -1,130 +1,165 @@
 """Excel and OpenDocument workbooks."""
 
-import io
-import re
-import zipfile
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import fastexcel
 import polars as pl
 
 from credo.core.errors import CredoError, listed, suggestion
-from credo.data.reading.grid import Grid, cell
-from credo.data.reading.request import HEADER_SEARCH_ROWS, READ, Request
-from credo.data.reading.rows import as_header, data_rows, grid_of_rows
+from credo.data.queries import ROW
+from credo.data.reading.grid import Grid, cell, header_grid
+from credo.data.reading.objects import cell_text
+from credo.data.reading.request import HEADER_SEARCH_ROWS, READ, Match, Request
+from credo.data.reading.rows import as_header, last_rows, start_of_notes, without_filler
 from credo.data.reading.spelling import fold
+from credo.data.reading.xlsx import UNCALCULATED, whole_and_top
 
-_UNCALCULATED = "#UNCALCULATED"
-_FORMULA_CELL = re.compile(
-    rb'<c r="(?P<column>[A-Z]+)(?P<row>\d+)"(?P<attributes>[^>]*)><f(?:\s[^>]*)?(?:/>|>[^<]*</f>)'
-    rb"(?:<v(?:\s*/>|>(?P<value>[^<]*)</v>))?</c>"
-)
+_UNNAMED = "__UNNAMED__"  # with its position, fastexcel's name for a column
+_PLAIN_TYPES = (pl.String, pl.Float64, pl.Boolean, pl.Datetime, pl.Null)
+_MOMENT = "%Y-%m-%d %H:%M:%S%.f"  # as fastexcel writes a date cell as text
 
 
-def read_workbook(source: str, data: bytes, request: Request) -> Grid:
-    book = fastexcel.read_excel(_with_faults_as_text(data))
-    sheets = {name: _load(book, name, "string") for name in _sheet_names(source, book, request)}
-    headers = {}
-    for name, sheet in sheets.items():
-        if top := [as_header(row) for row in sheet.head(HEADER_SEARCH_ROWS).rows()]:
-            at = request.find_header(top)
-            headers[name] = top[at], at + 1
-    if not headers:
-        raise CredoError(f"{source} has no rows. Export the workbook again.")
-    fitting = [name for name, (header, _) in headers.items() if request.fits(header)]
-    if len(fitting) > 1:
-        raise CredoError(
-            f"Several sheets of {source} have the columns that are needed: {listed(fitting)}. "
-            "Choose one with `sheet`."
+class Workbook:
+    def __init__(self, source: str, data: bytes) -> None:
+        self._source = source
+        self._data, top = whole_and_top(data)
+        self._top = fastexcel.read_excel(top)
+
+    @cached_property
+    def _book(self) -> fastexcel.ExcelReader:
+        return fastexcel.read_excel(self._data)
+
+    def filled_sheets(self) -> list[str]:
+        return [name for name in self._sheets(None) if _load(self._top, name, "string").height > 1]
+
+    def grid(self, request: Request) -> Grid:
+        name, header, above = self._chosen_sheet(request)
+        source, note = self._source, None
+        if len(self._top.sheet_names) > 1:
+            note = f"The data were read from the sheet {name!r} of {source}."
+            source = f"{source} (sheet {name!r})"
+        if not request.layouts:
+            return header_grid(source, header)
+        match = request.match(header, source)
+        rows = _regular_rows(self._book, name, above, header, match)
+        if rows is None:
+            texts = _load(self._book, name, "string")
+            header = as_header(texts.row(above - 1))  # which rows further down may have widened
+            match = request.match(header, source)
+            rows = _mixed_rows(self._book, name, above, header, match, texts)
+        grid = Grid(source, header, match, rows.lazy(), rows.lazy(), note=note)
+        for at in (at for at in match.positions(*READ) if grid.dtype(at) == pl.String):
+            grid.refuse_any(
+                at,
+                cell(at) == UNCALCULATED,
+                "stands for a formula that was never calculated, so the file does not hold its "
+                "value. Open the workbook in a spreadsheet program, and save it again.",
+            )
+        return grid
+
+    def _chosen_sheet(self, request: Request) -> tuple[str, list[str], int]:
+        """Its name, its header, and the number of rows up to and including that."""
+        headers = {}
+        for name in self._sheets(request.dialect.sheet):
+            first_rows = _load(self._top, name, "string").head(HEADER_SEARCH_ROWS).rows()
+            if top := list(map(as_header, first_rows)):
+                at = request.find_header(top)
+                headers[name] = top[at], at + 1
+        if not headers:
+            raise CredoError(f"{self._source} has no rows. Export the workbook again.")
+        fitting = [name for name, (header, _) in headers.items() if request.fits(header)]
+        if len(fitting) > 1:
+            raise CredoError(
+                f"Several sheets of {self._source} have the columns that are needed: "
+                f"{listed(fitting)}. Choose one with `sheet`."
+            )
+        name = max(headers, key=lambda each: request.merit(headers[each][0]))
+        return name, *headers[name]
+
+    def _sheets(self, wanted: str | None) -> list[str]:
+        """Those with this name or, without one, those that are visible."""
+        names = self._top.sheet_names
+        if wanted is None:
+            return [k for k in names if self._top.load_sheet(k, n_rows=0).visible == "visible"]
+        chosen = [wanted] if wanted in names else [k for k in names if fold(k) == fold(str(wanted))]
+        if not chosen:
+            raise CredoError(
+                f"{self._source} has no sheet {wanted!r}.{suggestion(str(wanted), names)} "
+                f"Give `sheet` one of {listed(names)}."
+            )
+        return chosen
+
+
+def _load(
+    book: fastexcel.ExcelReader, name: str, dtypes: Any, above: int = 0, **options: Any
+) -> pl.DataFrame:
+    """Each call parses the whole sheet. The columns are named by position."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=above, dtypes=dtypes, **options)
+    return sheet.to_polars().rename(lambda column: column.removeprefix(_UNNAMED))
+
+
+def _data_rows(cells: pl.DataFrame, above: int, header: Sequence[str]) -> pl.DataFrame:
+    rows = without_filler(cells.with_row_index(ROW, above + 1), header)
+    notes = start_of_notes(last_rows(rows), header)
+    return rows if notes is None else rows.filter(pl.col(ROW) < notes)
+
+
+def _regular_rows(
+    book: fastexcel.ExcelReader, name: str, above: int, header: Sequence[str], match: Match
+) -> pl.DataFrame | None:
+    """From one pass over the sheet, or two if it has gaps. None if a wanted column mixes types."""
+    wanted = match.positions()
+    as_text = {f"{_UNNAMED}{at}": "string" for at in range(len(header)) if at not in wanted}
+    try:
+        cells = _load(
+            book, name, as_text or None, above, schema_sample_rows=None, dtype_coercion="strict"
         )
-    name = max(headers, key=lambda each: request.merit(headers[each][0]))
-    header, above = headers[name]
-    rows = list(enumerate(_typed_rows(book, name, sheets[name]), 1))[above:]
-    note = None
-    if len(book.sheet_names) > 1:
-        note, source = (
-            f"The data were read from the sheet {name!r} of {source}.",
-            f"{source} (sheet {name!r})",
+    except fastexcel.FastExcelError:
+        return None
+    if cells.width != len(header) or not all(dtype in _PLAIN_TYPES for dtype in cells.dtypes):
+        return None
+    cells = cells.with_columns(pl.col(pl.Float64).fill_nan(None))
+    if gappy := [each for each in cells if each.dtype != pl.String and each.has_nulls()]:
+        # In a column of any other type, fastexcel takes texts such as #N/A for empty cells.
+        texts = _load(book, name, "string", above)
+        cells = cells.with_columns(
+            _merged(texts[each.name], each, as_number=int(each.name) in match.only_numbers)
+            for each in gappy
         )
-    grid = grid_of_rows(source, header, data_rows(rows, header), request)
-    for at in grid.match.positions(*READ):
-        grid.refuse_any(
-            at,
-            cell(at).cast(pl.String) == _UNCALCULATED,
-            "stands for a formula that was never calculated, so the file does not hold its value. "
-            "Open the workbook in a spreadsheet program, and save it again.",
-        )
-    return replace(grid, note=note)
+    cells = cells.with_columns(
+        pl.col(pl.Datetime).dt.to_string(_MOMENT), pl.col(pl.Boolean).cast(pl.String)
+    )
+    return _data_rows(cells, above, header)
 
 
-def _visible(book: fastexcel.ExcelReader) -> list[str]:
-    return [k for k in book.sheet_names if book.load_sheet(k, n_rows=0).visible == "visible"]
-
-
-def filled_sheets(data: bytes) -> list[str]:
-    book = fastexcel.read_excel(data)
-    return [name for name in _visible(book) if _load(book, name, "string").height > 1]
-
-
-def _sheet_names(source: str, book: fastexcel.ExcelReader, request: Request) -> list[str]:
-    names, wanted = book.sheet_names, request.dialect.sheet
-    if wanted is None:
-        return _visible(book)
-    chosen = [wanted] if wanted in names else [n for n in names if fold(n) == fold(str(wanted))]
-    if not chosen:
-        raise CredoError(
-            f"{source} has no sheet {wanted!r}.{suggestion(str(wanted), names)} "
-            f"Give `sheet` one of {listed(names)}."
-        )
-    return chosen
-
-
-def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-
-
-def _typed_rows(
-    book: fastexcel.ExcelReader, name: str, texts: pl.DataFrame
-) -> list[tuple[object, ...]]:
+def _mixed_rows(
+    book: fastexcel.ExcelReader,
+    name: str,
+    above: int,
+    header: Sequence[str],
+    match: Match,
+    texts: pl.DataFrame,
+) -> pl.DataFrame:
     """Text cells as text and number cells as floats: as text they would lose digits."""
-    floats = _load(book, name, "float")
-    truths = _load(book, name, "boolean")  # null for text, even where it spells a number
-    columns = []
-    for words, numbers, typed in zip(texts, floats, truths, strict=True):
-        is_number = typed.is_not_null() & numbers.is_not_null() & ~words.is_in(["true", "false"])
-        columns.append(
-            [n if use else w for w, n, use in zip(words, numbers, is_number, strict=True)]
-        )
-    return list(zip(*columns, strict=True))
+    rows = _data_rows(texts[above:], above, header)
+    # As truth values, texts are empty even where they spell a number.
+    floats, truths = (_load(book, name, dtype)[rows[ROW] - 1] for dtype in ("float", "boolean"))
+    for at in match.positions():
+        words = rows[str(at)]
+        is_number = truths[str(at)].is_not_null() & ~words.is_in(["true", "false"])
+        numbers = floats[str(at)].set(~is_number.fill_null(False), None)
+        rows = rows.with_columns(_merged(words, numbers, as_number=at in match.only_numbers))
+    return rows
 
 
-def _with_faults_as_text(data: bytes) -> bytes:
-    """fastexcel reads an error cell as empty, and a formula that was never calculated as 0."""
-    if not data.startswith(b"PK"):
-        return data
-    copy = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(copy, "w") as new:
-        settings = old.read("xl/workbook.xml") if "xl/workbook.xml" in old.namelist() else b""
-        is_stale = bool(re.search(rb'fullCalcOnLoad="(?:1|true)"', settings))
-        for name in old.namelist():
-            part = old.read(name)
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                part = _with_uncalculated_marked(part, is_stale).replace(b' t="e"', b' t="str"')
-            new.writestr(name, part)
-    return copy.getvalue()
-
-
-def _with_uncalculated_marked(sheet: bytes, is_stale: bool) -> bytes:
-    """Libraries store a formula with no value, or with 0 and a request to calculate on opening."""
-    formulas = _FORMULA_CELL.finditer(sheet)
-    calculated = {each["column"] for each in formulas if each["value"] not in (None, b"", b"0")}
-
-    def marked(found: re.Match[bytes]) -> bytes:
-        is_absent = not found["value"] and b't="str"' not in found["attributes"]
-        is_filler = is_stale and found["value"] == b"0" and found["column"] not in calculated
-        if not (is_absent or is_filler):
-            return found[0]
-        place = found["column"] + found["row"]
-        return b'<c r="%b" t="str"><v>%b</v></c>' % (place, _UNCALCULATED.encode())
-
-    return _FORMULA_CELL.sub(marked, sheet)
+def _merged(texts: pl.Series, values: pl.Series, *, as_number: bool) -> pl.Series:
+    """A column's number cells and its other cells, as floats if there are no others."""
+    if values.dtype != pl.Float64 or not values.count():
+        return texts
+    if values.count() == texts.count():
+        return values
+    distinct = values.drop_nulls().unique()
+    written = [cell_text(value, as_number=as_number) for value in distinct]
+    return values.replace_strict(distinct, written, default=None).fill_null(texts)

@@ -1,0 +1,104 @@
+"""A CSV's records, a block at a time. Only a block that is not regular is read with care."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from credo.core.progress import progress
+from credo.data.queries import ROW
+from credo.data.reading.content import Content
+from credo.data.reading.heads import HEAD_BYTES, Head
+from credo.data.reading.irregular import irregular_part
+from credo.data.reading.plain_numbers import PlainNumbers
+from credo.data.reading.regular import Regular, parsed, regular_part
+from credo.data.reading.rows import Row
+
+LARGEST_BLOCK, SMALLEST_BLOCK = 1 << 22, 1 << 16  # bytes
+_STEP = 4  # the factor by which an irregular block is cut down, and the next regular one grows
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a block of whole records lies in its file."""
+
+    offset: int
+    size: int
+    first_line: int
+    lines: int
+    is_row_a_line: bool  # and the block is regular
+
+
+@dataclass(frozen=True)
+class Block:
+    place: Place
+    data: bytes
+    rows: pl.DataFrame  # with every column
+    misshapen: Sequence[Row] = ()
+
+
+@dataclass(frozen=True)
+class Blocks:
+    source: str
+    content: Content
+    head: Head
+
+    def each(self, numbers: PlainNumbers) -> Iterator[Block]:
+        """There is always at least one, though it may have no rows."""
+        above = self.content.read(0, HEAD_BYTES).splitlines(keepends=True)[: self.head.lines]
+        offset, line, size = sum(map(len, above)), self.head.lines + 1, LARGEST_BLOCK
+        end = self.content.size
+        with progress(f"Reading {self.source}", end) as advance:
+            while True:
+                if block := self._regular(offset, line, size, numbers):
+                    size = min(size * _STEP, LARGEST_BLOCK)
+                elif min(size, end - offset) > SMALLEST_BLOCK:
+                    size = max(min(size, end - offset) // _STEP, SMALLEST_BLOCK)
+                    continue
+                else:
+                    block = self._careful(offset, line, SMALLEST_BLOCK)
+                yield block
+                advance(block.place.size)
+                offset, line = offset + block.place.size, line + block.place.lines
+                if offset >= end:
+                    return
+
+    def chosen_rows(self, place: Place, numbers: pl.Series) -> pl.DataFrame:
+        """Some rows of a block that was read before, as text."""
+        if place.is_row_a_line:  # then only their lines need to be parsed
+            data, _ = self._lines(place.offset, place.size)
+            lines = pl.Series([data]).cast(pl.String).str.split("\n")[0]
+            chosen = lines.gather(numbers - place.first_line).str.join("\n").item()
+            rows = parsed(Regular(f"{chosen}\n".encode(), len(numbers)), self.head, 1, {})
+            if rows is not None:
+                return rows
+        where = place.offset, place.first_line, place.size
+        block = self._regular(*where, PlainNumbers()) or self._careful(*where)
+        return block.rows.filter(pl.col(ROW).is_in(numbers.implode()))
+
+    def _lines(self, offset: int, size: int) -> tuple[bytes, bool]:
+        """The whole lines within these bytes, and whether they are the file's last."""
+        data = self.content.read(offset, size + 1)
+        if len(data) <= size:
+            return (data if data.endswith(b"\n") else data + b"\n"), True
+        end = max(data.rfind(b"\n", 0, size), data.rfind(b"\r", 0, size)) + 1
+        if data[end - 1 : end + 1] == b"\r\n":
+            end += 1
+        return data[:end], False
+
+    def _regular(self, offset: int, line: int, size: int, numbers: PlainNumbers) -> Block | None:
+        data, _ = self._lines(offset, size)
+        if part := regular_part(data, self.head):
+            for types in numbers.types_to_try(data):
+                if (rows := parsed(part, self.head, line, types, numbers.mark)) is not None:
+                    place = Place(offset, len(part.data), line, part.lines, part.starts is None)
+                    return Block(place, part.data, rows)
+        return None
+
+    def _careful(self, offset: int, line: int, size: int) -> Block:
+        data, is_last = self._lines(offset, size)
+        part = irregular_part(self.source, data, self.head, line, is_last=is_last)
+        if not (part.size or is_last):  # the first record is longer than the block
+            return self._careful(offset, line, size * _STEP)
+        place = Place(offset, part.size, line, part.lines, is_row_a_line=False)
+        return Block(place, data[: part.size], part.rows, part.misshapen)

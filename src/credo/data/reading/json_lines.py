@@ -1,0 +1,111 @@
+"""Show cheaply that JSON Lines are regular, so that Polars can be trusted to read them.
+
+Polars passes over a key that it did not expect, and converts or empties a value of another type,
+without a word. So every line must first match a pattern of the keys and types that are known.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from credo.data.queries import ROW
+
+_LINES_A_LESSON, _MOST_LESSONS = 200, 8
+_DEEPEST = 4  # the levels of lists and objects within a value
+_GAP = r"[ \t]*"
+_CHARACTER = r"\\u(?:[0-9a-cefA-CEF][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})"
+_SURROGATES = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_TEXT = rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|{_CHARACTER}|{_SURROGATES})*"'
+_BLANK, _HOLLOW = r"^[ \t]*\r?$", r"^\s*\{\s*\}"
+
+
+def _nested(depth: int) -> str:
+    """Brackets that balance. Polars refuses whatever else is wrong within them."""
+    inner = f"|{_nested(depth - 1)}" if depth > 1 else ""
+    return rf'[\[{{](?:[^"\[\]{{}}\r]|{_TEXT}{inner})*[\]}}]'
+
+
+# For the types of a key's values, but for null: the pattern of one value, and the column's type.
+_COLUMNS: dict[frozenset[type], tuple[str, pl.DataType]] = {
+    frozenset(): ("null", pl.String()),
+    frozenset({str}): (_TEXT, pl.String()),
+    frozenset({bool}): ("true|false", pl.Boolean()),
+    frozenset({int}): ("-?(?:[0-9]{1,18}|[1-8][0-9]{18})", pl.Int64()),
+    **dict.fromkeys(
+        [frozenset({float}), frozenset({int, float})],
+        (r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?", pl.Float64()),
+    ),
+    **dict.fromkeys(
+        [frozenset({list}), frozenset({dict}), frozenset({list, dict})],
+        (_nested(_DEEPEST), pl.String()),
+    ),
+}
+
+
+class _Shape:
+    """What the records seen so far hold."""
+
+    def __init__(self) -> None:
+        self.types: defaultdict[str, set[type]] = defaultdict(set)
+        self._follows: defaultdict[str, set[str]] = defaultdict(set)
+
+    def learn(self, records: Iterable[Mapping[str, object]]) -> None:
+        for record in records:
+            for key, value in record.items():
+                self.types[key] |= set() if value is None else {type(value)}
+            for before, key in pairwise(record):
+                self._follows[key].add(before)
+
+    def pattern(self) -> str | None:
+        """Keys must keep one order, which shows that none is given twice."""
+        if not all(frozenset(types) in _COLUMNS for types in self.types.values()):
+            return None
+        graph = {key: self._follows[key] for key in self.types}
+        try:
+            pairs = [self._pair(key) for key in TopologicalSorter(graph).static_order()]
+        except CycleError:
+            return None
+        return rf"^{_GAP}\{{{_GAP}{''.join(pairs)}\}}{_GAP}\r?$"
+
+    def _pair(self, key: str) -> str:
+        spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
+        name = "|".join(map(pl.escape_regex, sorted(spellings)))
+        value, _ = _COLUMNS[frozenset(self.types[key])]
+        return f"(?:(?:{name}){_GAP}:{_GAP}(?:null|{value}){_GAP},?{_GAP})?"
+
+    def schema(self) -> dict[str, pl.DataType]:
+        return {key: _COLUMNS[frozenset(types)][1] for key, types in self.types.items()}
+
+
+def regular_records(
+    utf8: bytes, parse: Callable[[int, str], Mapping[str, Any]]
+) -> tuple[pl.Series, pl.DataFrame] | None:
+    """Each record's line number, and the records. None if they need more care.
+
+    `parse` is given a line that does not match, and its number. It refuses a damaged one.
+    """
+    text = pl.Series([utf8]).cast(pl.String).str.split("\n")[0]
+    lines, line = text.to_frame("line").with_row_index(ROW, 1), pl.col("line")
+    unusual = lines.filter(~line.str.starts_with('{"'))
+    blank, hollow = (unusual.filter(line.str.contains(each))[ROW] for each in (_BLANK, _HOLLOW))
+    unproven = lines = lines.filter(~pl.col(ROW).is_in(blank.implode()))
+    if len(hollow):  # a record with no keys is no row
+        return None
+    shape = _Shape()
+    for _ in range(_MOST_LESSONS):
+        shape.learn(parse(*each) for each in unproven.head(_LINES_A_LESSON).rows())
+        if not shape.types or (pattern := shape.pattern()) is None:
+            return None
+        try:
+            unproven = unproven.filter(~line.str.contains(pattern))
+            if unproven.is_empty():
+                records = pl.read_ndjson(utf8, schema=shape.schema())
+                return (lines[ROW], records) if records.height == lines.height else None
+        except pl.exceptions.PolarsError:
+            return None
+    return None

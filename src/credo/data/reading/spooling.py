@@ -1,0 +1,35 @@
+"""Collect a file's rows in bounded memory."""
+
+import tempfile
+
+import polars as pl
+
+MOST_BYTES = 400_000_000
+_BYTES_A_TEXT = 16  # Polars' own estimate leaves out each text's fixed part
+
+
+class Spool:
+    """Rows are held in memory up to `MOST_BYTES`. Beyond that they go to temporary files."""
+
+    def __init__(self) -> None:
+        self._held: list[pl.DataFrame] = []
+        self._bytes = 0.0
+        self._stored: list[pl.LazyFrame] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        if self._bytes > MOST_BYTES:
+            self._store()
+        self._held.append(rows)
+        texts = rows.height * rows.dtypes.count(pl.String())
+        self._bytes += rows.estimated_size() + texts * _BYTES_A_TEXT
+
+    def rows(self) -> pl.LazyFrame:
+        return pl.concat([*self._stored, pl.concat(self._held, rechunk=False).lazy()])
+
+    def _store(self) -> None:
+        """The file has no name. Polars keeps it open, and it goes when the last query does."""
+        with tempfile.TemporaryFile() as file:
+            pl.concat(self._held, rechunk=False).write_ipc(file)
+            file.seek(0)
+            self._stored.append(pl.scan_ipc(file))
+        self._held, self._bytes = [], 0.0
