@@ -1,36 +1,26 @@
 """The `analyze` verb."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Literal
 
-from credo.analysis import arguments, notes, verdict
-from credo.analysis import checks as checking
-from credo.analysis.contrasts import Settings
-from credo.analysis.findings import with_findings
-from credo.analysis.guardrails import read_guardrails
-from credo.analysis.judging import Judge
-from credo.analysis.one_arm import refuse_what_needs_a_control, with_reference
-from credo.analysis.outlook import interim, outlook
-from credo.analysis.pairs import between_treatments
-from credo.analysis.result import Analysis, MetricResult, Verdict
-from credo.analysis.savings import with_days_saved
-from credo.analysis.segments import segments_by
-from credo.core import beliefs
+from credo.analysis import arguments
+from credo.analysis.applying import analysed
+from credo.analysis.one_arm import refuse_what_needs_a_control
+from credo.analysis.request import Request
+from credo.analysis.result import Analysis
 from credo.core.beliefs import Belief
-from credo.core.decision import DecisionRule
 from credo.core.errors import several, study_to_append, whole
 from credo.core.evidence import MOST_UNITS
-from credo.core.pooled_priors import refuse_own_prior
-from credo.core.result import sources_in, stated
-from credo.core.rule import Direction, Rule, rule_from
+from credo.core.progress import progress
+from credo.core.result import sources_in
+from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 from credo.core.writing import PathLike
-from credo.data.export import Defined, Tables, export_from, row_options
+from credo.data.export import Defined, Tables
 from credo.data.query_log import saved_to
 
 
+@progress("Analysing")
 def analyze(
     *data: object,
     table: str | None = None,
@@ -252,107 +242,19 @@ def analyze(
     >>> credo.analyze("checkout.csv", metric="revenue", covariate="past_spend").best_treatment
     'one_page'
     """
-    inputs, options = stated(locals()), row_options(locals())
+    given = dict(locals())
     study = study_to_append(append_to, study)
-    saved = arguments.saved_plan(
-        plan, look, (rule, threshold, margin, direction), counts, earlier_looks
-    )
-    protocol = saved.protocol if saved else None
-    asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
-    priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol, against)
-    refuse_own_prior(priors.on_effect.effect, study)
-    sampling = arguments.sampling(draws, seed)
+    request = Request.of(given, study)
     extra = [whole("more", size, 1, MOST_UNITS) for size in several(more)]
-    guardrails = read_guardrails(guardrail, options.get("definitions", {}))
-    export = export_from(
-        options, arm, control, arguments.metric_names(metric, guardrails), guardrails
-    )
-    is_fixed = saved is not None or rule is not None
-    told = asked.direction if is_fixed else direction
-    export = replace(export, direction=told, has_control=priors.against is None)
-    export = replace(export, plan_noun=saved.noun if saved else None)
-    if not export.has_control:
-        refuse_what_needs_a_control(export)
+    if not request.export.has_control:
+        refuse_what_needs_a_control(request.export)
     with saved_to(save_sql):
-        experiment = arguments.experiment(sources_in(data), counts, export, options)
-    labels = list(experiment.units)
-    shares = checking.planned_shares(split or (saved and saved.split(labels)), labels)
-    checks = checking.design_checks(experiment, shares, missing == "drop", bool(split))
-    experiment = with_reference(experiment, priors.of(next(iter(experiment.metrics.values()))))
-    labels, deciding = list(experiment.units), next(iter(experiment.metrics.values()))
-    usual = arguments.usual_direction(asked, direction, deciding)
-    in_use = priors.scale_for(deciding, asked)
-    asked, is_in_doubt = arguments.directed(
-        asked, deciding, priors.on_effect.effect, is_fixed=is_fixed, is_told=bool(direction)
-    )
-    stage = None
-    decision = DecisionRule.stated(asked, in_use, len(labels) - 1)
-    if saved is not None:
-        is_restated = bool({*beliefs.ANALYSIS_PRIORS, "against"} & set(inputs))
-        restated = priors.of(deciding) if is_restated else None
-        stage = saved.applied_to(deciding, restated, shares, experiment.noun)
-        decision, checks = stage.rule, checks | stage.checks
-        experiment = replace(experiment, metrics=experiment.metrics | {deciding.name: stage.metric})
-    settled = decision.success
-    mass = (settled if decision.may_succeed else asked).level(level)
-    settings = Settings(decision, priors.of(deciding), in_use, *sampling)
-    is_last_look = not stage or stage.is_last_look
-    judge = replace(
-        Judge(settings, priors, guardrails, usual, mass, is_last_look),
-        is_direction_stated=bool(direction),
-        is_direction_in_doubt=is_in_doubt,
-    )
-    metrics, checks = judge.fitted(experiment, checks)
-    decided, best, ending = verdict.decide(metrics, checks, decision, is_last_look, experiment.noun)
-    is_running = bool(stage and stage.too_early) and decided.decision != "invalid"
-    if stage and is_running:
-        decided, ending = Verdict("undecided", None, str(stage.too_early)), None
-    else:
-        judge.refuse_other_readings(experiment, metrics, checks, str(unit))
-    versus, pair = metrics[deciding.name].comparisons[best], deciding.pair(labels[0], best)
-    may_go_on = _may_go_on(decided, metrics, best) and (ending != "futility" or judge.is_last_look)
-    is_open = decided.decision == "undecided" and not (is_running or judge.is_last_look)
-    is_valid = decided.decision != "invalid"
-    directions = {name: each.rule.direction for name, each in metrics.items()}
-    metrics = with_days_saved(
-        with_findings(metrics) if is_valid and not is_running else metrics, experiment.by_date
-    )
-    result = Analysis(
-        verdict=decided,
-        checks=checks,
-        metrics=metrics,
-        segments_by=segments_by(experiment, in_use, settled, mass),
-        outlook=outlook(versus, settings, pair, extra, stage) if may_go_on else [],
-        look=stage.look(ending, not is_valid) if stage else None,
-        control=labels[0],
-        best_treatment=best,
-        scale=in_use,
-        rule=settled,
-        level=mass,
-        method=metrics[deciding.name].method,
-        notes=notes.about_data(experiment, missing, bool(received))
-        + (stage.notes if stage else notes.about_threshold(asked, settled, labels)),
-        inputs=inputs,
-        allocation=notes.allocation(experiment),
-        flow=experiment.flow,
-        noun=experiment.noun,
-        interim=interim(versus, settings, pair, stage) if stage and is_open else None,
-        adherence=stage.adherence(inputs) if stage else None,
-        _pairs=partial(
-            between_treatments, experiment.metrics, directions, best, settings, mass, is_valid
-        ),
-    )
+        experiment = arguments.experiment(
+            sources_in(data), counts, request.export, request.row_options
+        )
+    result = analysed(experiment, request, extra)
     if append_to is None:
         return result
     from credo.analysis.recording import recorded  # which needs Polars
 
-    last_day = max(experiment.by_date.dated, default=None) if experiment.by_date else None
-    return recorded(result, append_to, study, prior, decimal, last_day)
-
-
-def _may_go_on(decided: Verdict, metrics: Mapping[str, MetricResult], best: str) -> bool:
-    """Whether more data on the deciding metric could make the best treatment ship."""
-    rails = (metric.comparisons[best].guardrail for metric in metrics.values())
-    is_breached = any(rail and rail.status == "breached" for rail in rails)
-    is_directed = next(iter(metrics.values())).has_direction
-    return decided.decision == "undecided" and is_directed and not is_breached
+    return recorded(result, append_to, study, prior, decimal)

@@ -8,7 +8,6 @@ from credo.analysis.planned import SavedPlan
 from credo.analysis.saved_plan import read_plan
 from credo.core import beliefs, scales
 from credo.core.decision import DecisionRule
-from credo.core.distributions import Distribution
 from credo.core.errors import CredoError, listed, several, whole
 from credo.core.evidence import read_counts
 from credo.core.families import NO_BIAS
@@ -21,7 +20,6 @@ from credo.core.scales import Scale
 from credo.data.arms import from_counts
 from credo.data.export import FILE_OPTIONS, OF_WORDS, Export
 from credo.data.metrics import split_direction
-from credo.data.names import is_direction_in_doubt
 from credo.data.summaries import MOST_METRICS, Experiment, MetricSummary
 
 _MOST_DRAWS = 2_000_000
@@ -95,26 +93,6 @@ def metric_names(metric: object, guardrails: Mapping[str, Rule]) -> list[str]:
     return names
 
 
-def directed(
-    rule: Rule, metric: MetricSummary, prior: Distribution, *, is_fixed: bool, is_told: bool
-) -> tuple[Rule, bool]:
-    """The rule in the deciding metric's own direction, and whether that direction is in doubt.
-
-    A plan or a Rule `is_fixed`, and must share it. A pooled prior's direction counts only where
-    nothing else states one.
-    """
-    is_open = not (is_fixed or is_told)
-    stated = metric.direction or (beliefs.saved_direction(prior) if is_open else None)
-    if stated in (None, rule.direction):
-        return rule, is_open and is_direction_in_doubt(stated, metric.name, metric.options.formula)
-    if is_fixed:
-        raise CredoError(
-            f"The metric says that {metric.direction} {metric.name!r} is better, but the plan or "
-            f"rule says that {rule.direction} is better. Make them agree."
-        )
-    return rule.reversed(), False
-
-
 def _outcome_of(metric: MetricSummary) -> Outcome:
     if metric.kind == "rate":
         return Binary() if metric.is_counted else Rate()
@@ -128,11 +106,6 @@ def refuse_plain_allowance(metric: MetricSummary, guardrail: Rule) -> None:
             "plain number. Write how much worse it may get as a ratio or a percentage, such as "
             "ratio(1.3) or 30%."
         )
-
-
-def usual_direction(rule: Rule, told: Direction | None, metric: MetricSummary) -> Direction:
-    """For the other metrics. That a plan's hazard should fall says nothing of them."""
-    return told or ("higher" if metric.kind == "hazard" else rule.direction)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from credo.analysis.contrasts import Contrast, Settings
 from credo.analysis.fits import contrasts_of, fit
 from credo.analysis.ratios import proportional_hazards
 from credo.analysis.result import MetricResult
+from credo.core.decision import DecisionRule
 from credo.core.distributions import interval_points
 from credo.core.errors import CredoError
 from credo.core.nouns import Noun
@@ -37,11 +38,14 @@ class Judge:
     guardrails: Mapping[str, Rule]
     direction: Direction  # of the other metrics that state none
     level: float
-    is_last_look: bool
+    is_last_look: bool = True
     # The tail probabilities of the deciding metric's intervals, where `level` does not give them.
     points: Array | None = None
     is_direction_stated: bool = False  # for the other metrics
     is_direction_in_doubt: bool = False  # for the deciding one
+
+    def under(self, decision: DecisionRule) -> "Judge":
+        return replace(self, settings=replace(self.settings, decision=decision))
 
     def _role(self, deciding: str, name: str, summary: MetricSummary) -> tuple[Role, Settings]:
         """Priors are in the deciding metric's units, so other metrics get none."""

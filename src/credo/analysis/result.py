@@ -1,5 +1,6 @@
 """What `analyze` returns."""
 
+import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -364,6 +365,8 @@ class Analysis(Result):
     adherence: Adherence | None = None
     noun: Noun = USERS
     _is_win_withheld: bool = field(default=False, compare=False)  # by the stress test of a run
+    _last_day: datetime.date | None = field(default=None, compare=False)  # of the data in it
+    _was_futile: bool = field(default=False, compare=False)  # on some day of a monitored test
     _pairs: Callable[[], list[Pair]] = field(default=list, compare=False)
 
     @property

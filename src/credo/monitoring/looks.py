@@ -27,7 +27,7 @@ class Look:
 
     @classmethod
     def taken(cls, schedule: Schedule, place: int, judge: Judge) -> "Look":
-        judge = replace(judge, settings=replace(judge.settings, decision=schedule.rule(place)))
+        judge = judge.under(schedule.rule(place))
         return cls(schedule, place, judge, judge.contrasts(schedule.summaries(place)))
 
     @property

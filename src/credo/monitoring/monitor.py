@@ -4,32 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from credo.analysis import arguments
-from credo.analysis.contrasts import Settings
-from credo.analysis.guardrails import read_guardrails
-from credo.analysis.judging import Judge
 from credo.analysis.recording import recorded
+from credo.analysis.request import Request
 from credo.analysis.verdict import ask_for_direction
 from credo.core.beliefs import Belief
-from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError, fraction, study_to_append
-from credo.core.pooled_priors import refuse_own_prior
-from credo.core.priors import Priors
+from credo.core.errors import CredoError, study_to_append
+from credo.core.progress import progress
 from credo.core.result import sources_in, stated
-from credo.core.rule import Direction, Rule, rule_from
+from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 from credo.core.spending import Spending
 from credo.core.writing import PathLike
 from credo.data.daily.reading import NoDayYet, opened_timeline
-from credo.data.export import Defined, Tables, export_from, row_options
+from credo.data.export import Defined, Tables
 from credo.data.query_log import saved_to
 from credo.data.reading import Dialect
 from credo.monitoring.applying import monitored
 from credo.monitoring.result import Monitoring
-from credo.monitoring.terms import Request
+from credo.monitoring.terms import DailyOptions
 from credo.monitoring.waiting import waiting
 
 
+@progress("Monitoring")
 def monitor(
     *data: object,
     date: str | None = None,
@@ -261,7 +257,7 @@ def monitor(
     >>> found.verdict.decision, found.verdict.date
     ('ship', '2026-03-08')
     """
-    inputs, options = stated(locals()), row_options(locals() | {"as_of": None})
+    given = dict(locals())
     if not (sources := sources_in(data)):
         raise CredoError(
             "There are no data to monitor. Give a file or a table, and name its column of dates "
@@ -273,50 +269,21 @@ def monitor(
             "dates with `date`."
         )
     study = study_to_append(append_to, study)
-    saved = arguments.saved_plan(plan, None, (rule, threshold, margin, direction), None)
-    protocol = saved.protocol if saved else None
-    asked = protocol.rule.success if protocol else rule_from(rule, threshold, margin, direction)
-    priors = arguments.stated_priors(prior, arm_prior, control_prior, scale, protocol)
-    refuse_own_prior(priors.on_effect.effect, study)
-    settings = Settings(
-        DecisionRule.stated(asked, priors.scale),
-        Priors(),
-        priors.scale,
-        *arguments.sampling(draws, seed),
-    )
-    mass = None if level is None else fraction("level", level)
-    guardrails = read_guardrails(guardrail, options.get("definitions", {}))
-    metrics = arguments.metric_names(metric, guardrails)
-    export = export_from(options, arm, control, metrics, guardrails)
-    export = replace(export, direction=asked.direction if saved or rule else direction)
-    export = replace(export, plan_noun=saved.noun if saved else None)
-    if priors.against is not None:
+    # Without an event log, `as_of` is no option of the rows. It is applied to the days.
+    request = replace(Request.of(given | {"as_of": None}, study), inputs=stated(given))
+    if not request.export.has_control:
         raise CredoError(
             "This plan is for a trial with one arm, which is judged at its planned looks and "
             "cannot be checked every day. Use analyze, and say which look it is with `look`."
         )
-    request = Request(
-        horizon, boundary, min_days, predictive_futility, harm, split, rule is not None
-    )
-    judge = Judge(settings, priors, guardrails, asked.direction, asked.level(), is_last_look=False)
-    judge = replace(judge, is_direction_stated=bool(direction))
+    daily = DailyOptions(horizon, boundary, min_days, predictive_futility, harm)
+    dialect = Dialect.of(request.row_options)
     try:
-        with (
-            saved_to(save_sql),
-            opened_timeline(sources, export, Dialect.of(options), as_of) as days,
-        ):
-            result = monitored(days, export, asked, judge, request, saved, mass, inputs)
+        with saved_to(save_sql), opened_timeline(sources, request.export, dialect, as_of) as days:
+            result = monitored(days, request, daily)
     except NoDayYet as error:
-        result = waiting(error, control, asked, priors.scale, inputs)
+        result = waiting(error, control, request.rule, request.priors.scale, request.inputs)
     is_decided = result.verdict.decision in ("ship", "reject", "futile") or result.harmful
     if is_decided and not result.deciding[1].has_direction:
         raise CredoError(ask_for_direction(*result.deciding))
-    if append_to is None:
-        return result
-    try:
-        return recorded(result, append_to, study, prior, decimal, result.date)
-    except CredoError as error:
-        if result.verdict.decision != "ship" or all(d.decision != "futile" for d in result.days):
-            raise
-        # The day on which giving up was advised is there already, and must not hide the win.
-        return replace(result, history=f"The win was not added to the history. {error}")
+    return result if append_to is None else recorded(result, append_to, study, prior, decimal)

@@ -128,6 +128,8 @@ def result_of(
         _pairs=partial(
             between_treatments, experiment.metrics, directions, best, settings, mass, is_final
         ),
+        _last_day=date_of(schedule.days[look.place]),
+        _was_futile=any(each.step.decision == "futile" for each in replay.verdicts),
         days=days_of(replay, reach),
         date=date,
         horizon=terms.horizon,

@@ -16,16 +16,14 @@ from credo.core.spending import Spending
 from credo.core.words import plural
 
 
-class Request(NamedTuple):
-    """The options that `monitor` was given on its rule and its split."""
+class DailyOptions(NamedTuple):
+    """The options that `monitor` was given on its daily rule."""
 
     horizon: int | None
     boundary: Spending | None
     min_days: int | None
     predictive_futility: float | None
     harm: float | None
-    split: object
-    has_rule: bool
 
 
 @dataclass(frozen=True)
@@ -63,10 +61,10 @@ def terms_of(
     rule: DecisionRule,
     guardrails: Mapping[str, Rule],
     saved: SavedPlan | None,
-    request: Request,
+    options: DailyOptions,
 ) -> Terms:
     """An option that is given takes the place of the plan's."""
-    horizon, boundary, min_days, predictive_futility, harm, *_ = request
+    horizon, boundary, min_days, predictive_futility, harm = options
     daily, least_chance = DailyRule(), PREDICTIVE_FUTILITY
     if saved:
         protocol = saved.protocol
