@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 import credo
 from credo.core import beta_arms
 from credo.core.notation import parse_distribution
-from credo.forecasting import decision_boundary
+from credo.forecasting import arm_boundaries
 
 ROBUST = (
     "0.49339704*beta(19.1916387, 57.7779318) + 0.30660296*beta(3.5278745, 9.373598) + "
@@ -80,7 +80,7 @@ def test_the_approximation_is_within_its_stated_error(baseline, ratio, monkeypat
     n = int(260_000 / (baseline * (1 - baseline)))
     options = {"baseline": baseline, "effect": "between(0%, 0.3%)", "control_ratio": ratio, "n": n}
     (rough,) = credo.plan(**options).curve
-    monkeypatch.setattr(decision_boundary, "_MOST_EXACT_VARIANCE", 10**6)
+    monkeypatch.setattr(arm_boundaries, "_MOST_EXACT_VARIANCE", 10**6)
     (exact,) = credo.plan(**options).curve
     assert (rough.method, exact.method) == ("normal approximation, within 0.001", "exact sums")
     assert rough.assurance == approx(exact.assurance, abs=0.001)

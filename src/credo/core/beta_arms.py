@@ -1,13 +1,15 @@
 """Exact comparison of two rates whose beliefs are mixtures of betas."""
 
 import numpy as np
-from scipy.special import betainc, expit, log_expit, logit
+from scipy.special import betainc, expit, log_expit, logit, ndtr
 
 from credo.core.distributions import PANEL_SCORES, BetaMixture
 from credo.core.numerics import Array, Values, log, normalised, panels, side_by_side, trailing
-from credo.core.scales import Scale, control_of, treatment_of
+from credo.core.scales import Scale, control_of, tangent, treatment_of
 
 FINE_SCORES = np.linspace(-8, 8, 25)
+_EVEN_SCORES = np.linspace(-7.2, 7.2, 19)
+_AMPLE_SHAPE = 40  # from which `beta_score` gives a probability to within 0.00001
 
 
 def logit_breaks(a: Values, b: Values, scores: Array) -> Array:
@@ -28,11 +30,25 @@ def rate_nodes(a: Values, b: Values, own: Array, others: Values, order: int) -> 
 def prob_above(
     control: BetaMixture, treatment: BetaMixture, value: Values, scale: Scale, fine: bool = False
 ) -> Values:
-    """P(effect > value): the treatment's tail, averaged over the control's rate."""
+    """P(effect > value): one arm's tail, averaged over the other's rate."""
+    shapes = [shape[..., :, None] for shape in (control.a, control.b)]
+    shapes += [shape[..., None, :] for shape in (treatment.a, treatment.b)]
+    pairs = np.array(np.broadcast_arrays(*shapes, np.asarray(value, float)[..., None, None]))
+    is_ample = (pairs[:4].min(axis=0) >= _AMPLE_SHAPE) & (not fine)
+    above = np.empty(is_ample.shape)
+    if is_ample.any():
+        above[is_ample] = _above_when_ample(pairs[:, is_ample], scale)
+    if not is_ample.all():
+        above[~is_ample] = _above_by_panels(pairs[:, ~is_ample], scale, fine)
+    pair_weights = control.weights[..., :, None] * treatment.weights[..., None, :]
+    return np.clip((pair_weights * above).sum((-2, -1)), 0, 1)
+
+
+def _above_by_panels(pairs: Array, scale: Scale, fine: bool) -> Values:
+    """`pairs` has a column for each pair of betas: their four shapes, and the value to exceed."""
     scores, order = (FINE_SCORES, 8) if fine else (PANEL_SCORES, 5)
-    a, b = control.a[..., :, None], control.b[..., :, None]
-    other_a, other_b = treatment.a[..., None, :], treatment.b[..., None, :]
-    value = np.asarray(value, dtype=float)[..., None, None, None]
+    a, b, other_a, other_b, value = pairs
+    value = trailing(value)
     landmarks = expit(logit_breaks(other_a, other_b, scores))
     own = logit_breaks(a, b, scores)
     rates, weights = rate_nodes(a, b, own, control_of(landmarks, value, scale), order)
@@ -40,10 +56,39 @@ def prob_above(
     # Outside the landmarks the tail is 0 or 1, and the incomplete beta is the costly step.
     below = (needed >= landmarks[..., -1:]).astype(float)
     live = (needed > landmarks[..., :1]) & (below == 0) & (weights > 1e-15)
-    shapes = (np.broadcast_to(trailing(shape), live.shape)[live] for shape in (other_a, other_b))
-    below[live] = betainc(*shapes, needed[live])
-    pair_weights = control.weights[..., :, None] * treatment.weights[..., None, :]
-    return np.clip((pair_weights * (weights * (1 - below)).sum(-1)).sum((-2, -1)), 0, 1)
+    rows = np.nonzero(live)[0]
+    below[live] = betainc(other_a[rows], other_b[rows], needed[live])
+    return (weights * (1 - below)).sum(-1)
+
+
+def _above_when_ample(pairs: Array, scale: Scale) -> Values:
+    """The same for betas that are nearly normal. The sum is over the narrower of the two."""
+    a, b, other_a, other_b, value = trailing(pairs)
+    rate, other = a / (a + b), other_a / (other_a + other_b)
+    moved = tangent(value, scale, rate)[0] ** 2 * rate * (1 - rate) / (a + b)
+    over_control = moved <= other * (1 - other) / (other_a + other_b)
+    a, b, other_a, other_b = np.where(
+        over_control, [a, b, other_a, other_b], [other_a, other_b, a, b]
+    )
+    logits = np.log(a / b) + np.sqrt(1 / a + 1 / b) * _EVEN_SCORES
+    rates = 1 / (1 + np.exp(-logits))
+    weights = normalised((a + b) * np.log(rates) - b * logits)[0]
+    needed = np.where(
+        over_control, treatment_of(rates, value, scale), control_of(rates, value, scale)
+    )
+    scores = beta_score(other_a, other_b, needed)
+    return (weights * ndtr(np.where(over_control, -scores, scores))).sum(-1)
+
+
+def beta_score(a: Values, b: Values, x: Values) -> Values:
+    """The normal score of a beta's distribution function at `x` (Peizer and Pratt 1968)."""
+    x, n = np.clip(x, 1e-12, 1 - 1e-12), a + b - 1
+    events, others = a - 0.5, b - 0.5
+    gap = n * x - events
+    corrected = gap + (2 * x - 1) / 6 + 0.02 * (x / b - (1 - x) / a + (x - 0.5) / (a + b))
+    gap = np.where(np.abs(gap) < 1e-4, 1e-4, gap)  # the ratio below is 0 / 0 at the centre
+    deviance = -2 * (events * np.log1p(gap / events) + others * np.log1p(-gap / others))
+    return corrected * np.sqrt(deviance / gap**2 / (1 + 1 / (6 * n)))
 
 
 def expected_gain(first: BetaMixture, second: BetaMixture) -> float:

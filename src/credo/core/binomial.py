@@ -8,12 +8,13 @@ from scipy.special import expit, log_expit, logit
 
 from credo.core import scales
 from credo.core.evidence import Counts
-from credo.core.numerics import Array, Values, trailing
+from credo.core.numerics import Array, Values, hermite, trailing
 from credo.core.scales import Scale
 
 # The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
 # arms' (which stands for a flat effect); or a normal (mean, sd) on the control's log odds.
 Nuisance = Literal["control", "both"] | tuple[float, float]
+_MOST_HERMITE_NODES = 7
 _EDGE = 1e-12  # how near an effect may come to one that no pair of rates can have
 
 
@@ -61,6 +62,15 @@ def around_mode(
         if np.all((np.abs(move) < 0.3 * width) & (last < 2 * width)):
             break
     return mode, width
+
+
+def nodes_needed(counts: Counts) -> Array:
+    """The `size` of `control_nodes` that gives a posterior's normal score to within 0.001."""
+    events, n, other_events, other_n = counts
+    fewest = np.minimum(
+        np.minimum(events, n - events), np.minimum(other_events, other_n - other_events)
+    )
+    return np.asarray(np.select([fewest >= 30, fewest >= 4], [3, _MOST_HERMITE_NODES], 21))
 
 
 def control_nodes(
@@ -111,11 +121,18 @@ def control_nodes(
         prior = -0.5 * ((log_rate - log_rest - mean) / sd) ** 2 - np.log(sd)
         return total + prior - log_rate - log_rest
 
-    own = (events + 0.5) / (n + 1)
-    implied = scales.control_of((other_events + 0.5) / (other_n + 1), effect, scale)
+    own, other = (events + 0.5) / (n + 1), (other_events + 0.5) / (other_n + 1)
+    implied = scales.control_of(other, effect, scale)
     share = ((n * own + other_n * implied) / (n + other_n) - low) / span
     least = 0.5 / (n + other_n + 1)
     start = logit(np.clip(share, least, 1 - least))[..., 0]
+    if size <= _MOST_HERMITE_NODES:
+        usual = 1 / np.sqrt(n * own * (1 - own) + other_n * other * (1 - other))
+        mode, width = around_mode(log_density, start, usual[..., 0], rounds=2)
+        scores, weights = hermite(size)
+        places = trailing(mode) + trailing(width) * scores
+        log_widths = np.log(trailing(width)) + np.log(weights) + scores**2 / 2
+        return low + span * expit(places), log_density(places) + log_widths
     mode, width = around_mode(log_density, start, 0.3)
     # Nodes spread out with distance, since few events give exponential tails.
     steps = np.linspace(-1, 1, size)

@@ -128,7 +128,7 @@ class Distribution(ABC):
         twin._define(text=text, scale=scale, origin=origin or self.origin)
         return twin
 
-    @property
+    @cached_property
     def spread(self) -> float:
         """Half the width of the middle 68%: the sd of a normal, and finite for any tails."""
         return float(np.ptp(self.quantile(ndtr([-1.0, 1.0]))) / 2)
@@ -275,12 +275,13 @@ class NormalMixture(Mixture):
         return normalised(heights + exponent)[1]
 
     def cdf(self, x: Values) -> Values:
-        return (self.weights * ndtr(self._scores(x))).sum(axis=-1)
+        return np.minimum((self.weights * ndtr(self._scores(x))).sum(axis=-1), 1.0)
 
     def prob_beyond(self, x: Values, sign: int = 1) -> Values:
         """The probability of a value strictly above `x`, or strictly below it if `sign` is -1."""
         seen = self if sign > 0 else self.times(-1.0)
-        return (seen.weights * ndtr(-seen._scores(sign * np.asarray(x)))).sum(axis=-1)
+        tails = ndtr(-seen._scores(sign * np.asarray(x)))
+        return np.minimum((seen.weights * tails).sum(axis=-1), 1.0)
 
     def quantile(self, p: Values) -> Values:
         score = ndtri(p)
@@ -420,7 +421,8 @@ class BetaMixture(Mixture):
         return np.where((np.asarray(x) < 0) | (np.asarray(x) > 1), -np.inf, density)
 
     def cdf(self, x: Values) -> Values:
-        return (self.weights * betainc(self.a, self.b, trailing(np.clip(x, 0, 1)))).sum(axis=-1)
+        below = betainc(self.a, self.b, trailing(np.clip(x, 0, 1)))
+        return np.minimum((self.weights * below).sum(axis=-1), 1.0)
 
     def quantile(self, p: Values) -> Values:
         score, mean = ndtri(p), self.mean

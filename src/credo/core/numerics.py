@@ -161,6 +161,27 @@ def gauss_rule(nodes: Array, weights: Array, size: int) -> tuple[Array, Array]:
     return centre + offsets, vectors[0] ** 2
 
 
+def tabulated(
+    function: Callable[[Array], Values], grid: Array, tolerance: float
+) -> Callable[[Array], Values]:
+    """A quicker version of a smooth function: straight lines that keep within `tolerance` of it."""
+    values, rough = function(grid), np.arange(grid.size - 1)
+    while rough.size and grid.size < 50_000:
+        middles = (grid[rough] + grid[rough + 1]) / 2
+        found = function(middles)
+        is_rough = np.abs(found - (values[rough] + values[rough + 1]) / 2) > 4 * tolerance
+        grid, values = np.insert(grid, rough + 1, middles), np.insert(values, rough + 1, found)
+        halves = (rough + np.arange(rough.size))[is_rough]
+        rough = np.union1d(halves, halves + 1)
+
+    def quick(x: Array) -> Values:
+        found, is_outside = np.interp(x, grid, values), (x < grid[0]) | (x > grid[-1])
+        found[is_outside] = function(x[is_outside])
+        return found
+
+    return quick
+
+
 class Piecewise:
     """The polynomials through a function's values at the nodes of `panels(breaks)`."""
 
@@ -187,3 +208,32 @@ class Piecewise:
         before = np.append(0.0, np.cumsum(self.coefficients[0] * widths))
         within = np.polynomial.legendre.legint(self.coefficients, lbnd=-1) * widths / 2
         return before[panel] + np.polynomial.legendre.legval(place, within[:, panel], tensor=False)
+
+
+class Cubics:
+    """Several curves, each the cubics through its own nearest four knots.
+
+    Curve k has its knots from 2k to 2k + 1, so that one sorted array holds them all.
+    """
+
+    def __init__(self, knots: Array, values: Array) -> None:
+        self.knots, self.values = np.concatenate([[-2.0], knots, knots[-1] + [2, 4]]), values
+        is_inner = np.diff(self.knots // 2) == 0
+        rises = np.diff(np.concatenate([[0.0], values, [0.0, 0.0]]))
+        slopes = np.where(is_inner, rises / np.diff(self.knots), np.nan)
+        bends = np.diff(slopes) / (self.knots[2:] - self.knots[:-2])
+        # An interval at the end of a curve has a neighbour on one side only.
+        left, right = bends[:-1], bends[1:]
+        left, right = np.where(np.isnan(left), right, left), np.where(np.isnan(right), left, right)
+        self.slopes, self.left = np.nan_to_num(slopes[1:-1]), np.nan_to_num(left)
+        self.twists = np.nan_to_num(right - left) / (self.knots[3:] - self.knots[:-3])
+
+    def interval(self, x: Array) -> Array:
+        """The position of the knot at or before each `x`."""
+        return np.asarray(np.searchsorted(self.knots, x, "right") - 2)
+
+    def __call__(self, x: Array) -> Values:
+        at = self.interval(x)
+        bend = self.left[at] + self.twists[at] * (x - self.knots[at])
+        slope = self.slopes[at] + bend * (x - self.knots[at + 2])
+        return self.values[at] + slope * (x - self.knots[at + 1])

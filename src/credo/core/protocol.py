@@ -184,6 +184,8 @@ class Protocol:
         return replace(rule, safety=float(safety[look - 1]), may_succeed=may_succeed)
 
     def _futility_z(self, z: Array, n: Values) -> Array:
+        if np.ndim(n) and one_arm.is_summed(self.priors, np.min(n)):
+            return np.array([self._futility_z(*each) for each in zip(z, n, strict=True)])
         if one_arm.is_summed(self.priors, n):
             last = self.with_threshold(float(ndtr(z[-1]))).rule
             return one_arm.futility_z(self.priors, last, self.sizes(n)[1], self.predictive_futility)

@@ -6,6 +6,7 @@ arm's. Where events are few, a verdict must also pass Fisher's exact test.
 
 import typing
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import logit, ndtr
@@ -14,7 +15,7 @@ from credo.core import beta_arms, scales
 from credo.core.distributions import BetaMixture
 from credo.core.evidence import Counts, Means
 from credo.core.numerics import Array, Values
-from credo.core.priors import Priors
+from credo.core.priors import ArmPrior, Priors
 from credo.core.rule import Rule
 
 FEWEST_UNITS = 5  # in an arm, for a mean
@@ -36,10 +37,14 @@ def enough_events(control_n: Values, treatment_n: Values) -> Values:
     return np.maximum(10, 3 * (control_n + treatment_n) / np.minimum(control_n, treatment_n))
 
 
+@lru_cache(maxsize=16)
+def _is_vague(prior: ArmPrior) -> bool:
+    return bool(np.ptp(logit(prior.quantile(ndtr([-1.0, 1.0])))) / 2 > _VAGUE)
+
+
 def _priors_are_vague(priors: Priors, counts: Counts) -> Values:
     if priors.arms:
-        middles = (prior.quantile(ndtr([-1.0, 1.0])) for prior in priors.arms)
-        return all(np.ptp(logit(middle)) / 2 > _VAGUE for middle in middles)
+        return all(map(_is_vague, priors.arms))
     if priors.effect.is_flat:
         return True
     events, units = counts[0] + counts[2], counts[1] + counts[3]
@@ -69,6 +74,9 @@ def is_withheld(counts: Counts, priors: Priors, rule: Rule, among: Values = True
     """Which counts are too few for a verdict by this rule. Only those `among` are examined."""
     if priors.is_one_arm:
         return np.array(among & (np.asarray(counts.treatment_n) < FEWEST_UNITS))
+    enough = enough_events(counts.control_n, counts.treatment_n)
+    if np.all(rarer_outcomes(counts[:2]) >= enough):  # the usual case, and quick to tell
+        return np.zeros(np.broadcast(among, *counts).shape, bool)
     withheld = np.array(among & events_are_few(counts, priors))
     if not withheld.any():
         return withheld

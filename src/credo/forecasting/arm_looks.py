@@ -2,127 +2,178 @@
 
 Given the totals at a look, the earlier ones do not depend on the true rates or means. So the
 chance of having got that far is tabulated once for a baseline, and serves every true effect.
-The lattice holds every count where events are few, and skips evenly where they are many.
+The lattice holds every count where events are few, and skips evenly where they are many. It leaves
+out the treatment's totals that are far from every boundary, since trials there all end alike.
 """
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values, normalised, trailing
-from credo.core.outcomes import Outcome, Totals
+from credo.core.outcomes import REACH, Totals
 from credo.core.rule import Rule
-from credo.forecasting.decision_boundary import ArmBoundaries
+from credo.forecasting.arm_boundaries import ArmBoundaries
 from credo.forecasting.design import Design
 
-_NODES_PER_SD = 2.4
-_FARTHEST = 40  # first-look standard errors from the last edge; beyond it every trial ends alike
-_BLUR = 0.7
+_NODES_PER_SD = 1.8  # of what one look adds to a total
+_SHORTEST_STEP = 0.005  # the share of the units under which a look gets no finer lattice
+_LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many could be skipped
+_ROUGH_REACH = 4.6  # standard deviations, which leave out a chance of 0.000004
+_FARTHEST = 40  # standard errors that the control's total may move a boundary
+_BLUR = 0.8  # strides
+_BLOCK = 128  # totals that are bridged at once
 
 
-def strides(outcome: Outcome, first_sizes: tuple[float, float], baseline: float) -> Array:
-    """The spacing of control and of treatment totals; for counts, odd whole numbers."""
-    control_n, n = first_sizes
-    units = np.array([control_n * min(1, control_n / n), n])
-    steps = np.sqrt(outcome.residual_variance(baseline) * units) / _NODES_PER_SD
-    odd = np.maximum(2 * np.floor((steps - 1) / 2) + 1, 1)
-    return np.asarray(odd if outcome.is_discrete else steps)
+def strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
+    """The spacing of control and of treatment totals; for counts, whole numbers."""
+    control_n, n = boundaries.sizes[-1]
+    step = max(np.diff(design.protocol.looks.fractions, prepend=0.0).min(), _SHORTEST_STEP)
+    units = step * np.array([control_n * min(1, control_n / n), n])
+    found = np.sqrt(design.outcome.residual_variance(baseline) * units) / _NODES_PER_SD
+    if design.outcome.is_discrete:
+        least = _LEAST_THOROUGH_STRIDE if boundaries.thorough else 1
+        found = np.where(found >= least, np.floor(found), 1.0)
+    return list(found.tolist())
 
 
-def _spaced(low: float, high: float, stride: float) -> Array:
-    return np.asarray(np.arange(np.ceil(low / stride), np.floor(high / stride) + 1) * stride)
+def _spaced(lows: Array, highs: Array, stride: float) -> Array:
+    """The multiples of `stride` that lie in any of these intervals."""
+    order = np.argsort(lows)
+    first = np.ceil(lows[order] / stride)
+    last = np.maximum.accumulate(np.floor(highs[order] / stride))
+    starts = np.flatnonzero(np.append(True, first[1:] > last[:-1]))
+    ends = np.append(starts[1:], first.size) - 1
+    return np.concatenate([*map(np.arange, first[starts], last[ends] + 1)]) * stride
+
+
+def _smooth_step(score: Array) -> Values:
+    """A step with no second or fourth moment, so that the lattice's error is of sixth order."""
+    step = (score > 0).astype(float)
+    is_near = np.abs(score) < 5.5
+    near = score[is_near]
+    squares = near**2
+    bump = near * (7 - squares) / (8 * np.sqrt(2 * np.pi)) * np.exp(-0.5 * squares)
+    step[is_near] = ndtr(near) + bump
+    return step
 
 
 class Lattice:
     def __init__(self, design: Design, boundaries: ArmBoundaries, baseline: float) -> None:
         self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = boundaries.sizes, boundaries.exact
-        self.strides = strides(self.outcome, self.sizes[0], baseline)
-        control_n, n = self.sizes[-1]
-        in_doubt = np.asarray(boundaries.edges(-1, control_n * baseline)[0]) / n
-        self.truths = baseline, self.outcome.possible(in_doubt, 1 / (n + 2))
-        controls = [
-            _spaced(*self.outcome.likely_totals(n, baseline, baseline), self.strides[0])
-            for n, _ in self.sizes
+        self.strides = strides(design, boundaries, baseline)
+        self.reach = REACH if boundaries.thorough else _ROUGH_REACH
+        controls = self._controls(baseline)
+        weights = [
+            normalised(self.outcome.log_likelihood(control, control_n, baseline))[0]
+            for control, (control_n, _) in zip(controls, self.sizes, strict=True)
         ]
-        low, high = self._treatment_range(controls)
-        self.treated = [_spaced(low * n, high * n, self.strides[1]) for _, n in self.sizes]
+        places = [self._places(*each) for each in enumerate(controls)]
+        self.treated = self._treated(places, weights)
         self.stops = []  # by look: success, harm and futility, at each treatment total
-        going: Values = 1.0
+        going = np.ones((controls[0].size, self.treated[0].size))
         for look, control in enumerate(controls):
             if look:
-                going = (
-                    self._bridge(controls, look, 0) @ going @ self._bridge(self.treated, look, 1).T
-                )
-            endings = self._endings_at(look, control)
-            log_weights = self.outcome.log_likelihood(control, self.sizes[look][0], baseline)
-            self.stops.append(normalised(log_weights)[0] @ (going * endings))
-            going = going * (1 - endings.sum(axis=0))
+                going = self._bridged(going.T, self.treated, look, 1).T
+                going = self._bridged(going, controls, look, 0)
+            stops = np.zeros((3, going.shape[1]))
+            ended = {k: going * each for k, each in self._endings(look, control, places[look])}
+            for kind, each in ended.items():
+                stops[kind] = weights[look] @ each
+                going -= each
+            self.stops.append(stops)
 
-    def _treatment_range(self, controls: list[Array]) -> tuple[float, float]:
-        """The treatment's means or rates outside which no look's decision is in doubt."""
-        outcome, (control_n, n), (baseline, centre) = self.outcome, self.sizes[0], self.truths
-        marks = [
-            outcome.possible(edge / self.sizes[look][1])
-            for look, control in enumerate(controls)
-            for edge in self.boundaries.edges(look, control)
-            if edge is not None
-        ]
-        reach = _FARTHEST * np.sqrt(outcome.unit_variance(baseline) * (1 / n + 1 / control_n))
-        reach += _FARTHEST / min(n, control_n) * outcome.is_discrete
-        ends = np.clip(
-            [min(map(np.min, marks)), max(map(np.max, marks))], centre - reach, centre + reach
-        )
-        first, final = outcome.likely_totals(n, *outcome.possible(ends, 0.5 / (n + 2)))
-        return first / n, final / n
-
-    def _bridge(self, totals: list[Array], look: int, arm: int) -> Values:
-        """The chances of each total at the look before, given each total at this one."""
-        before, now, stride = totals[look - 1], totals[look], self.strides[arm]
-        earlier, later, truth = self.sizes[look - 1][arm], self.sizes[look][arm], self.truths[arm]
-        gaps = np.subtract.outer(np.arange(now.size), np.arange(before.size)) + before.size - 1
-        added = now[0] - before[-1] + stride * np.arange(now.size + before.size - 1)
-        step = self.outcome.log_likelihood(added, later - earlier, truth)
-        return normalised(self.outcome.log_likelihood(before, earlier, truth) + step[gaps])[0]
+    def _controls(self, baseline: float) -> list[Array]:
+        control_n = np.array(self.sizes)[:, 0]
+        if self.design.priors.is_one_arm:
+            return list(trailing(self.outcome.whole(control_n * baseline)))
+        ends = np.array(self.outcome.likely_totals(control_n, baseline, baseline, self.reach))
+        first, last = np.ceil(ends[0] / self.strides[0]), np.floor(ends[1] / self.strides[0])
+        return [totals * self.strides[0] for totals in map(np.arange, first, last + 1)]
 
     def _places(self, look: int, control: Array) -> list[Values | None]:
         """The edges. For whole counts, each is averaged over the totals that a node stands for."""
         if not self.exact:
             return self.boundaries.edges(look, control)
-        cell = trailing(control) + np.arange(self.strides[0]) - self.strides[0] // 2
-        edges = self.boundaries.edges(look, cell)
-        return [None if edge is None else (np.floor(edge) + 0.5).mean(axis=1) for edge in edges]
+        stride = self.strides[0]
+        near = np.arange(-(stride // 2), stride // 2 + 1)
+        shares = np.minimum(stride / 2 + 0.5 - np.abs(near), 1) / stride
+        edges = self.boundaries.edges(look, trailing(control) + near)
+        return [None if edge is None else (np.floor(edge) + 0.5) @ shares for edge in edges]
 
-    def _endings_at(self, look: int, control: Array) -> Array:
-        """The weight with which each pair of totals stops for success, harm and futility."""
+    def _treated(self, places: list[list[Values | None]], weights: list[Array]) -> list[Array]:
+        """At each look, the totals near an edge of that look, of the one before or of a later one."""
+        outcome, (control_n, n) = self.outcome, np.array(self.sizes).T[..., None]
+        marks = [
+            [(edge[shares.argmax()], edge.min(), edge.max()) for edge in edges if edge is not None]
+            for edges, shares in zip(places, weights, strict=True)
+        ]
+        centres, lows, highs = outcome.possible(np.moveaxis(marks, -1, 0) / n, 0.5 / (n + 2))
+        farthest = _FARTHEST * np.sqrt(outcome.unit_variance(centres) * (1 / n + 1 / control_n))
+        moves = np.clip([centres - lows, highs - centres], 0, farthest)
+        found = []
+        for look, size in enumerate(n[:, 0]):
+            near = slice(max(look - 1, 0), None)
+            centre, fewer = centres[near], np.minimum(n[near], size)
+            ends = np.array(outcome.likely_totals(fewer, centre, centre, self.reach)) / fewer
+            below, above = np.hypot(ends - centre, moves[:, near])
+            low, high = (
+                size * outcome.possible(x).ravel() for x in (centre - below, centre + above)
+            )
+            found.append(_spaced(low, high, self.strides[1]))
+        return found
+
+    def _bridged(self, going: Array, totals: list[Array], look: int, arm: int) -> Array:
+        """From values by this arm's total at the look before, their mean given its total now."""
+        outcome, before, now = self.outcome, totals[look - 1], totals[look]
+        earlier, later = self.sizes[look - 1][arm], self.sizes[look][arm]
+        if before.size == 1:
+            return np.repeat(going, now.size, axis=0)
+        means = outcome.possible(now / later, 0.5 / (later + 2))
+        variance = outcome.residual_variance(means).max() * earlier * (1 - earlier / later)
+        reach = self.reach * np.sqrt(variance) + self.reach / 2 * outcome.is_discrete
+        width = min(2 * int(reach / self.strides[arm]) + 3, before.size)
+        centres = np.searchsorted(before, now * (earlier / later))
+        band = np.clip(centres - width // 2, 0, before.size - width)[:, None] + np.arange(width)
+        log_chances = outcome.log_split(before[band], earlier, trailing(now), later)
+        chances, blocks = normalised(log_chances)[0], []
+        for start in range(0, now.size, _BLOCK):
+            columns = band[start : start + _BLOCK]
+            first, last = columns[0, 0], columns[-1, -1] + 1
+            matrix = np.zeros((len(columns), last - first))
+            matrix[np.arange(len(columns))[:, None], columns - first] = chances[start:][:_BLOCK]
+            blocks.append(matrix @ going[first:last])
+        return np.concatenate(blocks)
+
+    def _endings(
+        self, look: int, control: Array, places: list[Values | None]
+    ) -> list[tuple[int, Array]]:
+        """Each ending's position, and the weight with which each pair of totals stops that way."""
         (control_n, n), treated, rule = self.sizes[look], self.treated[look], self.design.rule
         cells = Totals(trailing(control), control_n, treated, n)
 
-        def guarded(weights: Values, by: Rule) -> Values:
-            return weights * ~self.outcome.is_withheld(cells, self.design.priors, by, weights > 0.5)
+        def guarded(weights: Array, by: Rule) -> Array:
+            weights[self.outcome.is_withheld(cells, self.design.priors, by, weights > 0.5)] = 0
+            return weights
 
-        success_at, harm_at, futility_at = self._places(look, control)
-        success = guarded(self._beyond(success_at, treated), rule.at_z(self.boundaries.z[look]))
-        harm = np.zeros_like(success)
-        futility = harm if futility_at is None else 1 - self._beyond(futility_at, treated)
+        success_at, harm_at, futility_at = places
+        found = {0: guarded(self._past(success_at, treated, 1), rule.at_z(self.boundaries.z[look]))}
+        if futility_at is not None:
+            found[2] = self._past(futility_at, treated, -1)
         if harm_rule := self.design.protocol.rule.harm:
-            harm = guarded(1 - self._beyond(harm_at, treated), harm_rule)
+            found[1] = guarded(self._past(harm_at, treated, -1), harm_rule)
             if futility_at is not None:  # what is both counts as harm
-                both_at = rule.sign * np.minimum(
-                    rule.sign * futility_at, rule.sign * np.asarray(harm_at)
-                )
-                futility = futility - guarded(1 - self._beyond(both_at, treated), harm_rule)
-        return np.array([success, harm, futility])
+                both_at = (np.minimum if rule.sign > 0 else np.maximum)(futility_at, harm_at)
+                found[2] -= guarded(self._past(both_at, treated, -1), harm_rule)
+        return list(found.items())
 
-    def _beyond(self, places: Values, treated: Array) -> Values:
-        """The weight with which each pair of totals lies on the good side of an edge."""
-        gap = self.design.rule.sign * (treated - trailing(places))
-        if self.exact and self.strides.max() == 1:
-            return (gap > 0).astype(float)
+    def _past(self, places: Values, treated: Array, side: int) -> Values:
+        """The weight with which each pair of totals lies on an edge's good side, or on its bad."""
+        turn = side * self.design.rule.sign
         if self.exact and self.strides[1] == 1:
-            return np.clip(gap + 0.5, 0, 1)
-        # A smooth step that adds no variance, so that the lattice's error is of fourth order.
-        score = np.clip(gap / (_BLUR * self.strides[1]), -9, 9)
-        return ndtr(score) + score / 2 * np.exp(-0.5 * score**2) / np.sqrt(2 * np.pi)
+            return np.clip(turn * treated + 0.5 - trailing(turn * places), 0, 1)
+        turn /= _BLUR * self.strides[1]
+        return _smooth_step(turn * treated - trailing(turn * places))
 
     def endings(self, truths: Array) -> Array:
         """The chances of success, harm and futility, by the treatment's truth and by look."""

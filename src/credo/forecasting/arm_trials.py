@@ -8,29 +8,28 @@ from credo.core import scales
 from credo.core.beliefs import scale_of
 from credo.core.distributions import PANEL_SCORES, NormalMixture
 from credo.core.numerics import Array, Values, normalised, trailing
-from credo.core.outcomes import REACH, Outcome, SdEstimate, Totals
+from credo.core.outcomes import REACH, Outcome, Totals
 from credo.core.small_samples import enough_events
+from credo.forecasting.arm_boundaries import ArmBoundaries
 from credo.forecasting.arm_looks import Lattice, strides
-from credo.forecasting.decision_boundary import ArmBoundaries
 from credo.forecasting.design import Chances, Design, Method, Trials
 
 
 class ArmTrial(Trials):
     """One size."""
 
-    def __init__(self, design: Design, n: float, z: float) -> None:
-        sd = SdEstimate(*(each[0] for each in design.sd_estimates(n, vary=False)[0]))
-        self.design, self.outcome = design, design.outcome
-        self.boundaries = ArmBoundaries(design, n, z, sd)
+    def __init__(self, design: Design, boundaries: ArmBoundaries) -> None:
+        self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = self.boundaries.sizes, self.boundaries.exact
         self._lattice = cache(lambda baseline: Lattice(design, self.boundaries, baseline))
         self._control, self._withheld = cache(self._find_control), cache(self._find_withheld)
+        self._landmarks = cache(self._find_landmarks)
 
     @property
     def methods(self) -> list[Method]:
         if len(self.sizes) > 1:
             baselines = self.design.baselines[0]
-            widest = max(strides(self.outcome, self.sizes[0], each).max() for each in baselines)
+            widest = max(max(strides(self.design, self.boundaries, each)) for each in baselines)
             return [
                 Method(
                     "exact recursion" if self.exact and widest == 1 else "recursion, within 0.001"
@@ -81,19 +80,17 @@ class ArmTrial(Trials):
             success -= np.exp(self.outcome.log_likelihood(treated, n, trailing(truths))) @ lost
         return trailing([success, 0 * success, 0 * success])
 
-    def _landmarks(self, baseline: float) -> Array:
+    def _find_landmarks(self, baseline: float) -> Array:
         """Truths of the treatment between which the chance of each ending is smooth."""
-        marks = [np.array(self.outcome.support)]
+        outcome, marks = self.outcome, [np.array(self.outcome.support)]
         for look in {0, len(self.sizes) - 1}:
             control_n, n = self.sizes[look]
-            edges = self.boundaries.edges(look, control_n * baseline)
-            for centre in (edge / n for edge in edges if edge is not None):
-                variance = self.outcome.residual_variance(
-                    self.outcome.possible(centre, 1 / (n + 2))
-                )
-                for share in (1 / n + 1 / control_n, 0.2 / n + 0.2 / control_n):
-                    marks.append(centre + np.sqrt(variance * share) * PANEL_SCORES)
-        return np.asarray(self.outcome.possible(np.concatenate(marks), 1e-12))
+            spread = np.sqrt(control_n * outcome.residual_variance(baseline))
+            edges = self.boundaries.edges(look, control_n * baseline + spread * np.arange(-1, 2))
+            for low, centre, high in (edge / n for edge in edges if edge is not None):
+                own = outcome.residual_variance(outcome.possible(centre, 1 / (n + 2))) / n
+                marks.append(centre + np.sqrt(own + (high - low) ** 2 / 4) * PANEL_SCORES)
+        return np.asarray(outcome.possible(np.concatenate(marks), 1e-12))
 
     def _chances_at(self, baseline: float, effect: NormalMixture, total: NormalMixture) -> Chances:
         design, scale = self.design, scale_of(effect)

@@ -1,165 +1,179 @@
 """For each control total, the treatment total at which the posterior crosses a bar."""
 
-import numpy as np
+from itertools import pairwise
 
-from credo.core import scales
-from credo.core.decision import Bar
-from credo.core.numerics import Array, Values, probit, solve
-from credo.core.outcomes import SdEstimate, Totals
-from credo.core.posterior import posterior
+import numpy as np
+from scipy.special import ndtr
+
+from credo.core.numerics import Array, Cubics, Values, trailing
+from credo.forecasting.crossing import Comparison, Crossings
 from credo.forecasting.design import Design
 
-_FARTHEST = 1e4  # standard errors from a flat prior's boundary, past which no data will come
-_BATCH = 64  # bounds memory under a prior on the effect
-_MOST_EXACT_VARIANCE = 250_000  # of a count; past it the normal approximation is within 0.001
+_NEGLIGIBLE = 1e-4  # the chance that one interval's or one look's errors may misjudge a trial
+_MOST_HALVINGS = 12
+_TABLE = np.linspace(0, 1, 129)
 _TIE = 2e-5  # as a normal score, more than quadrature's error where equal arms give even odds
 
 
 class DecisionBoundary:
     """The boundary is smooth even for counts, so it is solved at a few knots and interpolated.
 
-    For counts, any total that interpolation leaves in doubt is put to the posterior itself.
+    If counts are `exact`, those that interpolation leaves in doubt are put to the posterior itself:
+    all of them if it is `thorough`, and otherwise all but a negligible chance of them.
     """
 
-    def __init__(
-        self,
-        design: Design,
-        sizes: tuple[float, float],
-        bar: Bar,
-        sd: SdEstimate,
-        exact: bool,
-    ) -> None:
-        self.design, self.sizes, self.bar, self.sd = design, sizes, bar, sd
-        self.rule, baselines = bar.rule, design.baselines[0]
-        low, high = design.outcome.likely_totals(sizes[0], baselines.min(), baselines.max())
-        widths = (high - low) / self._spread(np.array([(low + high) / 2]))[0] * sizes[1] / sizes[0]
-        self.knots = self._tidy(np.linspace(low, high, int(np.clip(widths, 9, 65))))
-        if design.priors.is_one_arm:  # then the boundary is the same at every control total
-            low = high = float(design.outcome.whole(sizes[0] * design.baseline_mean))
-            self.knots = np.array([low])
-        noise = self._spread(self.knots).min()
-        share = 5e-3 if design.priors.are_on_effect else 3e-4  # quadrature is no smoother
-        self.tolerance = min(0.03, 25 / (high - low + 1)) if exact else share * noise
-        self.values = self._solve(self.knots, self._guess(self.knots))
-        for _ in range(20 if exact else 8):
-            rough = np.flatnonzero(self._errors() * (exact or self._importance()) > self.tolerance)
-            middles = self._tidy((self.knots[rough] + self.knots[rough + 1]) / 2)
-            middles = np.setdiff1d(middles, self.knots)
-            if not middles.size or self.knots.size > 2000:
-                break
-            solved = self._solve(middles, np.interp(middles, self.knots, self.values))
-            self.knots, order = np.unique(np.append(self.knots, middles), return_index=True)
-            self.values = np.append(self.values, solved)[order]
+    def __init__(self, comparison: Comparison, exact: bool, thorough: bool) -> None:
+        self.comparison, self.exact, self.thorough = comparison, exact, exact and thorough
+        self.design, self.outcome = comparison.design, comparison.design.outcome
+        self.control_n, self.looks = comparison.control_n, np.arange(comparison.n.size)
+        self.low, self.high = control_range(self.design, self.control_n)
+        self._start = self.outcome.stabilised(self.low, self.control_n)
+        self._width = self.outcome.stabilised(self.high, self.control_n) - self._start
+        self.tolerance = 3e-4 if self.thorough else 2e-3
+
+        curves, errors = self._interpolated()
+        look, control = self._tabulated_totals()
+        places = self._place(look, control)
+        treated = comparison.total(look, control, curves(places))
         if exact:
-            self._settle(np.arange(low, high + 1))
+            doubt = 2 * errors[curves.interval(places)] + self.tolerance / 10
+            self._settle(look, control, treated, doubt)
+        offsets = treated - comparison.at_margin(look, control)
+        ends = np.searchsorted(look, np.arange(self.looks.size + 1))
+        self._tables = [(control[a:b], offsets[a:b]) for a, b in pairwise(ends)]
 
-    def __call__(self, control_totals: Values) -> Values:
-        return np.interp(control_totals, self.knots, self.values)
+    def edge(self, look: int, control: Values) -> Values:
+        totals, offsets = self._tables[look]
+        if totals.size == 1:
+            control = totals[0] + 0 * control
+        return self.comparison.at_margin(look, control) + np.interp(control, totals, offsets)
 
-    def _tidy(self, totals: Array) -> Array:
-        return np.unique(self.design.outcome.whole(totals))
+    def _place(self, look: Array, control: Array) -> Values:
+        """Where `Cubics` has these totals."""
+        along = self.outcome.stabilised(control, self.control_n[look]) - self._start[look]
+        return 2 * look + np.clip(along / np.maximum(self._width[look], 1e-300), 0, 1)
 
-    def _spread(self, totals: Array) -> Values:
-        """About the standard error of the comparison, in units of the treatment's total."""
-        control_n, n = self.sizes
-        outcome = self.design.outcome
-        variance = outcome.residual_variance(
-            outcome.possible(totals / control_n, 1 / (control_n + 2))
-        )
-        return n * np.sqrt(variance * (1 / n + 1 / control_n))
+    def _totals_at(self, places: Array) -> tuple[Array, Array]:
+        look = (places // 2).astype(int)
+        along = self._start[look] + self._width[look] * (places - 2 * look)
+        totals = self.outcome.whole(self.outcome.total_of(along, self.control_n[look]))
+        return look, np.clip(totals, self.low[look], self.high[look])
 
-    def _guess(self, totals: Array) -> Values:
-        control = self.design.outcome.possible(totals / self.sizes[0])
-        even = self.sizes[1] * scales.treatment_of(
-            control, self.rule.margin, self.rule.margin_scale
-        )
-        return even + self.rule.sign * self.bar.z * self._spread(totals)
+    def _evenly_spread(self, shares: Array) -> tuple[Array, Array]:
+        look, control = self._totals_at((2 * trailing(self.looks) + shares).ravel())
+        is_new = np.append(True, (np.diff(look) > 0) | (np.diff(control) > 0))
+        return look[is_new], control[is_new]
 
-    def _slack(self, totals: Array, treated: Array) -> Values:
-        """How far the posterior is past the bar, signed to rise with the treatment's total."""
-        design, (control_n, n), chances = self.design, self.sizes, []
-        for at in range(0, totals.size, _BATCH):
-            batch = Totals(totals[at : at + _BATCH], control_n, treated[at : at + _BATCH], n)
-            data = design.outcome.data(batch, design.protocol.all_units(control_n, n), self.sd)
-            chances.append(self.bar.chance(posterior(data, design.priors, [self.rule], fine=False)))
-        return self.rule.sign * (probit(np.concatenate(chances)) - self.bar.z)
+    def _chance_below(self, look: Array, control: Array) -> Values:
+        """About the chance that the control's total is under this one."""
+        (baselines, weights), n = self.design.baselines, trailing(self.control_n[look])
+        seen, true = (self.outcome.stabilised(x, n) for x in (trailing(control), n * baselines))
+        return ndtr((seen - true) * np.sqrt(n)) @ weights
 
-    def _solve(self, totals: Array, guess: Array) -> Values:
-        step, n = self._spread(totals), self.sizes[1]
-        least, most = (n * end for end in self.design.outcome.support)
-        low, high = (np.clip(guess + side * _FARTHEST * step, least, most) for side in (-1, 1))
-        tolerance = max(self.tolerance / 20 / step.max(), 1e-7)
-        found = solve(lambda x: self._slack(totals, x), guess, step, low, high, tolerance)
-        # At an end of the range no count crosses the bar.
-        return np.where(found <= low, low - 0.25, np.where(found >= high, high + 0.25, found))
+    def _first_knots(self) -> int:
+        is_uncertain = self.design.baselines[0].size > 1
+        # A mixture on an arm lets go of its past over a few standard errors, so the curve bends.
+        if any(prior.weights.size > 1 for prior in self.design.priors.arms or ()):
+            return 17 if is_uncertain else 9
+        return 5 if is_uncertain else 3
 
-    def _importance(self) -> Values:
-        """For each interval, about how likely the control's total is to be there, at most 1."""
-        n, baselines = self.sizes[0], self.design.baselines[0]
-        nearest = np.clip(self.knots / n, baselines.min(), baselines.max())
-        squares = (self.knots - n * nearest) ** 2 / (n * self.design.outcome.unit_variance(nearest))
-        return np.exp(-0.5 * np.minimum(squares[:-1], squares[1:]))
+    def _interpolated(self) -> tuple[Cubics, Array]:
+        """The excess, and a bound on its error from each knot to the next.
 
-    def _errors(self) -> Array:
-        """A bound on the error of a straight line across each interval."""
-        widths = np.diff(self.knots)
-        if widths.size < 2:
-            return np.zeros(widths.size)
-        bends = np.abs(np.diff(np.diff(self.values) / widths)) * 2 / (widths[:-1] + widths[1:])
-        return np.asarray(np.maximum(np.append(bends, 0), np.append(0, bends)) * widths**2 / 8)
-
-    def _settle(self, totals: Array) -> None:
-        values = self(totals)
-        nearest = np.rint(values)
-        errors: Array = np.append(self._errors(), 0)[
-            np.searchsorted(self.knots, totals, "right") - 1
-        ]
-        errors[np.isin(totals, self.knots)] = 0
-        doubt = 2 * errors + self.tolerance / 10
-        unsure = (np.abs(values - nearest) <= doubt) & (nearest >= 0) & (nearest <= self.sizes[1])
-        if unsure.any():
-            slack = self._slack(totals[unsure], nearest[unsure])
-            # A posterior that only equals a threshold neither succeeds nor stops.
-            tie = _TIE if self.bar.z == 0 else 1e-9
-            above = slack * self.rule.sign > (-tie if self.bar.is_to_go_on else tie)
-            values[unsure] = nearest[unsure] - 1e-3 * self.rule.sign * np.where(above, 1, -1)
-        self.knots, self.values = totals, values
-
-
-class ArmBoundaries:
-    """Every boundary of one size, at each look."""
-
-    def __init__(self, design: Design, n: float, z: float, sd: SdEstimate) -> None:
-        protocol, self.sign = design.protocol, design.rule.sign
-        self.sizes, self.z = list(zip(*protocol.sizes(n), strict=True)), protocol.looks.z(z)
-        variance = n * design.outcome.unit_variance(design.baseline_mean)
-        self.exact = design.outcome.is_discrete and variance <= _MOST_EXACT_VARIANCE
-
-        def at_each_look(bar: Bar) -> list[DecisionBoundary]:
-            return [
-                DecisionBoundary(design, sizes, bar._replace(z=own), SdEstimate(*seen), self.exact)
-                for sizes, own, *seen in zip(self.sizes, bar.z, *sd, strict=True)
-            ]
-
-        self._success = [at_each_look(bar) for bar in protocol.rule.success_bars(self.z)]
-        self._stops = [
-            at_each_look(bar) if bar else None for bar in protocol.stopping_bars(self.z, n)
-        ]
-
-    def edges(self, look: int, control: Values) -> list[Values | None]:
-        """The treatment totals to be beyond: to succeed, not to be harmful and not to be futile.
-
-        Success comes first, so the other two never lie past it. They are None if not in the rule.
+        An interval is halved until the curve foretells the boundary at its middle.
         """
-        success = np.max([self.sign * each[look](control) for each in self._success], axis=0)
-        stops = [
-            self.sign * np.minimum(self.sign * each[look](control), success) if each else None
-            for each in self._stops
-        ]
-        return [self.sign * success, *stops]
+        comparison = self.comparison
+        look, control = self._evenly_spread(np.linspace(0, 1, self._first_knots()))
+        flat = Crossings(comparison.bar.rule.sign * comparison.bar.z[look], np.ones(look.size))
+        excess, steps = comparison.crossings(look, control, flat, self.tolerance)
+        errors = np.where(np.diff(look, append=-1) == 0, np.inf, 0.0)
+        for _ in range(_MOST_HALVINGS):
+            places = self._place(look, control)
+            rough = self._rough(look, control, errors)
+            middles = self._totals_at((places[rough] + places[rough + 1]) / 2)[1]
+            if self.outcome.is_discrete:
+                middles = np.clip(middles, control[rough] + 1, control[rough + 1] - 1)
+            if not rough.size:
+                break
+            foretold = Cubics(places, excess)(self._place(look[rough], middles))
+            guess = Crossings(foretold, np.sqrt(steps[rough] * steps[rough + 1]))
+            found = comparison.crossings(look[rough], middles, guess, self.tolerance)
+            errors[rough] = np.abs(found.excess - foretold) / 2
+            columns = look, control, excess, steps, errors
+            added = look[rough], middles, *found, errors[rough]
+            look, control, excess, steps, errors = (
+                np.insert(column, rough + 1, new)
+                for column, new in zip(columns, added, strict=True)
+            )
+        errors[:-1][np.diff(control) <= self.outcome.is_discrete] = 0
+        return Cubics(self._place(look, control), excess), errors
 
-    def clears(self, look: int, control: Array, treated: Array) -> Values:
-        return [
-            np.ones(treated.shape, bool) if edge is None else self.sign * (treated - edge) > 0
-            for edge in self.edges(look, control)
-        ]
+    def _rough(self, look: Array, control: Array, errors: Array) -> Array:
+        """The intervals that have room for another knot, and need one."""
+        errors, widths = np.minimum(errors[:-1], 1e3), np.diff(control)
+        is_rough = errors * np.diff(self._chance_below(look, control)) > _NEGLIGIBLE
+        if self.thorough:
+            is_rough |= errors * self.comparison.spread(look, control)[1:] > 0.02
+        has_room = (np.diff(look) == 0) & (widths > self.outcome.is_discrete)
+        return np.flatnonzero(is_rough & has_room)
+
+    def _tabulated_totals(self) -> tuple[Array, Array]:
+        """Even steps through each look's range, and every count that some baseline makes likely."""
+        look, control = self._evenly_spread(_TABLE)
+        if not self.exact or self.design.priors.is_one_arm:
+            return look, control
+        baselines, n = self.design.baselines[0], trailing(self.control_n)
+        reach = () if self.thorough else (4.0,)
+        first, last = self.outcome.likely_totals(n, baselines, baselines, *reach)
+        room = self.high.max() + 1  # so that one whole number holds a look and a count
+        first, last = (room * trailing(self.looks) + each for each in (first, last))
+        first[:, 1:] = np.maximum(first[:, 1:], last[:, :-1] + 1)
+        counts = map(np.arange, first.ravel(), last.ravel() + 1)
+        look, control = np.divmod(
+            np.union1d(np.concatenate([*counts]), room * look + control), room
+        )
+        return look.astype(int), control
+
+    def _noise(self, spread: Array) -> Values:
+        """The error in a quick posterior's normal score, which fades as the counts grow."""
+        most = 1e-3 if self.design.priors.are_on_effect else 1e-4
+        return most * np.minimum(1, (10 / spread) ** 2)
+
+    def _settle(self, look: Array, control: Array, treated: Array, doubt: Array) -> None:
+        """Move each boundary that may be on the wrong side of a count to the right side."""
+        comparison, bar = self.comparison, self.comparison.bar
+        nearest, spread = np.rint(treated), comparison.spread(look, control)
+        is_possible = (nearest >= 0) & (nearest <= comparison.n[look])
+        doubt = (doubt + self._noise(spread)) * spread
+        at = np.flatnonzero(is_possible & (np.abs(treated - nearest) <= doubt))
+        if not (self.thorough or self.design.priors.is_one_arm):
+            below, above = (self._chance_below(look[at], control[at] + x) for x in (-0.5, 0.5))
+            at = at[_that_matter(look[at], (above - below) * 0.4 / spread[at])]
+        if not at.size:
+            return
+        slack = comparison.slack(look[at], control[at], nearest[at])
+        # A posterior that only equals a threshold neither succeeds nor stops.
+        tie = np.where(bar.z[look[at]] == 0, _TIE, 1e-9)
+        is_close = (np.abs(slack) > tie) & (np.abs(slack) < self._noise(spread[at]))
+        if self.thorough and is_close.any():
+            close = at[is_close]
+            slack[is_close] = comparison.slack(look[close], control[close], nearest[close], True)
+        clears = bar.rule.sign * slack > (-tie if bar.is_to_go_on else tie)
+        treated[at] = nearest[at] - 1e-3 * bar.rule.sign * np.where(clears, 1, -1)
+
+
+def _that_matter(look: Array, chances: Array) -> Array:
+    """The positions of all but the smallest chances, which sum to little at each look."""
+    order = np.lexsort((chances, look))
+    running = np.append(0.0, np.cumsum(chances[order]))
+    return np.asarray(order[running[1:] - running[np.searchsorted(look, look)] > _NEGLIGIBLE])
+
+
+def control_range(design: Design, control_n: Array) -> tuple[Array, Array]:
+    """The control's totals at each look. With one arm, any total does for all of them."""
+    outcome, baselines = design.outcome, design.baselines[0]
+    if design.priors.is_one_arm:
+        return (outcome.whole(control_n * design.baseline_mean),) * 2
+    low, high = outcome.likely_totals(control_n, baselines.min(), baselines.max())
+    least, most = (control_n * end for end in outcome.support)
+    return np.maximum(low, least), np.minimum(high, most)

@@ -14,7 +14,7 @@ from credo.core.beliefs import scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.numerics import Array
 from credo.core.outcomes import SdEstimate, Totals
-from credo.forecasting.decision_boundary import ArmBoundaries
+from credo.forecasting.arm_boundaries import Case, arm_boundaries
 from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 
@@ -52,8 +52,8 @@ class SimulatedTrial(Trials):
             estimates = EstimateTrials(design, np.array([n]), np.array([z]), vary)
             self.clears = [estimates.clears_at(node) for node in range(weights.size)]
         else:
-            each = (SdEstimate(*node) for node in zip(*sds, strict=True))
-            self.clears = [ArmBoundaries(design, n, z, sd).clears for sd in each]
+            cases = [Case(n, z, SdEstimate(*node)) for node in zip(*sds, strict=True)]
+            self.clears = [each.clears for each in arm_boundaries(design, cases)]
 
     @property
     def methods(self) -> list[Method]:

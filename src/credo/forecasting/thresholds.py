@@ -63,6 +63,8 @@ def solved_z(protocol: Protocol, n: float) -> float:
     guess = flat_z(protocol.looks, alpha)
     if protocol.outcome.has_constant_variance and not protocol.threshold_depends_on_size:
         return guess
+    if (rounded := float(f"{n:.2g}")) != n and rounded >= protocol.looks.fewest_units:
+        guess = solved_z(protocol, rounded)  # a search tries many sizes that lie close together
     if not protocol.binding_futility:
         rule = replace(protocol.rule, futility=None, harm=None)
         protocol = replace(protocol, rule=rule, predictive_futility=0.0)

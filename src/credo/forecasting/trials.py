@@ -11,6 +11,7 @@ from credo.core.numerics import Array, Values
 from credo.core.outcomes import Continuous
 from credo.core.priors import Priors
 from credo.core.scales import effect_of, treatment_of
+from credo.forecasting.arm_boundaries import Case, arm_boundaries
 from credo.forecasting.arm_trials import ArmTrial
 from credo.forecasting.design import Chances, Design, Method, Trials
 from credo.forecasting.estimate_looks import EstimateLooks
@@ -76,7 +77,8 @@ def needs_simulation(design: Design, n: float) -> bool:
 def computed(design: Design, n: Array, z: Array) -> Trials:
     """By sums and quadrature alone, for one treatment."""
     if not rests_on_one_estimate(design):
-        return _Joined([ArmTrial(design, *each) for each in zip(n, z, strict=True)])
+        sizes = [Case.typical(design, *each) for each in zip(n, z, strict=True)]
+        return _Joined([ArmTrial(design, each) for each in arm_boundaries(design, sizes)])
     cases, weights = cases_of(design)
     each: list[Trials] = [
         EstimateLooks(case, n, z) if design.protocol.looks.count > 1 else EstimateTrials(case, n, z)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from credo.core.numerics import Values
-from credo.core.outcomes import SdEstimate, Totals
-from credo.forecasting.decision_boundary import ArmBoundaries
+from credo.core.outcomes import Totals
+from credo.forecasting.arm_boundaries import Case, arm_boundaries
 from credo.forecasting.design import Design
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 
@@ -52,9 +52,9 @@ def _count(design: Design, seen: Totals, side: int, guard: Values) -> float | No
 
 
 def _of_arms(design: Design, n: float, z: float, shifts: tuple[float, ...]) -> list[Boundary]:
-    sd = SdEstimate(*(each[0] for each in design.sd_estimates(n, vary=False)[0]))
-    solved, outcome, sign = ArmBoundaries(design, n, z, sd), design.outcome, design.rule.sign
-    found, baseline = [], design.baseline_mean
+    outcome, sign, baseline = design.outcome, design.rule.sign, design.baseline_mean
+    case, found = Case.typical(design, n, z), []
+    (solved,) = arm_boundaries(design.at_baseline(baseline), [case], thorough=True)
     for look, (control_n, treated_n) in enumerate(solved.sizes):
         se = np.sqrt(outcome.unit_variance(baseline) / control_n)
         controls = outcome.whole(control_n * outcome.possible(baseline + se * np.array(shifts)))

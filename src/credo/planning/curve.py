@@ -17,11 +17,13 @@ from credo.forecasting.thresholds import holds_alpha, solved_z
 from credo.forecasting.trials import Solved, limit, needs_simulation, trials
 from credo.planning.classical import ClassicalTest
 from credo.planning.result import CurvePoint, Endings, Look
-from credo.planning.sample_size import MOST_N, least_size
+from credo.planning.sample_size import MOST_N, Effort, least_size
 from credo.planning.value import Stakes, Value, best_size
 
 _MOST_IN_ONE_ARM = 10**6  # that a search tries
 _AS_GOOD_AS_EQUAL = 1.005  # a ratio of sizes that simulation cannot tell apart
+_AS_GOOD_AS_COMPUTED = 1.00002  # and one that recursion cannot
+_MOST_TEETH_CHECKS = 400  # for the simplest design, and fewer in proportion to the work
 
 
 @dataclass(frozen=True)
@@ -126,22 +128,23 @@ class Forecast:
     def limit(self) -> float:
         return limit(self.design, self.z(np.array([self._largest]))[0])
 
+    def _effort(self) -> Effort:
+        design, protocol = self.design, self.design.protocol
+        if needs_simulation(design, MOST_N) or protocol.daily:
+            return Effort(ratio=_AS_GOOD_AS_EQUAL)
+        looks, baselines = protocol.looks.count, design.baselines[0].size
+        ratio = 1.0 if looks == 1 and not protocol.alpha else _AS_GOOD_AS_COMPUTED
+        if design.outcome.is_discrete:
+            work = looks * baselines * (4 if design.priors.are_on_effect else 1)
+            work *= (4 if protocol.alpha else 1) / (8 if design.priors.is_one_arm else 1)
+            checks = int(np.clip(_MOST_TEETH_CHECKS / work, 8, _MOST_TEETH_CHECKS))
+            return Effort(1, checks, 0.0 if looks == baselines == 1 else 5e-4, ratio)
+        is_plain = looks == 1 and not protocol.threshold_depends_on_size
+        is_cheap = is_plain and rests_on_one_estimate(design)
+        return Effort(32 if is_cheap and not success_may_come_and_go(design) else 1, ratio=ratio)
+
     def sample_size(self, target: float) -> int | None:
-        design = self.design
-        is_computed = not (needs_simulation(design, MOST_N) or design.protocol.daily)
-        has_one_look = self.fewest == 1 and not design.protocol.daily
-        is_plain = has_one_look and not design.protocol.threshold_depends_on_size
-        is_cheap = is_computed and is_plain and rests_on_one_estimate(design)
-        is_cheap = is_cheap and not success_may_come_and_go(design)
-        is_jagged = is_computed and design.outcome.is_discrete
-        return least_size(
-            self.assurance,
-            target,
-            (self.fewest, self._largest),
-            is_cheap,
-            is_jagged,
-            1 if is_computed else _AS_GOOD_AS_EQUAL,
-        )
+        return least_size(self.assurance, target, (self.fewest, self._largest), self._effort())
 
     def power_band(self, n: Array) -> Array:
         effect = self.design.effect

@@ -13,6 +13,7 @@ from credo.core.outcomes import TimeToEvent
 from credo.core.outcomes.time_to_event import TimeUnit
 from credo.core.pooled_priors import refuse_misplaced
 from credo.core.priors import Priors
+from credo.core.progress import progress
 from credo.core.protocol import MOST_TREATMENTS, Protocol
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
@@ -35,6 +36,7 @@ from credo.planning.value import read_stakes
 from credo.planning.warnings import direction_hint
 
 
+@progress("Planning")
 def plan(
     *data: object,
     effect: Belief | None = None,

@@ -153,6 +153,12 @@ class Outcome(ABC):
         variance = n * np.maximum(self.residual_variance(truth), 1e-200)
         return -0.5 * ((total - n * truth) ** 2 / variance + np.log(2 * np.pi * variance))
 
+    def log_split(self, part: Values, part_n: float, total: Values, n: float) -> Values:
+        """Up to a constant, the log density of the first units' total, given that of all `n`."""
+        variance = self.residual_variance(self.possible(total / n, 0.5 / (n + 2)))
+        variance = variance * max(part_n * (1 - part_n / n), 1e-100)
+        return -0.5 * (part - total * (part_n / n)) ** 2 / variance
+
     def prob_above(self, total: Values, n: float, truth: Values) -> Values:
         """The chance that an arm's total exceeds this one."""
         return self.normal_prob_above(total, n, truth)
@@ -161,13 +167,23 @@ class Outcome(ABC):
         spread = np.sqrt(n * np.maximum(self.residual_variance(truth), 1e-200))
         return ndtr((n * truth - total) / spread)
 
-    def likely_totals(self, n: float, low: float, high: float) -> tuple[float, float]:
+    def likely_totals(
+        self, n: Values, low: Values, high: Values, reach: float = REACH
+    ) -> tuple[Values, Values]:
         """The range of an arm's total when its true mean lies from `low` to `high`."""
         first, last = (
-            n * truth + side * REACH * np.sqrt(n * self.unit_variance(truth))
+            n * truth + side * reach * np.sqrt(n * self.unit_variance(truth))
             for truth, side in ((low, -1), (high, 1))
         )
         return first, last
+
+    def stabilised(self, total: Values, n: Values) -> Values:
+        """An arm's mean, on a scale where its variance is about 1 / n whatever the truth."""
+        return total / n / np.sqrt(self.residual_variance(0.0))
+
+    def total_of(self, stabilised: Values, n: Values) -> Values:
+        """The inverse of `stabilised`."""
+        return stabilised * n * np.sqrt(self.residual_variance(0.0))
 
     def draw_totals(self, rng: np.random.Generator, n: Values, truth: Values) -> Values:
         noise = rng.standard_normal(np.shape(truth))

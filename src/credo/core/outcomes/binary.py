@@ -12,7 +12,7 @@ from credo.core.errors import CredoError, subject
 from credo.core.evidence import Counts, Means
 from credo.core.families import JEFFREYS, Beta
 from credo.core.numerics import Values
-from credo.core.outcomes.base import Outcome, SdEstimate, Totals
+from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
 from credo.core.priors import ArmPrior, Priors
 from credo.core.rule import Rule
 
@@ -26,6 +26,14 @@ class Rate(Outcome):
 
     def unit_variance(self, truth: Values) -> Values:
         return truth * (1 - truth)
+
+    def stabilised(self, total: Values, n: Values) -> Values:
+        rate = np.clip((total + 3 / 8) / (n + 3 / 4), 0, 1)  # Anscombe (1948)
+        return 2 * np.arcsin(np.sqrt(rate)) / np.sqrt(1 - self.variance_removed)
+
+    def total_of(self, stabilised: Values, n: Values) -> Values:
+        angle = np.clip(stabilised * np.sqrt(1 - self.variance_removed) / 2, 0, np.pi / 2)
+        return np.sin(angle) ** 2 * (n + 3 / 4) - 3 / 8
 
     def with_covariate(self, variance_removed: float) -> Outcome:
         kind = Rate if variance_removed else Binary
@@ -67,13 +75,20 @@ class Binary(Rate):
             return ways + total * np.log(truth) + (n - total) * np.log1p(-truth)
         return ways + xlogy(total, truth) + xlog1py(n - total, -truth)
 
+    def log_split(self, part: Values, part_n: float, total: Values, n: float) -> Values:
+        cells = part + 1, part_n + 1 - part, total + 1 - part, n - part_n + 1 - total + part
+        return -sum(map(gammaln, cells))  # hypergeometric
+
     def prob_above(self, total: Values, n: float, truth: Values) -> Values:
         least = np.clip(np.floor(total) + 1, 1, n)
         return np.where((total < 0) | (total >= n), total < 0, betainc(least, n - least + 1, truth))
 
-    def likely_totals(self, n: float, low: float, high: float) -> tuple[float, float]:
-        first, last = super().likely_totals(n, low, high)
-        return max(np.floor(first) - 7, 0.0), min(np.ceil(last) + 7, n)  # few events skew a count
+    def likely_totals(
+        self, n: Values, low: Values, high: Values, reach: float = REACH
+    ) -> tuple[Values, Values]:
+        first, last = super().likely_totals(n, low, high, reach)
+        skew = np.floor(reach**2 / 6)  # where events are few, a count has a long tail
+        return np.maximum(np.floor(first) - skew, 0.0), np.minimum(np.ceil(last) + skew, n)
 
     def draw_totals(self, rng: np.random.Generator, n: Values, truth: Values) -> Values:
         return rng.binomial(int(n), truth)

@@ -131,7 +131,7 @@ class NormalPosterior(Posterior):
         z = np.clip(gap, -1e150, 1e150) / np.sqrt(np.maximum(variance, 1e-300))
         dof = trailing(self.data.dof)
         tails = np.where(variance > 0, ndtr(z) if np.isinf(dof).all() else stdtr(dof, z), gap > 0)
-        return (self.weights * tails).sum(axis=-1)
+        return np.minimum((self.weights * tails).sum(axis=-1), 1.0)
 
     def moments(self) -> tuple[Values, Values]:
         mixture = NormalMixture(self.weights, self.difference, np.sqrt(self.variance))

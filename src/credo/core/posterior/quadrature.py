@@ -3,7 +3,7 @@
 The nodes are pairs of what the data measure, which is effect + bias, and the control's value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,6 +20,7 @@ from credo.core.numerics import (
     normalised,
     panels,
     side_by_side,
+    tabulated,
     trailing,
 )
 from credo.core.posterior.base import Posterior
@@ -44,6 +45,14 @@ def _compact(priors: Priors) -> Priors:
 def _sum_of(priors: Priors) -> NormalMixture:
     """Kept, since a forecast asks often and its panels take time to find."""
     return priors.effect.plus(priors.bias) if priors.is_biased else priors.effect
+
+
+@lru_cache(maxsize=16)
+def _quick_logpdf(prior: NormalMixture) -> Callable[[Array], Values]:
+    """A heavy-tailed prior has dozens of components, which a forecast would sum at every node."""
+    if prior.weights.size <= 4 or prior.is_flat or prior.breaks.size < 2:
+        return prior.logpdf
+    return tabulated(prior.logpdf, panels(prior.breaks)[0], 2e-5)
 
 
 def _three_nodes(control: Array, log_weights: Array) -> tuple[Array, Array]:
@@ -109,7 +118,8 @@ class QuadraturePosterior(Posterior):
             self.control, log_weights = _three_nodes(self.control, log_weights)
             log_prior = self._across_scales(self.control)[0] + trailing(log(widths))
         else:
-            log_prior = trailing(side_by_side(total.logpdf(sums) + log(widths), log(masses)))
+            log_density = (total.logpdf if fine else _quick_logpdf(total))(sums)
+            log_prior = trailing(side_by_side(log_density + log(widths), log(masses)))
         self.weights = normalised(log_weights + log_prior, (-2, -1))[0]
         if self.weights.ndim == 2:  # one experiment, which will be asked many questions
             self._drop_idle_nodes()
@@ -130,7 +140,8 @@ class QuadraturePosterior(Posterior):
         margin = rule.cut(self.scale, scales.within(arms.control, self.scale, rule.margin_scale))
         if self.bias.is_zero:
             return trailing(margin)
-        narrowest = normals(self.bias.mean, max(self.bias.sds.min(), 1e-9 * abs(self.bias.mean)))
+        least = 1e-9 * np.hypot(self.bias.mean, self.bias.sd)
+        narrowest = normals(self.bias.mean, max(self.bias.sds.min(), least))
         typical = normals(self.prior.mean, self.prior.sd)
         return np.asarray(critical_estimate(typical, narrowest, trailing(margin), PANEL_SCORES))
 
@@ -138,7 +149,8 @@ class QuadraturePosterior(Posterior):
         if isinstance(self.data, Means):
             size = 41 if fine else 9
             return two_means.control_nodes(self.data, self.sums, self.scale, is_flat, size)
-        counts, size = Counts(*map(trailing, self.data)), 61 if fine else 21
+        counts = Counts(*map(trailing, self.data))
+        size = 61 if fine else int(binomial.nodes_needed(self.data).max())
         nuisance: binomial.Nuisance = "both" if is_flat else "control"
         return binomial.control_nodes(counts, self.sums, self.scale, nuisance, size)
 
