@@ -111,7 +111,8 @@ def is_whole(values: nw.Expr) -> nw.Expr:
 
 
 def count_where(condition: nw.Expr) -> nw.Expr:
-    return condition.cast(nw.Int32).sum()
+    """PostgreSQL and Spark cannot sum truth values, and Polars is slow to cast them."""
+    return nw.when(condition).then(1).count()
 
 
 def indicator(condition: nw.Expr) -> nw.Expr:

@@ -65,26 +65,29 @@ class Blocks:
 
     def chosen_rows(self, place: Place, numbers: pl.Series) -> pl.DataFrame:
         """Some rows of a block that was read before, as text."""
+        data = self.content.read(place.offset, place.size).removesuffix(b"\n") + b"\n"
         if place.is_row_a_line:  # then only their lines need to be parsed
-            data, _ = self._lines(place.offset, place.size)
             lines = pl.Series([data]).cast(pl.String).str.split("\n")[0]
             chosen = lines.gather(numbers - place.first_line).str.join("\n").item()
             rows = parsed(Regular(f"{chosen}\n".encode(), len(numbers)), self.head, 1, {})
             if rows is not None:
                 return rows
-        where = place.offset, place.first_line, place.size
-        block = self._regular(*where, PlainNumbers()) or self._careful(*where)
-        return block.rows.filter(pl.col(ROW).is_in(numbers.implode()))
+        part = regular_part(data, self.head)
+        rows = parsed(part, self.head, place.first_line, {}) if part else None
+        if rows is None:
+            rows = irregular_part(self.source, data, self.head, place.first_line, is_last=True).rows
+        return rows.filter(pl.col(ROW).is_in(numbers.implode()))
 
     def _lines(self, offset: int, size: int) -> tuple[bytes, bool]:
         """The whole lines within these bytes, and whether they are the file's last."""
-        data = self.content.read(offset, size + 1)
-        if len(data) <= size:
+        if offset + size >= self.content.size:
+            data = self.content.read(offset)
             return (data if data.endswith(b"\n") else data + b"\n"), True
-        end = max(data.rfind(b"\n", 0, size), data.rfind(b"\r", 0, size)) + 1
-        if data[end - 1 : end + 1] == b"\r\n":
-            end += 1
-        return data[:end], False
+        # Finding the end first spares a copy of the block.
+        start = max(size - SMALLEST_BLOCK, 0)
+        tail = self.content.read(offset + start, size - start)
+        end = tail.rfind(b"\n") + 1 or tail.rfind(b"\r", 0, -1) + 1
+        return self.content.read(offset, start + end if end else 0), False
 
     def _regular(self, offset: int, line: int, size: int, numbers: PlainNumbers) -> Block | None:
         data, _ = self._lines(offset, size)
@@ -98,7 +101,7 @@ class Blocks:
     def _careful(self, offset: int, line: int, size: int) -> Block:
         data, is_last = self._lines(offset, size)
         part = irregular_part(self.source, data, self.head, line, is_last=is_last)
-        if not (part.size or is_last):  # the first record is longer than the block
-            return self._careful(offset, line, size * _STEP)
+        if not (part.size or is_last):  # a record is too long to end within the block
+            return self._careful(offset, line, size + SMALLEST_BLOCK)
         place = Place(offset, part.size, line, part.lines, is_row_a_line=False)
         return Block(place, data[: part.size], part.rows, part.misshapen)

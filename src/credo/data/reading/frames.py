@@ -64,10 +64,10 @@ def _read_columns(columns: Sequence[tuple[object, Any]], request: Request) -> Gr
             series[str(at)] = _zoned(columns[at][1])
     rest = {str(at): values for at, (_, values) in enumerate(columns) if at not in kept}
 
-    def unread(rows: pl.Series) -> pl.DataFrame:
+    def unread(rows: pl.Series, names: Sequence[str]) -> pl.DataFrame:
         chosen = rows.to_numpy().astype(np.int64) - 1
         return pl.DataFrame(
-            {at: _series(_taken(values, chosen), as_number=False) for at, values in rest.items()}
+            {at: _series(_taken(rest[at], chosen), as_number=False) for at in names}
         )
 
     return replace(_grid(IN_MEMORY, header, match, pl.LazyFrame(series)), unread=unread)

@@ -23,8 +23,8 @@ class Grid:
     cells: pl.LazyFrame  # at least the wanted columns, of every row
     survey: pl.LazyFrame  # the rows and columns in which to look for totals
     point_is_decimal: bool = True  # whether 1.234 needs no further evidence
-    # Given some row numbers, those rows of the columns that `cells` leaves out.
-    unread: Callable[[pl.Series], pl.DataFrame] | None = None
+    # Given some row numbers, those rows of some columns that `cells` leaves out.
+    unread: Callable[[pl.Series, Sequence[str]], pl.DataFrame] | None = None
     note: str | None = None  # what the user should know about the choice of source
 
     def dtype(self, at: int) -> pl.DataType:

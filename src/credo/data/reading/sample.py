@@ -4,7 +4,6 @@ Of a large table it takes a random sample of the rows. A database's sample stays
 which may draw it afresh for each query.
 """
 
-import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +18,7 @@ from credo.data.reading.dates import likeliest_days, looks_like_dates
 from credo.data.reading.engine_dates import given_text, text_ranges, written_days
 from credo.data.reading.engines import Selection, cast, is_sqlite
 from credo.data.reading.grid import collect
+from credo.data.reading.lots import FEWEST_ROWS, FEWEST_UNITS, is_drawn, sampled_share
 from credo.data.reading.numbers import word_value
 from credo.data.reading.numerals import dissect
 from credo.data.reading.request import Dialect
@@ -27,8 +27,6 @@ from credo.data.reading.table import Conversion, Table, merged, stack
 from credo.data.summaries import LARGEST
 
 MOST_FIELDS = 60
-_FEWEST_ROWS, _FEWEST_UNITS = 50_000, 20_000
-_ROWS_PER_ROOT = 20  # a sample of 20 sqrt(N) rows holds 200 of every N/2 pairs of rows
 _WHOLE = "^[0-9]+$"
 _CLIENT_ID = r"^\d+\.1\d{9}$"  # as Google Analytics writes one: a number, a point, a Unix time
 _MOSTLY = 0.8  # a column of numbers may have some bad cells
@@ -114,8 +112,7 @@ def _share(table: Table) -> float:
         size = collect(frame.to_native().select(pl.col("unit").approx_n_unique())).item()
     else:
         return 1.0  # engines share no way to draw whole units
-    wanted = max(_FEWEST_UNITS if by_unit else _FEWEST_ROWS, _ROWS_PER_ROOT * math.sqrt(size))
-    return float(wanted / size) if size > 2 * wanted else 1.0
+    return sampled_share(size, FEWEST_UNITS if by_unit else FEWEST_ROWS)
 
 
 def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
@@ -129,10 +126,10 @@ def _drawn(part: Conversion, share: float, places: dict[str, int]) -> Frame:
     wanted = {ROW, *map(str, [*places.values(), *needed])}
     if share < 1:
         lot = part.columns["unit"].cast(pl.String) if "unit" in part.columns else pl.col(ROW)
-        cells = cells.filter(lot.hash() < int(share * (2**64 - 1)))
+        cells = cells.filter(is_drawn(lot, share))
     rows = collect(cells.select(key for key in flat if key in wanted))
-    if grid.unread and rows.height and wanted - set(schema):
-        rows = rows.hstack(grid.unread(rows[ROW]))
+    if grid.unread and rows.height and (absent := sorted(wanted - set(schema))):
+        rows = rows.hstack(grid.unread(rows[ROW], absent))
     raw = {key: pl.col(str(at)) for key, at in places.items() if str(at) in rows.columns}
     place = pl.lit(grid.source).alias(SOURCE), pl.col(ROW).cast(pl.Int64)
     return nw.from_native(rows.lazy().select(*place, **columns, **raw))

@@ -4,7 +4,7 @@ import tempfile
 
 import polars as pl
 
-MOST_BYTES = 400_000_000
+MOST_BYTES = 500_000_000
 _BYTES_A_TEXT = 16  # Polars' own estimate leaves out each text's fixed part
 
 
@@ -29,7 +29,7 @@ class Spool:
     def _store(self) -> None:
         """The file has no name. Polars keeps it open, and it goes when the last query does."""
         with tempfile.TemporaryFile() as file:
-            pl.concat(self._held, rechunk=False).write_ipc(file)
+            pl.concat(self._held, rechunk=False).write_parquet(file, compression="uncompressed")
             file.seek(0)
-            self._stored.append(pl.scan_ipc(file))
+            self._stored.append(pl.scan_parquet(file))
         self._held, self._bytes = [], 0.0

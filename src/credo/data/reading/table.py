@@ -164,6 +164,7 @@ def read_table(
         dates = {key for key, dtype in stacked.collect_schema().items() if dtype == nw.Date}
         dates |= parts[0].dates if isinstance(parts[0], Selection) else set()
         merges, labels = _merges(stacked, layouts[chosen], dates)
+        _refuse_errors_among(labels, parts)
     return Table(merged(stacked, merges), chosen, names, labels, frozenset(dates), parts, merges)
 
 
@@ -181,6 +182,17 @@ def _merges(
         if key not in dates
     }
     return [merge for merge, _ in found.values()], {key: each[1] for key, each in found.items()}
+
+
+def _refuse_errors_among(
+    labels: Mapping[str, list[str | None] | None], parts: Sequence[Conversion | Selection]
+) -> None:
+    """Where a column's labels are known, and none begins with #, its cells need no search."""
+    for grid in (part.grid for part in parts if isinstance(part, Conversion)):
+        for key, (at, _) in grid.match.places.items():
+            known = labels.get(key, [])
+            if known is None or any(label and label.startswith("#") for label in known):
+                refuse_error_cells(grid, at)
 
 
 def merged(frame: Frame, merges: Sequence[Any]) -> Frame:
@@ -275,9 +287,11 @@ def _convert(grid: Grid, dialect: Dialect, currencies: Currencies) -> Conversion
             zoned |= {key} if is_zoned else set()
         elif kind == "stratum":
             columns[key] = _stratum_column(grid, at, dialect)
+        elif kind == "label":
+            columns[key] = label_column(grid, at)
         elif kind != "unread":
             refuse_error_cells(grid, at)
-            columns[key] = (label_column if kind == "label" else id_column)(grid, at)
+            columns[key] = id_column(grid, at)
     return Conversion(grid, columns, frozenset(zoned))
 
 
@@ -286,7 +300,6 @@ def _stratum_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
     first = collect(grid.cells.select(cell(at)).drop_nulls().head(1000)).to_series()
     if looks_like_dates(first, grid.header[at]):
         return date_column(grid, at, dialect)
-    refuse_error_cells(grid, at)
     number = text(at).cast(pl.Float64, strict=False)
     if names_time(grid.header[at]) and not grid.first_cell(at, number.is_null() & (text(at) != "")):
         return number

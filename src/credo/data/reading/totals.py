@@ -25,7 +25,7 @@ _REASON = "marks a totals row, which would count the data twice. Delete the row.
 
 def has_total_word(utf8: bytes) -> bool:
     """Searching lower-case text is several times faster than a search that ignores case."""
-    text = pl.Series([utf8]).cast(pl.String).str.to_lowercase()
+    text = pl.Series([utf8.lower()]).cast(pl.String)
     return bool(text.str.contains(_LOWER_WORD).item())
 
 
