@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 MKDOCS := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs
+CHECK_INSTALL := PYTHON=$(PYTHON) UV=$(abspath $(BIN))/uv scripts/check_install.sh
 
-.PHONY: demo test test-slow test-engines test-lowest test-install lint bench
+.PHONY: demo test test-slow test-engines test-lowest test-wheel test-install lint bench
 .PHONY: docs docs-serve reference pictures
 
 demo: $(VENV)/.credo
@@ -23,8 +24,11 @@ test-lowest: $(VENV)/.uv
 	$(BIN)/uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e ".[test]"
 	$(VENV)/lowest/bin/pytest -q -rs -n auto --dist loadfile -m "not slow and not engines"
 
-test-install:
-	PYTHON=$(PYTHON) scripts/check_install.sh
+test-wheel: $(VENV)/.uv
+	$(CHECK_INSTALL) wheel
+
+test-install: $(VENV)/.uv
+	$(CHECK_INSTALL) wheel git
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
