@@ -2,6 +2,7 @@
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from scripts.manual.notebooks import NOTEBOOKS, as_page, finished
@@ -46,3 +47,21 @@ def test_a_notebook_becomes_a_page_with_its_outputs():
     for part in ('href="idea.ipynb"', "1 &lt; 2", "<p>Ship b.</p>", 'src="idea-1.png"'):
         assert part in page
     assert "unseen" not in page
+
+
+@pytest.mark.slow
+def test_long_work_shows_progress_in_a_notebook_and_leaves_nothing_behind():
+    code = (
+        "import time\nfrom credo.core.progress import progress\n"
+        "with progress('Waiting'):\n    time.sleep(3)"
+    )
+    shown = []
+
+    class Watching(NotebookClient):
+        def process_message(self, message, *others):
+            shown.append(message["content"].get("data", {}).get("text/plain", ""))
+            return super().process_message(message, *others)
+
+    (cell,) = Watching(new_notebook(cells=[new_code_cell(code)])).execute().cells
+    assert any("Waiting" in text for text in shown)
+    assert [output.data for output in cell.outputs] == [{"text/plain": ""}]

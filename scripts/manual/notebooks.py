@@ -60,6 +60,8 @@ def as_page(name: str, notebook: NotebookNode) -> tuple[str, dict[str, bytes]]:
         blocks.append(f"```python\n{cell.source}\n```")
         for output in cell.outputs:
             data = output.get("data", {})
+            if data == {"text/plain": ""}:  # where a progress bar was
+                continue
             if "image/png" in data:
                 picture = f"{name}-{len(pictures) + 1}.png"
                 pictures[picture] = base64.b64decode(data["image/png"])

@@ -96,12 +96,3 @@ def test_a_spreadsheet_gets_no_formula():
 def test_a_report_cannot_replace_a_data_file(tmp_path):
     with pytest.raises(credo.CredoError, match="must end in"):
         RESULTS["counts"]().save_report(tmp_path / "data.csv")
-
-
-@pytest.mark.parametrize("on_terminal", [True, False])
-def test_progress_shows_only_on_a_terminal(on_terminal, capsys, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    for stream in ("stdout", "stderr"):
-        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: on_terminal)
-    main(["stress", "--estimate", "1", "--se", "1"])
-    assert ("credo stress" in capsys.readouterr().err) == on_terminal

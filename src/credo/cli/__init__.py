@@ -1,5 +1,16 @@
-"""The `credo` command."""
+"""The `credo` command. This module imports little, so that Ctrl-C is handled from the start."""
 
-from credo.cli.app import main
+import sys
+from collections.abc import Sequence
 
-__all__ = ["main"]
+from credo.cli.interrupts import stopping_at_ctrl_c
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with stopping_at_ctrl_c():
+        from credo.cli.app import execute
+
+        refusal = execute(sys.argv[1:] if arguments is None else arguments)
+    if refusal is not None:  # only here is it known that no interrupt lay behind it
+        print(f"credo: {refusal}", file=sys.stderr)
+        raise SystemExit(2)

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Sequence
 from inspect import Parameter
-from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Group
 
@@ -48,6 +47,7 @@ def build(wanted: Sequence[str]) -> App:
         version=lambda: str(getattr(credo, "__version__", "")),
         help_format="plaintext",
         result_action="return_none",
+        suppress_keyboard_interrupt=False,
     )
     about = Group("About credo", sort_key=len(EXAMPLES))
     for flag, text in (("--help", "Show this help."), ("--version", "Show credo's version.")):
@@ -125,14 +125,13 @@ def _with_files_first(tokens: list[str]) -> list[str]:
     return [token for group in groups for token in group]
 
 
-def _refuse(lines: Sequence[str]) -> NoReturn:
-    print("credo:", without_password("\n".join(map(printable, lines))), file=sys.stderr)
-    raise SystemExit(2) from None
+def _message(lines: Sequence[str]) -> str:
+    return without_password("\n".join(map(printable, lines)))
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    tokens = _with_negatives_attached(sys.argv[1:] if arguments is None else arguments)
-    tokens = _with_files_first(tokens)
+def execute(arguments: Sequence[str]) -> str | None:
+    """Runs a command line. If it is refused, gives the reason."""
+    tokens = _with_files_first(_with_negatives_attached(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a plain terminal
     try:
@@ -140,11 +139,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             build(tokens)(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CredoError as error:
-        _refuse(error.lines or [str(error)])
+        return _message(error.lines or [str(error)])
     except CycloptsError as error:
-        _refuse([in_plain_words(error, tokens)])
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None
+        return _message([in_plain_words(error, tokens)])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
         raise SystemExit(1) from None
+    return None

@@ -14,7 +14,6 @@ from credo.core.errors import CredoError
 from credo.core.mentions import as_flag
 from credo.core.options import Option, options_of
 from credo.core.progress import progress
-from credo.report.document import printable
 
 # Each command's example arguments, and what they do.
 EXAMPLES = {
@@ -221,11 +220,9 @@ def command(name: str) -> Callable[..., None]:
         with progress(f"credo {name}"):
             result = verb(*files, **given)
             output.write_files(result)
-        if outputs:
-            output.show(result)
-            output.exit(result)
-        else:
-            print(*map(printable, str(result).split("\n")), sep="\n")
+            text = output.text(result)
+        print(text, end="")
+        output.exit(result)
 
     flags = [_flag(o, groups[o.name], _with_flags(o.help, options)) for o in options]
     run.__doc__ = _with_flags(_description(verb), options)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from credo.core.errors import CredoError
 from credo.core.result import Result
 from credo.core.storage import check_report_name
+from credo.report import describe
+from credo.report.document import printable
 
 _EXIT_CODES = {"ship": 10, "reject": 11, "futile": 12, "undecided": 13, "invalid": 14}
 
@@ -71,19 +73,16 @@ class Output:
             sys.stdout.flush()
             raise SystemExit(_EXIT_CODES[verdict.decision])
 
-    def show(self, result: Result) -> None:
+    def text(self, result: object) -> str:
+        """All that is printed."""
+        if not isinstance(result, Result):  # init gives only a few lines of advice
+            return "".join(f"{printable(line)}\n" for line in str(result).split("\n"))
         if self.json:
-            print(result.to_json())
-        elif self.markdown or self.csv:
-            print(result.to_markdown(self.details) if self.markdown else result.to_csv(), end="")
-        else:
-            from rich.console import Console
+            return f"{result.to_json()}\n"
+        if self.markdown:
+            return result.to_markdown(self.details)
+        if self.csv:
+            return result.to_csv()
+        from credo.report import terminal
 
-            from credo.report import describe, terminal
-
-            console = Console()
-            terminal.show(describe(result), console, self.details)
-            if not self.details:
-                console.print(
-                    "\nAdd --details to see the assumptions and more figures.", style="dim"
-                )
+        return terminal.for_stdout(describe(result), self.details)

@@ -15,6 +15,7 @@ from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import several
 from credo.core.mentions import worded
 from credo.core.priors import Priors
+from credo.core.progress import progress
 from credo.core.rule import Rule
 from credo.core.storage import stamp, to_record
 from credo.core.words import without_password
@@ -48,8 +49,18 @@ class Interval:
     upper: float
 
 
+@cache
+def _public_fields(kind: Any) -> tuple[str, ...]:
+    names = [field.name for field in fields(kind) if not field.name.startswith("_")]
+    return (*names, *getattr(kind, "ON_DEMAND", ()))
+
+
 def plain(value: Any) -> Any:
     """Strict JSON data: null for what is not finite. Fields that start with _ are left out."""
+    if isinstance(value, float):  # most values are numbers, so they are tried first
+        return float(value) if math.isfinite(value) else None
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, Rule):
         return value.to_dict()
     if isinstance(value, Priors):
@@ -59,17 +70,16 @@ def plain(value: Any) -> Any:
     if isinstance(value, Distribution):
         return {"text": str(value)}
     if is_dataclass(value):
-        names = [field.name for field in fields(value) if not field.name.startswith("_")]
-        return {n: plain(getattr(value, n)) for n in (*names, *getattr(value, "ON_DEMAND", ()))}
+        return {name: plain(getattr(value, name)) for name in _public_fields(type(value))}
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
+        return plain(value.tolist())
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value
 
 
 def _is_small(value: object) -> bool:
@@ -127,10 +137,12 @@ class Result:
         """The versions of credo, NumPy and SciPy that are in use."""
         return dict(_versions())
 
+    @progress("Gathering the result")
     def to_dict(self) -> dict[str, Any]:
         """The whole result as plain data, which is what `--json` prints."""
         return stamp(self.FORMAT) | dict(plain(self)) | {"versions": self.versions}
 
+    @progress("Writing the JSON")
     def to_json(self) -> str:
         """The whole result as strict JSON, with null for any number that is not finite."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from credo.core.progress import progress
 from credo.core.result import Result, plain
 from credo.core.writing import PathLike
 from credo.report.document import Document
@@ -26,18 +27,21 @@ def charts_of(result: Result, document: Document | None = None) -> "list[Chart]"
     return [chart.under(document) for chart in charts]
 
 
+@progress("Wording the result")
 def as_text(result: Result, details: bool) -> str:
     from credo.report import terminal
 
     return terminal.as_text(describe(result), details)
 
 
+@progress("Wording the result")
 def as_html(result: Result) -> str:
     from credo.report import markup
 
     return markup.as_html(describe(result))
 
 
+@progress("Wording the result")
 def as_markdown(result: Result, details: bool) -> str:
     from credo.report import markup
 
@@ -50,17 +54,20 @@ def as_csv(result: Result) -> str:
     return markup.as_csv(plain(result.rows()))
 
 
+@progress("Writing the report")
 def save_report(result: Result, path: PathLike) -> None:
     layout = "protocol" if result.FORMAT == "protocol" else "build"
     import_module(f"credo.report.page.{layout}").save(result, path)
 
 
+@progress("Writing the section")
 def save_markdown(section: "StatisticalSection", path: PathLike) -> None:
     from credo.report.page import protocol
 
     protocol.save_markdown(section, path)
 
 
+@progress("Drawing the charts")
 def plot(result: Result, kind: str | None = None) -> "Figure":
     from credo.report import figures
 

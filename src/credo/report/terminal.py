@@ -56,6 +56,16 @@ def show(document: Document, console: Console, details: bool = False) -> None:
         say_list("Assumptions and methods", document.assumptions)
 
 
+def for_stdout(document: Document, details: bool) -> str:
+    """What a command prints, in the width and the colours that its standard output can take."""
+    console = Console()
+    with console.capture() as captured:
+        show(document, console, details)
+        if not details:
+            console.print("\nAdd --details to see the assumptions and more figures.", style="dim")
+    return captured.get()
+
+
 def as_text(document: Document, details: bool = False) -> str:
     buffer = StringIO()
     console = Console(file=buffer, force_terminal=False, force_jupyter=False, color_system=None)
