@@ -127,6 +127,36 @@ def test_an_experiment_is_never_its_own_prior(write):
         credo.run(write(text))
 
 
+@pytest.mark.parametrize(("bias", "decision"), [(0.1, "ship"), (20, "undecided")])
+def test_the_history_gets_the_verdict_of_the_whole_run(write, tmp_path, bias, decision):
+    text = f'append_to = "new.csv"\nstudy = "now"\n[stress]\nbias = "normal(0, {bias})"'
+    result = credo.run(write(ANALYZE + text))
+    assert (result.analyze.verdict.decision, result.verdict.decision) == ("ship", decision)
+    assert pl.read_csv(tmp_path / "new.csv")["decision"].to_list() == [decision]
+    assert "Added 'now'" in str(result)
+
+
+def test_a_monitored_win_that_fails_its_stress_test_is_not_stored_as_one(write, in_demo_folder):
+    text = '[monitor]\nfile = "checkout.csv"\nmetric = "converted"\ndate = "day"\nhorizon = 3078\n'
+    credo.run(write(text + 'append_to = "new.csv"\nstudy = "now"\n[stress]\nbias = "normal(0, 1)"'))
+    assert pl.read_csv("new.csv").select("decision", "date").rows() == [("undecided", "2026-03-08")]
+
+
+def test_a_run_that_is_refused_adds_nothing_to_the_history(write, tmp_path):
+    with pytest.raises(credo.CredoError, match=r"\[stress\]"):
+        credo.run(write(ANALYZE + 'append_to = "new.csv"\nstudy = "now"\n[stress]\nmetric = "z"'))
+    assert not (tmp_path / "new.csv").exists()
+
+
+@pytest.mark.parametrize("plan", ["", PLAN])
+@pytest.mark.parametrize(("top", "is_stated"), [("", False), ('direction = "higher"\n', True)])
+def test_the_deciding_metrics_direction_says_nothing_of_the_others(write, plan, top, is_stated):
+    analyze = ANALYZE.replace('"y"', '["y:lower", "p50(y)"]')
+    deciding, other = credo.run(write(top + plan + analyze)).analyze.metrics.values()
+    assert (deciding.rule.direction, other.rule.direction) == ("lower", "higher")
+    assert other.has_direction == is_stated
+
+
 def test_one_arms_history_is_the_baseline(write, tmp_path):
     pl.DataFrame(PLACEBO_ARMS).write_csv(tmp_path / "arms.csv")
     text = 'control_prior = "pool"\n[pool]\nfile = "arms.csv"\n[plan]\neffect = 0.3\nn = 24'

@@ -4,7 +4,7 @@ Among many metrics some look clear by luck. Holm's (1979) procedure keeps the ch
 that did not move at 5%, however the metrics are related.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -63,18 +63,3 @@ def with_findings(metrics: Mapping[str, MetricResult]) -> dict[str, MetricResult
         name: replace(m, comparisons={k: marked(name, k, c) for k, c in m.comparisons.items()})
         for name, m in metrics.items()
     }
-
-
-def without_direction(
-    metrics: Mapping[str, MetricResult], names: Collection[str]
-) -> dict[str, MetricResult]:
-    """As if no direction had been stated for the secondary metrics of these names."""
-    found = dict(metrics)
-    for name in (name for name in metrics if name in names and metrics[name].role == "secondary"):
-        metric = replace(metrics[name], has_direction=False)
-        comparisons = {
-            label: replace(versus, finding=as_stated(versus.finding, metric))
-            for label, versus in metric.comparisons.items()
-        }
-        found[name] = replace(metric, comparisons=comparisons)
-    return found

@@ -58,7 +58,6 @@ class ExperimentFile:
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)  # the keys that init left open
     is_monitored: bool = False  # then the table named analyze holds the keywords of `monitor`
-    undirected: list[str] = field(default_factory=list)  # metrics that are higher only by default
 
     @property
     def judging_verb(self) -> str:
@@ -208,10 +207,9 @@ def _share_direction(found: ExperimentFile) -> None:
         for text in several(table.get("metric"))
     ]
     if metrics and (own := metrics[0][1]):
-        if "direction" not in found.shared:
-            found.undirected = [name for name, direction in metrics if not direction]
-        usual, found.shared["direction"] = found.shared.get("direction", "higher"), own
-        table["metric"] = [f"{name}:{direction or usual}" for name, direction in metrics]
+        if usual := found.shared.get("direction"):
+            table["metric"] = [f"{name}:{direction or usual}" for name, direction in metrics]
+        found.shared["direction"], table["direction"] = own, None
         found.choices.pop("direction", None)
 
 

@@ -10,9 +10,7 @@ from credo.core.scales import scale_in_use
 from credo.core.words import name_key
 from credo.data.history.read import all_rows, query_from
 from credo.data.reading import column_names, fold
-from credo.lifecycle.experiment_file import (
-    ExperimentFile,
-)
+from credo.lifecycle.experiment_file import ExperimentFile
 from credo.pooling.result import Pooling
 
 

@@ -15,6 +15,7 @@ from credo.core.distributions import Distribution, NormalMixture
 from credo.core.errors import CredoError, listed, several
 from credo.core.nouns import PATIENTS, Noun
 from credo.core.outcomes import TimeToEvent
+from credo.core.progress import progress
 from credo.core.protocol import Protocol
 from credo.core.result import Result, stated
 from credo.core.scales import Scale, scale_in_use
@@ -148,6 +149,7 @@ def _forecast(design: Design, dropout: float, size: int) -> CurvePoint:
     return kind(design, Logistics(None, dropout)).points(np.array([float(size)]))[0]
 
 
+@progress("Assessing the design")
 def protocol(
     plan: object,
     *,

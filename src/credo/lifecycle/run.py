@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from credo.analysis.findings import without_direction
+from credo.analysis.recording import recorded
 from credo.analysis.result import Analysis
 from credo.core.beliefs import ANALYSIS_PRIORS, NAMED_BELIEFS
-from credo.core.errors import CredoError, several
+from credo.core.errors import CredoError, several, study_to_append
 from credo.core.fingerprints import fingerprints
 from credo.core.mentions import spelled
 from credo.core.nouns import USERS, Noun
+from credo.core.progress import progress
 from credo.core.result import stated
 from credo.core.rule import Rule
 from credo.core.storage import check_report_name, is_json_name
@@ -42,6 +43,7 @@ _DAILY_KEYS = ("min_days", "predictive_futility", "boundary", "harm")
 _OWN_EVIDENCE = {"file", "estimate", "counts", "ratio", "covariate", "category", "table"}
 
 
+@progress("Running the experiment file")
 def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     """Run every step that an experiment file describes, and report on them together.
 
@@ -83,8 +85,6 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
         raise CredoError.of_many(
             f"{file.path} cannot be run:", [str(error), *_data_problems(file)]
         ) from None
-    if noun is None and planned and planned.noun != USERS:
-        file.shared |= as_option(planned.noun)  # the data name nothing, so the plan's word holds
     analysis = None
     if waiting := _awaited(file):
         if not (pooled or planned):
@@ -95,8 +95,8 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
         notes.append(f"{waiting}, so nothing was analysed.")
     elif "analyze" in file.tables:
         analysis = _analyze(file, pooled, planned)
-    if planned and analysis and planned.noun == USERS:
-        planned = replace(planned, noun=analysis.noun)  # which only the rows themselves gave
+    if planned and analysis:  # a database or a pipe gives its word only when it is analysed
+        planned = replace(planned, noun=analysis.noun)
     notes += choices.about_direction(file, analysis)
     wanted = "stress" in file.tables or bool(analysis and planned and "bias" in planned.priors)
     stressed = _stress(file, pooled, planned, analysis, notes) if wanted and not waiting else None
@@ -112,6 +112,7 @@ def run(experiment: PathLike, *, report: PathLike | None = None) -> Run:
     monitored = analysis if isinstance(analysis, Monitoring) else None
     steps = pooled, planned, None if monitored else analysis, stressed
     result = Run(file.title, *steps, forecast, notes, hashes, inputs, text, monitored)
+    result = _with_history(result, file)
     if report is not None:
         result.save_report(report)
     return result
@@ -232,13 +233,36 @@ def _analyze(file: ExperimentFile, pooled: Pooling | None, planned: Plan | None)
         options = {k: v for k, v in options.items() if k not in (*RULE_KEYS, *ANALYSIS_PRIORS)}
     history = file.tables.get("pool", {})
     own = options.get("scale", history.get("scale") if _analysis_prior(file) == POOLED else None)
-    if "append_to" in options and history.get("scale") not in (None, own):
-        refuse_unnamed_scale(options["append_to"], history)
+    target = options.pop("append_to", None)
+    with _in_table(file.judging_verb):
+        study_to_append(target, options.get("study"))
+    if target and history.get("scale") not in (None, own):
+        refuse_unnamed_scale(target, history)
     analysis: Analysis = _call(file.judging_verb, options, pooled)
     priors = {_analysis_prior(file), file.tables.get("stress", {}).get("prior")}
     if pooled and priors & {POOLED, history.get("save_prior", POOLED)}:
         refuse_own_prior(pooled, analysis)
-    return replace(analysis, metrics=without_direction(analysis.metrics, file.undirected))
+    return analysis
+
+
+def _with_history(result: Run, file: ExperimentFile) -> Run:
+    """Appended last, with the whole run's verdict, since the stress test can take a win away."""
+    options, judged = file.shared | file.tables.get("analyze", {}), result.judged
+    if judged is None or "append_to" not in options:
+        return result
+    path, prior = options["append_to"], None if result.plan else options.get("prior")
+    with _in_table(file.judging_verb):
+        history = recorded(
+            replace(judged, verdict=result.verdict or judged.verdict),
+            path,
+            study_to_append(path, options.get("study")),
+            result.pool if prior == POOLED else prior,
+            options.get("decimal"),
+        ).history
+    judged = replace(judged, history=history, inputs=judged.inputs | {"append_to": path})
+    if isinstance(judged, Monitoring):
+        return replace(result, monitor=judged)
+    return replace(result, analyze=judged)
 
 
 def _is_running(analysis: Analysis) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from credo.core.errors import CredoError
+from credo.core.progress import progress
 from credo.core.writing import PathLike, write_atomically
 from credo.data.export import Export, export_from, row_options
 from credo.data.guessing.logs import guess_from_log, in_order
@@ -37,6 +38,7 @@ class Starter:
         )
 
 
+@progress("Looking at the data")
 def init(
     data: PathLike | None = None,
     *others: PathLike,

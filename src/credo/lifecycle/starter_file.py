@@ -155,20 +155,25 @@ def _analyze_lines(found: Guess, given: Mapping[str, object]) -> list[str]:
             "event_log", given["event_log"], "the file with one row for each event"
         )
         lines["event_date"] = _line("event_date", log.date, "when each event happened")
-        lines |= (
-            {"event_unit": _line("event_unit", log.unit, "the log's column of ids")}
-            if log.unit
-            else {}
-        )
+        if log.unit:
+            lines["event_unit"] = _line("event_unit", log.unit, "the log's column of ids")
     lines |= {key: _line(key, value) for key, value in given.items() if key not in lines}
     lines |= {k: _open_line(k, each) for k, each in found.choices.items() if k != "direction"}
+    for key, (example, remark) in _hints(found).items():
+        lines.setdefault(key, _line(key, example, remark, active=False))
+    return list(lines.values())
+
+
+def _hints(found: Guess) -> dict[str, tuple[str, str]]:
+    """Keys that the file offers switched off, each with an example and a remark."""
+    one = found.export.noun.one
     hints = {
         "missing": ("drop", 'what an empty cell means: "drop" if not measured, or "zero"'),
         "unit": ("user_id", f"the column of ids, if one {one} can have several rows"),
         "date": (next(iter(found.dates), "day"), f"the day on which each {one} entered the test"),
         "by": (next(iter(found.segments), "country"), "also estimate the effect in each segment"),
     }
-    if export.log:
+    if found.export.log:
         hints["window"] = (
             "7d",
             f"count events for only this long after each {one}'s first exposure",
@@ -177,9 +182,7 @@ def _analyze_lines(found: Guess, given: Mapping[str, object]) -> list[str]:
             "14d",
             f"reduce noise with each {one}'s activity in this period before exposure",
         )
-    return list(
-        (lines | {k: _line(k, *v, False) for k, v in hints.items() if k not in lines}).values()
-    )
+    return hints
 
 
 def guesses_in(found: Guess) -> list[str]:
