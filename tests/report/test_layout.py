@@ -1,5 +1,6 @@
 """Reports fit a laptop, a phone and paper, and names fit their charts."""
 
+import io
 import re
 from itertools import product
 
@@ -7,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.text import Text
+from PIL import Image
 from rich.cells import cell_len
 
 import credo
 from credo.report import charts_of
-from credo.report.figures import figure
+from credo.report.figures import Chart, figure, rendered
 from credo.report.short_names import labels
 from tests.report.cases import ARMS, crowded
 
@@ -106,3 +108,32 @@ def test_names_that_differ_in_several_places_keep_them_all():
     names = ["checkout_redesign_{}_holdout_{}_sticky_button_{}_release".format(*p) for p in parts]
     for own, text in zip(parts, labels(names, 24).values(), strict=True):
         assert set(own) <= set(re.findall(r"[a-z0-9]+", text))
+
+
+def test_the_charts_of_one_figure_keep_to_their_own_cells(in_demo_folder):
+    made = credo.analyze("checkout.csv", metric=["converted", "revenue"]).plot("all")
+    made.draw_without_rendering()
+    cells = [cell for cell in made.subfigs if cell.axes]
+    assert len(cells) == 5
+    for cell in cells:
+        labelled = cell.axes[0].get_tightbbox()
+        assert cell.bbox.contains(*labelled.min) and cell.bbox.contains(*labelled.max)
+        assert labelled.y1 < cell.texts[0].get_window_extent().y0
+
+
+def test_a_very_tall_picture_gets_fewer_dots_to_the_inch():
+    tall = figure([Chart("tall", "A title", "", lambda axes: None, height=500)], width=1.0)
+    assert Image.open(io.BytesIO(rendered(tall, "png"))).height in (31_999, 32_000)
+
+
+def test_the_chart_of_many_arms_keeps_the_control_and_the_leaders():
+    counts = {"control": (100, 1000)} | {f"t{i}": (90 + i, 1000) for i in range(45)}
+    (axes,) = credo.analyze(counts=counts).plot("arms").axes
+    shown = [label.get_text() for label in axes.get_yticklabels()]
+    assert set(shown) == {"control", *(f"t{i}" for i in range(6, 45))}
+
+
+def test_treatments_are_compared_with_each_other_only_for_the_details():
+    result = credo.analyze(counts={"control": (100, 1000), "a": (110, 1000), "b": (120, 1000)})
+    assert "against each other" not in result.to_text() and "between_treatments" not in vars(result)
+    assert "against each other" in result.to_text(details=True)

@@ -1,7 +1,7 @@
 """What a result says, before it is laid out for a terminal, a page or a ticket."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
@@ -63,6 +63,8 @@ class Document:
     tone: Tone = "plain"
     verdict: str = ""  # written on every chart, since a picture is often passed on alone
     drawing: Table | None = None  # in characters, and so only for a terminal
+    # More tables for analysts, whose figures take too long to work out unless they are shown.
+    costly_tables: Callable[[], list[Table]] = field(default=list, compare=False)
 
     @property
     def main_tables(self) -> list[Table]:
@@ -70,4 +72,4 @@ class Document:
 
     @property
     def analysts_tables(self) -> list[Table]:
-        return [table for table in self.tables if table.for_analysts]
+        return [*self.costly_tables(), *(table for table in self.tables if table.for_analysts)]

@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure, SubFigure
 
 from credo.core.errors import CredoError, one_of
+from credo.core.progress import progress
 from credo.core.writing import PathLike, write_atomically
 from credo.report.document import Document, Tone
 from credo.report.lettering import width_of, wrapped
+from credo.report.margins import Margins
 from credo.report.style import FAINT, GREY, INK, inches_across
 
 _WIDE_SCRIPTS = (
@@ -29,7 +32,14 @@ _WIDE_SCRIPTS = (
     "Microsoft YaHei",
     "WenQuanYi Zen Hei",
 )
-_WIDTH = 6.4
+_WIDTH = 6.4  # in inches
+_DPI = 150
+_MOST_PIXELS = 32_000  # from top to bottom. Many programs cannot open a taller picture.
+_UNDATED: dict[str, dict[str, None]] = {
+    "png": {},
+    "svg": {"Date": None, "Creator": None},
+    "pdf": {"CreationDate": None},
+}
 _TITLE_SIZE, _LINE_HEIGHT = 11, 0.19  # in points, and in inches
 _VERDICT_COLOURS = {"good": "#00684c", "bad": "#b03a00", "unsure": "#7d5700", "plain": "#52606d"}
 
@@ -82,7 +92,7 @@ def _style() -> dict[Any, Any]:
         "legend.frameon": False,
         "legend.fontsize": 9,
         "lines.linewidth": 2,
-        "savefig.dpi": 150,
+        "savefig.dpi": _DPI,
         "svg.fonttype": "none",  # the reader's own fonts then show any script
         "svg.hashsalt": "credo",
     }
@@ -113,6 +123,7 @@ class StyledFigure(Figure):
         with _styled():
             super().savefig(*args, **kwargs)
 
+    @progress("Drawing the charts")
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")
 
@@ -177,41 +188,42 @@ def figure(charts: Sequence[Chart], width: float = _WIDTH) -> Figure:
     rows = [charts[at : at + columns] for at in range(0, len(charts), columns)]
     with _styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # saving as pixels will say so
-        made = StyledFigure((width * columns, 4 * len(rows)), layout="constrained", facecolor="w")
+        made = StyledFigure((width * columns, 4 * len(rows)), layout=Margins(), facecolor="w")
         FigureCanvasAgg(made)  # which measures the legends
         grid = made.add_gridspec(len(rows) + bool(charts[0].verdict), columns)
-        heights = []
+        placed, heights = [], []
         if charts[0].verdict:
-            heights.append(
-                _write_verdict(charts[0], made.add_subfigure(grid[0, :]), width * columns)
-            )
+            placed.append([made.add_subfigure(grid[0, :])])
+            heights.append(_write_verdict(charts[0], placed[0][0], width * columns))
         for row in rows:
             cells = [made.add_subfigure(grid[len(heights), at]) for at in range(len(row))]
+            placed.append(cells)
             heights.append(max(_draw(*each, width) for each in zip(row, cells, strict=True)))
-        grid.set_height_ratios(heights)
         made.set_figheight(sum(heights))
+        tops = 1 - np.cumsum([0, *heights]) / sum(heights)
+        for at, cells in enumerate(placed):
+            for cell in cells:
+                cell.bbox_relative.intervaly = tops[at + 1], tops[at]
     return made
 
 
 def rendered(made: Figure, kind: str) -> bytes:
     """The same figure always gives the same bytes."""
-    undated = {"png": {}, "svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}[
-        kind
-    ]
-    buffer = io.BytesIO()
+    buffer, dpi = io.BytesIO(), min(_DPI, _MOST_PIXELS / made.get_figheight())
     with warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing")
-        made.savefig(buffer, format=kind, metadata=undated)
+        made.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind])
     return buffer.getvalue()
 
 
 def image_kind(path: PathLike) -> str:
     kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in ("png", "svg", "pdf"):
+    if kind not in _UNDATED:
         raise CredoError(f"Cannot write a chart to {path}. End its name in .png, .svg or .pdf.")
     return kind
 
 
+@progress("Drawing the charts")
 def save(made: Figure, path: PathLike) -> None:
     write_atomically(path, rendered(made, image_kind(path)))

@@ -147,12 +147,14 @@ def _difference(result: Analysis, name: str) -> Chart:
 def _arms(result: Analysis, key: str) -> Chart:
     metric = result.metrics[key]
     name = metric.label or key
+    ranked = sorted(
+        metric.arms, key=lambda k: (k != result.control, -metric.rule.sign * metric.arms[k].median)
+    )
+    shown = {label: arm for label, arm in metric.arms.items() if label in ranked[:_MOST_ROWS]}
 
     def draw(axes: Axes) -> None:
-        places = style.row_axis(axes, list(metric.arms))
-        median, lower, upper = np.array(
-            [(a.median, a.lower, a.upper) for a in metric.arms.values()]
-        ).T
+        places = style.row_axis(axes, list(shown))
+        median, lower, upper = np.array([(a.median, a.lower, a.upper) for a in shown.values()]).T
         colours = [style.GREY] + [_colours(result)[0]] * (len(places) - 1)
         axes.hlines(places, lower, upper, colours, lw=2.5)
         axes.scatter(median, places, c=colours, zorder=3)
@@ -169,9 +171,11 @@ def _arms(result: Analysis, key: str) -> Chart:
             f"{leader}{_standing(result, leader)} is the {extreme} on {name} with a probability of "
             f"{chance(metric.arms[leader].prob_best)}"
         )
+    if len(shown) < len(ranked):
+        title += f" (the {len(shown) - 1} leading treatments of {len(ranked) - 1} are drawn)"
     alt = f"Each dot is one arm's estimate of {name}, and the line through it is its interval."
     is_main = metric.role == "deciding" and not has_scorecard(result)
-    return Chart("arms", title, alt, draw, 0.9 + 0.3 * len(metric.arms), is_main)
+    return Chart("arms", title, alt, draw, 0.9 + 0.3 * len(shown), is_main)
 
 
 def _segments(result: Analysis, label: str, segments: Segments) -> Chart:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from credo.core.errors import CredoError
 from credo.core.numerics import Array
+from credo.core.progress import progress
 from credo.planning.curve import Forecast
 from credo.planning.result import Plan, charted_range
 from credo.report import style
@@ -141,6 +142,7 @@ def _curve_of(name: str, plan: Plan, ends: tuple[float, float]) -> _Curve:
     return _Curve(name, sizes, chances, plan.limit, _effective_size(plan))
 
 
+@progress("Drawing the chart")
 def compare_plans(plans: Mapping[str, Plan] | Sequence[Plan]) -> Figure:
     """Draw several plans on one chart, as the chance of a win against the sample size.
 

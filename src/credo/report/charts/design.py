@@ -6,19 +6,32 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credo.core.distributions import BetaMixture
+from credo.core.numerics import Array
 from credo.core.words import capitalised, chance
 from credo.planning.characteristics import Characteristics
 from credo.planning.effective_sample_size import ConflictPoint, flat_posterior_variance
 from credo.planning.value import Value
 from credo.report import style
 from credo.report.figures import Chart
+from credo.report.outcomes import Wording
 from credo.report.phrases import PRIOR_TITLES, amount, axis_label, spelled_out
 from credo.report.text.plan import value_finding
 from credo.report.text.plan_words import PlanWords, effective_size
 
+_USUAL_POWER = 0.8
 
-def effect_axis(scale: str | None) -> str:
-    return axis_label("true ratio" if scale == "ratio" else "true difference", scale)
+
+def power_finding(subject: str, words: Wording, effects: Array, chances: Array) -> str:
+    """Where a chance that rises with the true effect reaches the usual power."""
+    usual = f"{_USUAL_POWER:.0%}"
+    if chances.min() >= _USUAL_POWER:
+        return f"{subject} is above {usual} at every effect shown"
+    if chances.max() <= _USUAL_POWER:
+        return f"{subject} stays below {usual} at every effect shown"
+    rising = slice(None, None, words.protocol.rule.success.sign)
+    needed = float(np.interp(_USUAL_POWER, chances[rising], effects[rising]))
+    size = spelled_out(amount(needed, words.scale))
+    return f"{subject} reaches {usual} if the true {words.effect_name} is {size}"
 
 
 def _by_effect(words: PlanWords, table: Characteristics) -> Chart:
@@ -29,19 +42,10 @@ def _by_effect(words: PlanWords, table: Characteristics) -> Chart:
         axes.plot(effects, chances, color=style.BLUE)
         axes.axvline(0, color=style.INK, lw=1)
         style.tick_units(axes.xaxis, scale)
-        axes.set_xlabel(effect_axis(scale))
+        axes.set_xlabel(axis_label("true ratio" if scale == "ratio" else "true difference", scale))
         style.chance_axis(axes, words.chance_axis)
 
-    title = f"The chance of declaring {words.win} stays below 80% at every effect shown"
-    if chances.min() >= 0.8:
-        title = f"The chance of declaring {words.win} is above 80% at every effect shown"
-    elif chances.max() > 0.8:
-        rising = slice(None, None, words.plan.rule.sign)
-        needed = spelled_out(amount(np.interp(0.8, chances[rising], effects[rising]), scale))
-        title = (
-            f"The chance of declaring {words.win} reaches 80% if the true "
-            f"{words.outcome.effect_name} is {needed}"
-        )
+    title = power_finding(f"The chance of declaring {words.win}", words.outcome, effects, chances)
     return Chart("effect", title, f"The chance of declaring {words.win} at each true effect.", draw)
 
 

@@ -9,13 +9,13 @@ from credo.core.words import capitalised, chance
 from credo.lifecycle.protocol import StatisticalSection
 from credo.planning.review import Performance, PriorWorth
 from credo.report import style
+from credo.report.charts.design import power_finding
 from credo.report.charts.trial import trial_charts
 from credo.report.figures import Chart
-from credo.report.phrases import amount, axis_label, spelled_out
+from credo.report.phrases import axis_label
 from credo.report.text.protocol_priors import PRIOR_NAMES, counted, measure_of, words_of
 
 Points = Callable[[Performance], list[tuple[float, float]]]
-_USUAL_POWER = 0.8
 
 
 def _both_designs(axes: Axes, section: StatisticalSection, points: Points) -> None:
@@ -46,14 +46,7 @@ def _by_effect(section: StatisticalSection) -> Chart:
         style.chance_axis(axes, "Power (chance of declaring success)")
         style.legend(axes)
 
-    rising = _power(section.performance)[:: section.protocol.rule.success.sign]
-    effects, powers = np.transpose(rising)
-    title = f"Power stays under {_USUAL_POWER:.0%} at every effect shown"
-    if powers.min() >= _USUAL_POWER:
-        title = f"Power is above {_USUAL_POWER:.0%} at every effect shown"
-    elif powers.max() > _USUAL_POWER:
-        needed = spelled_out(amount(float(np.interp(_USUAL_POWER, powers, effects)), words.scale))
-        title = f"Power reaches {_USUAL_POWER:.0%} when the true {words.effect_name} is {needed}"
+    title = power_finding("Power", words, *np.transpose(_power(section.performance)))
     return Chart("effect", title, f"Power against the true {words.effect_name}.", draw)
 
 

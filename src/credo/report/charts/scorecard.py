@@ -13,7 +13,7 @@ from credo.report import style
 from credo.report.figures import Chart
 from credo.report.phrases import interval_name
 from credo.report.text.effects import change_text
-from credo.report.text.scorecard import comparisons_of, finding_of, role_text
+from credo.report.text.scorecard import comparisons_of, finding_of, heading_of
 
 _MOST_ROWS, _ROWS_ON_A_PAGE = 80, 34
 _MARKS = {  # a shape as well as a colour, for readers who cannot tell the colours apart
@@ -84,9 +84,8 @@ def _chart(
 ) -> Chart:
     rows, arms = _rows(shown), style.labels(result.deciding[1].comparisons, 22)
     metrics, (low, high) = result.metrics, limits
-    titles = style.labels(
-        ((m.label or name) + role_text(result, name) for name, m in metrics.items()), 58
-    )
+    headings = {name: heading_of(result, name) for name in metrics}
+    short = style.labels(headings.values(), 58)
 
     def draw(axes: Axes) -> None:
         places, named = style.row_axis(axes, [""] * len(rows)), set()
@@ -96,9 +95,7 @@ def _chart(
         for place, (name, arm) in zip(places, rows, strict=True):
             metric = metrics[name]
             if arm is None:
-                style.row_heading(
-                    axes, place, titles[(metric.label or name) + role_text(result, name)]
-                )
+                style.row_heading(axes, place, short[headings[name]])
                 continue
             versus, (finding, tone) = metric.comparisons[arm], finding_of(result, name, arm)
             colour, marker = _MARKS.get(finding, _MARKS[tone])

@@ -51,9 +51,12 @@ class Wording(ABC):
         return self.group_name
 
     @property
+    def comparator(self) -> str:
+        return "reference" if self.protocol.priors.is_one_arm else "control"
+
+    @property
     def effect_name(self) -> str:
-        other = "reference" if self.protocol.priors.is_one_arm else "control"
-        return f"difference from the {other}"
+        return f"difference from the {self.comparator}"
 
     @property
     def observed_name(self) -> str:
@@ -119,10 +122,9 @@ class Wording(ABC):
         """Empty unless the trial is one of non-inferiority."""
         if not self.is_non_inferiority:
             return []
-        other = "reference" if self.protocol.priors.is_one_arm else "control"
         return [
             f"This is a non-inferiority trial: it aims to show that the treatment is no worse than "
-            f"the {other} by more than a margin, which means that "
+            f"the {self.comparator} by more than a margin, which means that "
             f"{self.claim(self.protocol.rule.success)}."
         ]
 
@@ -172,7 +174,7 @@ class RatioWording(Wording):
 
     def claim(self, rule: Rule) -> str:
         ratio = math.exp(rule.on("log_ratio", None).margin)
-        return f"the {self.effect_name} is {'above' if rule.sign > 0 else 'below'} {ratio:.5g}"
+        return f"the {self.effect_name} is {rule.side} {ratio:.5g}"
 
     def bound(self, value: float, is_above: bool) -> str:
         return f"{'above' if is_above else 'below'} {ratio_text(value, abs(value - 1))}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from importlib import resources
-from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -65,22 +64,25 @@ def save(section: StatisticalSection, path: PathLike) -> None:
 
 
 def save_markdown(section: StatisticalSection, path: PathLike) -> None:
-    folder, numbers = Path(path).expanduser().with_name(f"{Path(path).stem}_figures"), count(1)
-    try:
+    folder = Path(path).expanduser().with_name(f"{Path(path).stem}_figures")
+    lines = [f"# {markdown_text(section.title)}", _identity(section)]
+    pictures: dict[str, bytes] = {}
+    for heading, blocks in _contents(section):
+        lines.append(f"## {heading}")
+        for block in blocks:
+            if isinstance(block, Chart):
+                name = f"{len(pictures) + 1}_{block.name}.png"
+                pictures[name] = figures.rendered(figures.figure([block]), "png")
+                lines.append(f"![{markdown_text(block.alt)}]({quote(folder.name)}/{name})")
+            else:
+                lines += [markdown_text(block)] if isinstance(block, str) else table_markdown(block)
+    try:  # only now, so that Ctrl-C during the drawing leaves nothing behind
         folder.mkdir(exist_ok=True)
     except OSError as error:
         raise CredoError(
             f"The folder for the figures, {folder}, cannot be made ({error.strerror}). Check the "
             "path in `save_markdown`."
         ) from None
-    lines = [f"# {markdown_text(section.title)}", _identity(section)]
-    for heading, blocks in _contents(section):
-        lines.append(f"## {heading}")
-        for block in blocks:
-            if isinstance(block, Chart):
-                name = f"{next(numbers)}_{block.name}.png"
-                figures.save(figures.figure([block]), folder / name)
-                lines.append(f"![{markdown_text(block.alt)}]({quote(folder.name)}/{name})")
-            else:
-                lines += [markdown_text(block)] if isinstance(block, str) else table_markdown(block)
+    for name, picture in pictures.items():
+        write_atomically(folder / name, picture)
     write_atomically(path, "\n\n".join(filter(None, lines)) + "\n")

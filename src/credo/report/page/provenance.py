@@ -44,6 +44,8 @@ def command(result: Result, report: PathLike) -> str:
         if (value := inputs.get(option.name, option.default)) not in (option.default, []):
             if option.name == "definitions":  # those given in Python have no form as a flag
                 value = [each if isinstance(each, str) else "<dict>" for each in several(value)]
-            words += [f"--{option.name.replace('_', '-')}"] * (option.place == "flag")
-            words += [] if value is True else _words(option.name, value)
+            if option.place == "flag":
+                words.append(f"--{option.name.replace('_', '-')}")
+            if value is not True:
+                words += _words(option.name, value)
     return shlex.join([*words, "--report", str(report)])

@@ -115,8 +115,9 @@ def _add_images(charts: list[tuple[Section, Chart]]) -> None:
 def _add_tables(sections: list[Section]) -> None:
     """Those for every reader come first, and an analysis, which may have very many, last."""
     room, left_out = _TABLE_BYTES, dict.fromkeys((each.name for each in sections), 0)
-    tables = [(each, table) for each in reversed(sections) for table in each.document.tables]
-    for section, table in sorted(tables, key=lambda pair: pair[1].for_analysts):
+    main = [(each, table) for each in sections[::-1] for table in each.document.main_tables]
+    others = [(each, table) for each in sections[::-1] for table in each.document.analysts_tables]
+    for section, table in main + others:
         if (size := len(table_html(table).encode())) > room:
             left_out[section.name] += 1
             continue

@@ -177,21 +177,25 @@ def _answer(result: Analysis) -> list[str]:
     return answer + further_lines(result)
 
 
+def _for_diagnosis(table: Table) -> Table:
+    return replace(table, title=f"Invalid, for diagnosis only. {table.title}", for_analysts=True)
+
+
+def _between_treatments(result: Analysis) -> list[Table]:
+    tables = treatments_table(result)
+    return list(map(_for_diagnosis, tables)) if result.verdict.decision == "invalid" else tables
+
+
 def _tables(result: Analysis) -> list[Table]:
     tables = scorecards(result) if has_scorecard(result) else []
     for name, metric in result.metrics.items():
         tables.append(metric_tables.arms_table(result, name, metric.role != "deciding"))
         if metric.role == "deciding":
             tables += [metric_tables.posterior_table(result), *metric_tables.prior_tables(result)]
-            tables += treatments_table(result)
         tables += metric_tables.uptake_tables(result, name)
     tables += segments_tables(result)
     if result.verdict.decision == "invalid":
-        tables = [
-            replace(table, title=f"Invalid, for diagnosis only. {table.title}", for_analysts=True)
-            for table in tables
-        ]
-        tables.insert(0, metric_tables.sizes_table(result))
+        tables = [metric_tables.sizes_table(result), *map(_for_diagnosis, tables)]
     return [*tables, flow_table(result.flow, result.noun)] if result.flow else tables
 
 
@@ -205,4 +209,5 @@ def describe(result: Analysis) -> Document:
         assumptions=assumptions(result),
         tone=_TONES.get(result.verdict.decision, "unsure"),
         verdict=headline(result),
+        costly_tables=lambda: _between_treatments(result),
     )

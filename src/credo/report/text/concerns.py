@@ -66,7 +66,7 @@ def _size(metric: MetricResult, versus: Comparison) -> str:
     return spelled_out(amount(change.median, scale, change.upper - change.lower))
 
 
-def clear_changes(result: Analysis, finding: str) -> list[str]:
+def _clear_changes(result: Analysis, finding: str) -> list[str]:
     """The secondary metrics on which the best treatment has this finding, the clearest first."""
     found = [
         (versus.adjusted_p_value or 0.0, f"{metric.label or name} ({_size(metric, versus)})")
@@ -79,12 +79,12 @@ def clear_changes(result: Analysis, finding: str) -> list[str]:
 
 def _secondary_sentences(result: Analysis) -> list[str]:
     best, sentences = result.best_treatment, []
-    if worse := clear_changes(result, "worse"):
+    if worse := _clear_changes(result, "worse"):
         sentences.append(
             f"{best} is clearly worse on {joined(worse)}. A secondary metric does not change the "
             "verdict, so weigh this harm before you act."
         )
-    moved = {way: clear_changes(result, way) for way in ("lower", "higher")}
+    moved = {way: _clear_changes(result, way) for way in ("lower", "higher")}
     if ways := [f"clearly {way} on {joined(names)}" for way, names in moved.items() if names]:
         sentences.append(
             f"{best} is {', and '.join(ways)}. No direction was stated there, so check whether "

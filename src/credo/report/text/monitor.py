@@ -10,10 +10,7 @@ from credo.core.words import chance, plural
 from credo.monitoring.result import Day, Monitoring, Remaining
 from credo.report import tracks
 from credo.report.document import Document, Table
-from credo.report.phrases import (
-    daily_lines,
-    with_interval,
-)
+from credo.report.phrases import daily_lines, with_interval
 from credo.report.text import analyze, monitor_days
 from credo.report.text.concerns import concerns
 from credo.report.text.effects import effect_sentence
@@ -208,6 +205,7 @@ def describe(result: Monitoring) -> Document:
             *(_dated(table, result) for table in analysis.tables),
             *([flow_table(result.flow, result.noun)] if result.flow else []),
         ],
+        costly_tables=lambda: [_dated(table, result) for table in analysis.costly_tables()],
         notes=_about_daily_checks(result, result.false_win_rate) + analysis.notes,
         assumptions=[*rule, *others],
         tone="unsure" if tracks.is_overturned(result) else analysis.tone,

@@ -22,7 +22,7 @@ def _why_a_ceiling(words: PlanWords, limit: float) -> str:
             "result that stands clear of it can pass."
         )
     has_margins = any(rule.margin for rule in words.protocol.rule.conditions.values())
-    other = "reference" if priors.is_one_arm else "control"
+    other = words.outcome.comparator
     if has_margins:
         failure = "every effect falls" if plan.treatments > 1 else "the effect falls"
         failure += " short of what the rule requires"

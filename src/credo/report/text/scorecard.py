@@ -61,13 +61,14 @@ def _marking(comparisons: int, what: str) -> str:
     )
 
 
-def role_text(result: Analysis, name: str) -> str:
-    """What a metric's name needs beside it, which for most secondary metrics is nothing."""
+def heading_of(result: Analysis, name: str) -> str:
+    """A metric's name with its role and its direction, which most secondary metrics do without."""
     metric = result.metrics[name]
     about = [] if metric.role == "secondary" else [str(metric.role)]
     if metric.has_direction and metric.rule.sign < 0:
         about.append("lower is better")
-    return f" ({'; '.join(about)})" if about else ""
+    shown = metric.label or name
+    return f"{shown} ({'; '.join(about)})" if about else shown
 
 
 def _probabilities(metric: MetricResult, prob_win: float) -> list[str]:
@@ -86,7 +87,7 @@ def _table(result: Analysis, shown: list[tuple[str, str]], note: str) -> Table:
     rows, tones, is_alone = [], [], len(result.deciding[1].comparisons) == 1
     for name, pairs in groupby(shown, key=lambda pair: pair[0]):
         metric = result.metrics[name]
-        title = (metric.label or name) + role_text(result, name)
+        title = heading_of(result, name)
         value = "" if metric.kind == "hazard" else value_text(metric, metric.arms[result.control])
         for _, arm in pairs:
             versus, (finding, tone) = metric.comparisons[arm], finding_of(result, name, arm)
