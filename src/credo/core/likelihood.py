@@ -1,5 +1,6 @@
 """Evidence as a function of the effect, in the form that a normal prior can meet."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -32,11 +33,13 @@ class NormalLikelihood:
         return part.update(self.estimate, rest.plus(normals(0.0, self.se).plus(self.error)))
 
 
+@dataclass(frozen=True)
 class StretchedLikelihood:
     """Another likelihood, made wider or narrower about a centre."""
 
-    def __init__(self, inner: Likelihood, centre: float, factor: float) -> None:
-        self.inner, self.centre, self.factor = inner, centre, factor
+    inner: Likelihood
+    centre: float
+    factor: float
 
     def split(self, part: NormalMixture, rest: NormalMixture, cut: Values) -> NormalMixture:
         offset = self.centre * (self.factor - 1)

@@ -8,7 +8,7 @@ from credo.core.families import NO_BIAS
 from credo.core.priors import Priors
 from credo.core.rule import Rule
 from credo.core.small_samples import is_withheld
-from credo.sensitivity.likelihoods import Likelihoods
+from credo.sensitivity.likelihoods import CLOSED_FORM, Likelihoods
 from credo.sensitivity.model import BiasModel
 from credo.sensitivity.result import EffectSummary
 from credo.sensitivity.sources import Source
@@ -35,6 +35,8 @@ def bias_model(
         evidence, likelihood, prior, NO_BIAS, rule.on(evidence.scale, at), likelihoods, relevant
     )
     model = replace(model.under(bias=bias), is_bias_converted=is_converted)
+    if model.is_tabulated and method == CLOSED_FORM:
+        method = "quadrature"
     first = model.calibration(rule, allowed_for)
     other = model.calibration(second, allowed_for) if second else first
     return replace(model, calibrations=(first, other)), method

@@ -19,6 +19,8 @@ from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.sensitivity.reported import Reported
 
+CLOSED_FORM = "closed form"
+
 
 def _are_clear_of_zero(means: Means) -> bool:
     """Whether even the far tails of their ratio are finite."""
@@ -175,5 +177,5 @@ class Likelihoods:
                 "One arm has no events, or nothing but events, so under a flat prior the effect "
                 "could be of any size. Give `prior`, or leave out `control_logit_prior`."
             )
-        method = "quadrature on the binomial likelihood" if self.evidence.counts else "closed form"
+        method = "quadrature on the binomial likelihood" if self.evidence.counts else CLOSED_FORM
         return self.meeting(prior), method

@@ -8,14 +8,15 @@ from scipy.special import ndtri
 
 from credo.core.distributions import NormalMixture, Summary, interval_points, normals
 from credo.core.evidence import Evidence
-from credo.core.fitting import compact_pair
 from credo.core.likelihood import Likelihood, StretchedLikelihood
 from credo.core.numerics import Array, Values, crossings, probit, solve
 from credo.core.rule import Rule
+from credo.sensitivity import convolution
 from credo.sensitivity.likelihoods import Likelihoods
 
 _CLOSE_ENOUGH = 1e-5  # as a normal score
-_PAIRS_AT_ONCE = 20_000  # bounds memory
+_TERMS_AT_ONCE = 100_000  # so that the arrays stay in the processor's cache
+_ROUNDING, _TABLE_ERROR = 1e-11, 1e-5  # as normal scores
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,11 @@ class BiasModel:
         if prior is not None and not self.prior.is_flat:  # the shifts were for that prior
             first, second = first._replace(shift=0.0), second._replace(shift=0.0)
         rule = self.rule.at(self.flat_threshold) if prior and self.flat_threshold else self.rule
-        prior, bias = prior or self.prior, bias or self.bias
-        if self.evidence.counts:
-            prior, bias = compact_pair(prior, bias)
         return replace(
             self,
             likelihood=likelihood,
-            prior=prior,
-            bias=bias,
+            prior=prior or self.prior,
+            bias=bias or self.bias,
             rule=rule,
             calibrations=(first, second),
         )
@@ -115,15 +113,20 @@ class BiasModel:
         is_stretched = self.is_bias_converted and self.bias.sd > 1.2 * self.bias.spread > 0
         return float(self.bias.sd) if self.bias.has_sd and not is_stretched else self.bias.spread
 
-    def bias_like(self, mean: Values, sd: Values) -> NormalMixture:
-        """Bias priors of the user's shape, moved and stretched."""
+    @property
+    def _bias_shape(self) -> NormalMixture:
+        """The bias prior with a mean of 0 and a size of 1."""
         if self.bias.sd == 0:
-            return normals(mean, sd)
-        centred = self.bias.plus(normals(-self.bias.mean, 0.0))
-        return centred.times(np.asarray(sd) / self.bias_size).plus(normals(mean, 0.0))
+            return normals(0.0, 1.0)
+        return self.bias.plus(normals(-self.bias.mean, 0.0)).times(1 / self.bias_size)
+
+    @property
+    def is_tabulated(self) -> bool:
+        """Whether the priors have too many components for every pair of them to be summed."""
+        return convolution.is_quicker(self.likelihood, self.prior, self.bias)
 
     def effect(self, bias: NormalMixture) -> NormalMixture:
-        return self.likelihood.split(self.prior, bias, self.rule.margin)
+        return convolution.split(self.likelihood, self.prior, bias, self.rule.margin)
 
     @property
     def second(self) -> "BiasModel | None":
@@ -134,40 +137,55 @@ class BiasModel:
             self, rule=self.relevant, relevant=None, calibrations=self.calibrations[::-1]
         )
 
+    @property
+    def _calibrated(self) -> Likelihood:
+        stretch = self.calibrations[0].stretch
+        if stretch == 1:
+            return self.likelihood
+        return StretchedLikelihood(self.likelihood, self.evidence.estimate, stretch)
+
     def chance(self, bias: NormalMixture, effect: NormalMixture | None = None) -> Values:
         """A caller that has the `effect` under this bias passes it, to save a posterior."""
-        (stretch, shift), likelihood = self.calibrations[0], self.likelihood
-        if stretch != 1:
-            likelihood = StretchedLikelihood(likelihood, self.evidence.estimate, stretch)
-        if stretch != 1 or shift or effect is None:
-            moved = bias.plus(normals(-shift, 0.0))
-            effect = likelihood.split(self.prior, moved, self.rule.margin)
-        return self.rule.chance(effect)
+        if effect is None or self.calibrations[0] != Calibration():
+            moved = bias.plus(normals(-self.calibrations[0].shift, 0.0))
+            effect = convolution.split(self._calibrated, self.prior, moved, self.rule.margin)
+        return np.minimum(self.rule.chance(effect), 1.0)
 
-    def slack(self, bias: NormalMixture, chance: Values | None = None) -> Values:
-        """How far the nearer condition is past its threshold, as a normal score.
-
-        A caller that has the first condition's `chance` passes it, to save a posterior.
-        """
-        slack = probit(self.chance(bias) if chance is None else chance) - self.rule.z
+    def slack(self, bias: NormalMixture) -> Values:
+        """How far the nearer condition is past its threshold, as a normal score."""
+        slack = probit(self.chance(bias)) - self.rule.z
         return np.minimum(slack, self.second.slack(bias)) if self.second else slack
 
     def passes(self, bias: NormalMixture, chance: float | None = None) -> bool:
         chance = self.chance(bias) if chance is None else chance
         return bool(self.rule.passes(chance)) and (not self.second or self.second.passes(bias))
 
+    def _across(self, likelihood: Likelihood, means: Array, sds: Array) -> Array:
+        """The effect's means and sds, and the probabilities that it beats the margin."""
+        shape, rule = self._bias_shape, self.rule
+        if self.is_tabulated:
+            return convolution.across_biases(likelihood, self.prior, shape, means, sds, rule)
+        terms = means.size * convolution.terms(likelihood, self.prior, shape)
+        found = []
+        pieces = min(means.size, 1 + terms // _TERMS_AT_ONCE)
+        for part in np.array_split(np.arange(means.size), pieces):
+            biases = shape.times(sds[part]).plus(normals(means[part], 0.0))
+            effect = likelihood.split(self.prior, biases, rule.margin)
+            found.append([effect.mean, effect.sd, rule.chance(effect)])
+        return np.concatenate(found, axis=1)
+
     def across(self, mean: Values, sd: Values) -> Outcomes:
         """With the bias prior moved to each mean and stretched to each sd."""
-        mean, sd = np.broadcast_arrays(mean, sd)
-        pairs = mean.size * self.prior.weights.size * self.bias.weights.size
-        found = []
-        for part in np.array_split(
-            np.arange(mean.size), min(mean.size, 1 + pairs // _PAIRS_AT_ONCE)
-        ):
-            bias = self.bias_like(mean.ravel()[part], sd.ravel()[part])
-            chance = self.chance(bias, effect := self.effect(bias))
-            found.append([effect.mean, effect.sd, chance, self.slack(bias, chance)])
-        return Outcomes(*np.concatenate(found, axis=1).reshape(4, *mean.shape))
+        shape = np.broadcast_shapes(np.shape(mean), np.shape(sd))
+        means, sds = (np.broadcast_to(each, shape).ravel() for each in (mean, sd))
+        effect_mean, effect_sd, chance = self._across(self.likelihood, means, sds)
+        if self.calibrations[0] != Calibration():
+            chance = self._across(self._calibrated, means - self.calibrations[0].shift, sds)[2]
+        chance = np.clip(chance, 0, 1)
+        slack = probit(chance) - self.rule.z
+        if self.second:
+            slack = np.minimum(slack, self.second.across(means, sds).slack)
+        return Outcomes(*(each.reshape(shape) for each in (effect_mean, effect_sd, chance, slack)))
 
     def tipping(self) -> Tipping:
         se, prior = self.evidence.se, self.prior
@@ -177,7 +195,8 @@ class BiasModel:
         decades = np.log10(1e4 * reach / se)
         sds = np.append(0.0, se * np.logspace(-2, decades, int(8 * decades) + 16))
         # Past the prior's own scale the chance has settled, and rounding must not make a root.
-        roots = crossings(lambda sd: self.across(self.bias.mean, sd).slack - 1e-11, sds)
+        noise = _TABLE_ERROR if self.is_tabulated else _ROUNDING
+        roots = crossings(lambda sd: self.across(self.bias.mean, sd).slack - noise, sds)
         alone, sign = replace(self, bias=normals(0.0, 0.0)), self.rule.sign
         far = 1e3 * (
             gap + se + (0 if prior.is_flat else (se + reach) * (se / prior.sds.max()) ** 2)
@@ -197,11 +216,11 @@ class BiasModel:
     def cdf(self, of_bias: bool, x: Values) -> Values:
         """The posterior distribution function of the effect, or of the bias."""
         part, rest = (self.bias, self.prior) if of_bias else (self.prior, self.bias)
-        return self.likelihood.split(part, rest, x).cdf(x)
+        return convolution.split(self.likelihood, part, rest, x).cdf(x)
 
     def summary(self, of_bias: bool, level: float) -> Summary:
         part, rest = (self.bias, self.prior) if of_bias else (self.prior, self.bias)
-        posterior = self.likelihood.split(part, rest, 0.0)
+        posterior = convolution.split(self.likelihood, part, rest, 0.0)
         points = interval_points(level)
         quantiles = posterior.quantile(points)
         if part.sd > 0:

@@ -10,12 +10,13 @@ from credo.core.distributions import Distribution, NormalMixture, Summary
 from credo.core.evidence import Evidence
 from credo.core.families import NO_BIAS
 from credo.core.nouns import USERS, Noun
+from credo.core.numerics import Array
 from credo.core.result import Check, Result
 from credo.core.rule import Rule
 from credo.core.scales import Scale
 from credo.sensitivity import prior_scenarios
 from credo.sensitivity.e_values import EValue
-from credo.sensitivity.model import BiasModel, Tipping
+from credo.sensitivity.model import BiasModel, Outcomes, Tipping
 from credo.sensitivity.omitted_variables import Robustness
 from credo.sensitivity.prior_scenarios import PriorScenario, PriorSensitivity
 from credo.sensitivity.viewpoints import Viewpoint
@@ -230,11 +231,16 @@ class Stress(Result):
         ]
 
     @cached_property
-    def surface(self) -> Surface:
+    def _map(self) -> tuple[Array, Array, Outcomes]:
+        """The bias's means and sds, and the outcomes with a row for each sd."""
         means = np.linspace(-1, 1, _STEPS + 1) * self._reach[0]
         sds = np.linspace(0, self._reach[1], _STEPS + 1)
-        chances = self._model.across(means, sds[:, None]).chance
-        return Surface(means.tolist(), sds.tolist(), chances.tolist())
+        return means, sds, self._model.across(means, sds[:, None])
+
+    @cached_property
+    def surface(self) -> Surface:
+        means, sds, outcomes = self._map
+        return Surface(means.tolist(), sds.tolist(), outcomes.chance.tolist())
 
     @property
     def _claim(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from credo.core.numerics import Array, probit
+from credo.core.numerics import Array
 from credo.report import style
 from credo.report.figures import Chart
 from credo.report.text.stress_terms import (
@@ -22,12 +22,7 @@ _LINE = 0.07  # the height of a label, as a share of the axes
 
 def _slack(result: Stress) -> Array:
     """Above zero wherever the effect meets every condition for a win."""
-    surface = result.surface
-    slack = np.asarray(probit(np.array(surface.prob_success)) - result.rule.z)
-    if second := result._model.second:
-        other = second.across(surface.bias_mean, np.array(surface.bias_sd)[:, None]).slack
-        slack = np.minimum(slack, other)
-    return np.asarray(np.clip(slack, -9, 9))
+    return np.asarray(np.clip(result._map[2].slack, -9, 9))
 
 
 def _draw_regions(axes: Axes, result: Stress) -> None:
