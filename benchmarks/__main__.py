@@ -13,6 +13,7 @@ MODULES = [
     "trials",
     "draws",
     "rows",
+    "files",
     "logs",
     "monitoring",
     "sensitivity",

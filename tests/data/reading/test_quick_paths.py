@@ -13,7 +13,7 @@ import xlsxwriter
 
 import credo
 from credo.core.errors import CredoError
-from credo.data.reading import blocks, delimited, records, spooling, workbook
+from credo.data.reading import blocks, delimited, json_lines, records, spooling, workbook
 
 HEADER = ["id", "arm", "x", "note"]
 NOTES = ["", "", "plain", "two words", "a,b;c", 'say "hi"', "two\nlines", "é€", "Average"]
@@ -131,6 +131,7 @@ JSON_INSERTS = [
     '{"id": 7, "arm": "a", "x": 01}',
     '{"id": 7 "arm": "a", "x": 1.5}',
     '{"id": 7, "arm": "a", "x": 1.5,}',
+    '{"id": 7, "arm": "a", "x": 1.5}\r{"id": 8, "arm": "a", "x": 1.5}',
     '{"id": 7, "arm": "a", "x": 1.5}{"id": 8, "arm": "a", "x": 1.5}',
     '{"id": 7, "arm": "a", "x": 1.5, "new": [1 2}}',
 ]
@@ -142,6 +143,7 @@ def test_json_lines(seed, inserted, save, read, monkeypatch):
     lines = [json.dumps(dict(zip(HEADER, row, strict=True))) for row in table(rng, 300)]
     lines.insert(rng.integers(250, 301), inserted)
     path = save(pick(rng, ["\n", "\r\n"]).join(lines))
+    monkeypatch.setattr(json_lines, "BLOCK_BYTES", 4096)
     quick = outcome(read, path)
     monkeypatch.setattr(records, "regular_records", lambda *_: None)
     assert quick == outcome(read, path)

@@ -78,19 +78,8 @@ class Blocks:
             rows = irregular_part(self.source, data, self.head, place.first_line, is_last=True).rows
         return rows.filter(pl.col(ROW).is_in(numbers.implode()))
 
-    def _lines(self, offset: int, size: int) -> tuple[bytes, bool]:
-        """The whole lines within these bytes, and whether they are the file's last."""
-        if offset + size >= self.content.size:
-            data = self.content.read(offset)
-            return (data if data.endswith(b"\n") else data + b"\n"), True
-        # Finding the end first spares a copy of the block.
-        start = max(size - SMALLEST_BLOCK, 0)
-        tail = self.content.read(offset + start, size - start)
-        end = tail.rfind(b"\n") + 1 or tail.rfind(b"\r", 0, -1) + 1
-        return self.content.read(offset, start + end if end else 0), False
-
     def _regular(self, offset: int, line: int, size: int, numbers: PlainNumbers) -> Block | None:
-        data, _ = self._lines(offset, size)
+        data, _ = self.content.lines(offset, size)
         if part := regular_part(data, self.head):
             for types in numbers.types_to_try(data):
                 if (rows := parsed(part, self.head, line, types, numbers.mark)) is not None:
@@ -99,7 +88,7 @@ class Blocks:
         return None
 
     def _careful(self, offset: int, line: int, size: int) -> Block:
-        data, is_last = self._lines(offset, size)
+        data, is_last = self.content.lines(offset, size)
         part = irregular_part(self.source, data, self.head, line, is_last=is_last)
         if not (part.size or is_last):  # a record is too long to end within the block
             return self._careful(offset, line, size + SMALLEST_BLOCK)

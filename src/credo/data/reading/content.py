@@ -19,6 +19,7 @@ GZIP = b"\x1f\x8b"
 # Larger than a block of CSV. Once glibc has freed a buffer this large, it reuses the memory of
 # smaller ones, which takes a fifth off the time to read a large file.
 _PART_BYTES = 1 << 24
+_LINE_SEARCH = 1 << 16
 _MOST_BYTES_IN_MEMORY = 1 << 26
 
 
@@ -58,6 +59,19 @@ class Content:
                 return file.read(size)
         self.origin.seek(self.start + offset)
         return self.origin.read(size)
+
+    def lines(self, offset: int, size: int) -> tuple[bytes, bool]:
+        """The whole lines within these bytes, and whether they are the last.
+
+        There are none if no line ends within the last `_LINE_SEARCH` bytes.
+        """
+        if offset + size >= self.size:
+            data = self.read(offset)
+            return (data if data.endswith(b"\n") else data + b"\n"), True
+        start = max(size - _LINE_SEARCH, 0)  # finding the end first spares a copy of the lines
+        tail = self.read(offset + start, size - start)
+        end = tail.rfind(b"\n") + 1 or tail.rfind(b"\r", 0, -1) + 1
+        return self.read(offset, start + end if end else 0), False
 
     @property
     def size(self) -> int:

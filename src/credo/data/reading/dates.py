@@ -10,11 +10,12 @@ import polars as pl
 
 from credo.data.names import names_id, names_moment, names_time
 from credo.data.reading.cells import missing_marks
-from credo.data.reading.grid import Grid, cell, text
+from credo.data.reading.grid import Grid, cell, collect, text
 from credo.data.reading.request import Dialect
 
 _MONTHS = "january february march april may june july august september october november december"
 _CLOCK = r"(?:t|,?\s+(?:at\s+)?)\d{1,2}:\d\d.*$"
+_ISO_STAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}.*)?$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
 _UNIX_TIME = r"^(\d{10})(?:\d{3}){0,3}(?:\.\d+)?$"  # in seconds, down to nanoseconds
 _ORDERS, _FIRST_FEW = ("dmy", "mdy"), 50
@@ -26,13 +27,24 @@ def date_column(grid: Grid, at: int, dialect: Dialect) -> pl.Expr:
     if isinstance(grid.dtype(at), pl.Date | pl.Datetime):
         return cell(at).dt.date()
     day = _without_time(text(at).str.to_lowercase())
-    spellings = grid.distinct(day)
+    short = _short_form(grid, at, day)
+    spellings = grid.distinct(short)
 
     def refuse(faulty: list[str], reason: str) -> None:
         if faulty:
             grid.refuse_any(at, day.is_in(faulty), reason)
 
-    return day.replace_strict(spellings, read_days(spellings, dialect, refuse), default=None)
+    return short.replace_strict(spellings, read_days(spellings, dialect, refuse), default=None)
+
+
+def _short_form(grid: Grid, at: int, day: pl.Expr) -> pl.Expr:
+    """A form with few distinct values. Every query works it out anew, and `day` is slow."""
+    written = cell(at).cast(pl.String)
+    first = grid.cells.head(1000)
+    if collect(first.select((day == text(at).str.to_lowercase()).all())).item():
+        return written
+    is_iso = collect(grid.cells.select(written.str.contains(_ISO_STAMP).all())).item()
+    return written.str.slice(0, len("2024-01-31")) if is_iso else day
 
 
 def read_days(

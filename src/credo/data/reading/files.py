@@ -6,7 +6,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -20,10 +20,10 @@ from credo.core.words import is_url
 from credo.data.reading.content import GZIP, Content
 from credo.data.reading.delimited import read_delimited
 from credo.data.reading.frames import read_polars
-from credo.data.reading.grid import Grid
+from credo.data.reading.grid import Grid, Reader
 from credo.data.reading.heads import HEAD_BYTES
 from credo.data.reading.parquet import PARQUET
-from credo.data.reading.records import JSON_START, json_records
+from credo.data.reading.records import JSON_START, json_reader
 from credo.data.reading.request import Request
 from credo.data.reading.statistical import format_of, statistical_file
 from credo.data.reading.workbook import Workbook
@@ -46,8 +46,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _WEB_PAGE = re.compile(rb"\s*<(?:!doctype|!--|\?xml|html|head|body|meta|table|div|script)", re.I)
 BINARY = (PARQUET, GZIP, *_WORKBOOKS)
 
-_Reader = Callable[[Request], Grid]
-_opened: ContextVar[dict[str, _Reader]] = ContextVar("opened")
+_opened: ContextVar[dict[str, Reader]] = ContextVar("opened")
 
 
 @contextmanager
@@ -110,7 +109,7 @@ def _why_closed(name: str, error: Exception) -> str:
     return f"Cannot open {name[:200]} ({cause}). Check the path and its permissions."
 
 
-def _reader(source: str, content: Content) -> _Reader:
+def _reader(source: str, content: Content) -> Reader:
     content = content.decompressed()
     start = content.read(0, HEAD_BYTES)
     if start.startswith(PARQUET):
@@ -129,5 +128,5 @@ def _reader(source: str, content: Content) -> _Reader:
             "example with the page's Export or Raw button."
         )
     if JSON_START.match(start):
-        return json_records(source, content.read()).grid
+        return json_reader(source, content)
     return functools.partial(read_delimited, source, content)

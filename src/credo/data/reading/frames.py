@@ -35,7 +35,7 @@ def read_memory(table: Any, request: Request) -> Grid:
     if isinstance(table, Mapping):
         return _read_columns(_aligned(table), request)
     if isinstance(table, list):
-        return listed_records(IN_MEMORY, table).grid(request)
+        return listed_records(IN_MEMORY, table)(request)
     if hasattr(table, "__arrow_c_stream__"):
         return read_polars(IN_MEMORY, pl.DataFrame(table).lazy(), request)
     raise CredoError(

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 import polars as pl
 
 from credo.core.errors import CredoError
 from credo.data.queries import ROW, cell_place
-from credo.data.reading.request import Match
+from credo.data.reading.request import Match, Request
 
 SURVEY_ROWS = 10_000  # where a program wrote the table, totals can only be at its end
 
@@ -47,6 +47,9 @@ class Grid:
 
     def _cell(self, at: int, row: int, value: object) -> str:
         return cell_place(self.header[at] or at + 1, value, self.source, row)
+
+
+Reader: TypeAlias = Callable[[Request], Grid]  # an opened source
 
 
 def header_grid(source: str, header: Sequence[str]) -> Grid:

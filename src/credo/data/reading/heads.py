@@ -12,7 +12,8 @@ import polars as pl
 
 from credo.data.reading.numerals import decimal_marks, dissect
 from credo.data.reading.request import HEADER_SEARCH_ROWS, Request
-from credo.data.reading.rows import as_header, is_blank, is_note
+from credo.data.reading.rows import is_blank, is_note
+from credo.data.reading.spelling import trim
 
 HEAD_BYTES = 1 << 17  # the csv module's longest cell, which a wrong separator could pass
 _SEPARATORS = ",;\t|"
@@ -64,6 +65,6 @@ def best_head(utf8: bytes, request: Request) -> Head:
 def _head(start: str, separator: str, request: Request) -> Head:
     lines = islice(io.StringIO(start, newline=None), 2 * HEADER_SEARCH_ROWS)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = zip(*((as_header(row), reader.line_num) for row in reader), strict=True)
+    rows, ends = zip(*((list(map(trim, row)), reader.line_num) for row in reader), strict=True)
     at = request.find_header(rows[:HEADER_SEARCH_ROWS])
     return Head(separator, rows[at], ends[at], rows[at + 1 : -1])  # the last may be cut

@@ -14,14 +14,18 @@ from typing import Any
 import polars as pl
 
 from credo.data.queries import ROW
+from credo.data.reading.content import Content
+from credo.data.reading.heads import HEAD_BYTES
+from credo.data.reading.spooling import Spool
 
+BLOCK_BYTES = 1 << 22
 _LINES_A_LESSON, _MOST_LESSONS = 200, 8
 _DEEPEST = 4  # the levels of lists and objects within a value
 _GAP = r"[ \t]*"
 _CHARACTER = r"\\u(?:[0-9a-cefA-CEF][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})"
 _SURROGATES = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _TEXT = rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|{_CHARACTER}|{_SURROGATES})*"'
-_BLANK, _HOLLOW = r"^[ \t]*\r?$", r"^\s*\{\s*\}"
+_BLANK, _NOTHING = r"^[ \t]*\r?$", "^$"
 
 
 def _nested(depth: int) -> str:
@@ -47,6 +51,15 @@ _COLUMNS: dict[frozenset[type], tuple[str, pl.DataType]] = {
 }
 
 
+class _Irregular(Exception):
+    pass
+
+
+class _Unmatched(Exception):
+    def __init__(self, lines: list[tuple[int, str]]) -> None:
+        self.lines = lines
+
+
 class _Shape:
     """What the records seen so far hold."""
 
@@ -63,7 +76,7 @@ class _Shape:
 
     def pattern(self) -> str | None:
         """Keys must keep one order, which shows that none is given twice."""
-        if not all(frozenset(types) in _COLUMNS for types in self.types.values()):
+        if not self.types or not all(frozenset(types) in _COLUMNS for types in self.types.values()):
             return None
         graph = {key: self._follows[key] for key in self.types}
         try:
@@ -83,29 +96,51 @@ class _Shape:
 
 
 def regular_records(
-    utf8: bytes, parse: Callable[[int, str], Mapping[str, Any]]
-) -> tuple[pl.Series, pl.DataFrame] | None:
-    """Each record's line number, and the records. None if they need more care.
+    content: Content, parse: Callable[[int, str], Mapping[str, Any]]
+) -> tuple[list[str], pl.LazyFrame] | None:
+    """The keys, and the records under ROW and their keys' positions. None if they need more care.
 
     `parse` is given a line that does not match, and its number. It refuses a damaged one.
     """
-    text = pl.Series([utf8]).cast(pl.String).str.split("\n")[0]
-    lines, line = text.to_frame("line").with_row_index(ROW, 1), pl.col("line")
-    unusual = lines.filter(~line.str.starts_with('{"'))
-    blank, hollow = (unusual.filter(line.str.contains(each))[ROW] for each in (_BLANK, _HOLLOW))
-    unproven = lines = lines.filter(~pl.col(ROW).is_in(blank.implode()))
-    if len(hollow):  # a record with no keys is no row
-        return None
-    shape = _Shape()
+    shape, pattern = _Shape(), _NOTHING
     for _ in range(_MOST_LESSONS):
-        shape.learn(parse(*each) for each in unproven.head(_LINES_A_LESSON).rows())
-        if not shape.types or (pattern := shape.pattern()) is None:
-            return None
         try:
-            unproven = unproven.filter(~line.str.contains(pattern))
-            if unproven.is_empty():
-                records = pl.read_ndjson(utf8, schema=shape.schema())
-                return (lines[ROW], records) if records.height == lines.height else None
-        except pl.exceptions.PolarsError:
+            return list(shape.types), _records(content, pattern, shape.schema())
+        except (_Irregular, pl.exceptions.PolarsError):
             return None
+        except _Unmatched as unmatched:
+            lines = unmatched.lines
+        if any("\r" in line.rstrip() for _, line in lines):  # the line ends of an old Mac
+            return None
+        shape.learn(parse(*each) for each in lines)
+        wider = shape.pattern()
+        if wider is None or wider == pattern:
+            return None
+        pattern = wider
     return None
+
+
+def _records(content: Content, pattern: str, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    spool, offset, first_line, line = Spool(), 0, 1, pl.col("line")
+    while offset < content.size:
+        data, _ = content.lines(offset, BLOCK_BYTES if schema else HEAD_BYTES)
+        texts = pl.Series("line", [data]).cast(pl.String).str.split("\n")[0][:-1]
+        lines = texts.to_frame("line").with_row_index(ROW, first_line)
+        # A line without a quotation mark may be {}, which is no row.
+        unmatched = lines.filter(
+            ~(line.str.contains(pattern) & line.str.contains('"', literal=True))
+        )
+        if (unknown := unmatched.filter(~line.str.contains(_BLANK))).height:
+            raise _Unmatched(unknown.head(_LINES_A_LESSON).rows())
+        numbers = lines[ROW]
+        if unmatched.height:
+            numbers = numbers.filter(~numbers.is_in(unmatched[ROW].implode()))
+        if numbers.is_empty():  # a line is very long, or a whole block is blank
+            raise _Irregular
+        records = pl.read_ndjson(data, schema=schema)
+        if records.height != len(numbers):
+            raise _Irregular
+        records.columns = [str(at) for at in range(records.width)]
+        spool.add(records.insert_column(0, numbers))
+        offset, first_line = offset + len(data), first_line + lines.height
+    return spool.rows()

@@ -41,9 +41,9 @@ class PlainNumbers:
 
     def converted(self, rows: pl.DataFrame) -> pl.DataFrame:
         """With each number column as floats."""
-        for name in (str(at) for at in self.types if rows.schema[str(at)] != pl.Float64):
+        for name in (str(at) for at in self.types if rows[str(at)].dtype != pl.Float64):
             values: pl.Expr | None = pl.col(name).cast(pl.Float64)
-            if rows.schema[name] == pl.String:
+            if rows[name].dtype == pl.String:
                 values = plain_numbers(rows.lazy(), pl.col(name), self.mark, self.dialect)
             if values is None:
                 raise NotPlain

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,62 +11,61 @@ import polars as pl
 
 from credo.core.errors import CredoError
 from credo.data.queries import ROW
-from credo.data.reading.grid import Grid, header_grid
+from credo.data.reading.content import Content
+from credo.data.reading.grid import Grid, Reader, header_grid
+from credo.data.reading.heads import HEAD_BYTES
 from credo.data.reading.json_lines import regular_records
 from credo.data.reading.objects import column_of
-from credo.data.reading.request import Request
+from credo.data.reading.request import Match, Request
 
 # Stricter than a first bracket, which a CSV's title or header may begin with too.
 JSON_START = re.compile(rb'\s*(?:\[\s*(?:[{\[]|\]\s*$)|\{\s*["}])')
 _ARRAY_START = re.compile(rb"\s*\[")
 
 
-@dataclass(frozen=True)
-class Records:
-    source: str
-    numbers: pl.Series  # of the rows, as the user sees them
-    columns: Mapping[str, pl.Series | Sequence[object]]
-
-    def grid(self, request: Request) -> Grid:
-        header = list(self.columns)
-        if not request.layouts:
-            return header_grid(self.source, header)
-        match = request.match(header, self.source)
-        cells = {
-            str(at): values
-            if isinstance(values, pl.Series)
-            else column_of(values, as_number=at in match.only_numbers)
-            for at, values in enumerate(self.columns.values())
-        }
-        frame = pl.LazyFrame({ROW: self.numbers, **cells})
-        return Grid(self.source, header, match, frame, frame)
-
-
-def json_records(source: str, utf8: bytes) -> Records:
-    if _ARRAY_START.match(utf8):
-        return listed_records(source, _parse(source, 1, utf8.decode()))
+def json_reader(source: str, content: Content) -> Reader:
+    if _ARRAY_START.match(content.read(0, HEAD_BYTES)):
+        return listed_records(source, _parse(source, 1, content.read().decode()))
 
     def record(number: int, line: str) -> dict[Any, Any]:
         return _checked(source, number, _parse(source, number, line))
 
-    if found := regular_records(utf8, record):
-        return Records(source, found[0], found[1].to_dict())
-    lines = enumerate(utf8.splitlines(), 1)
+    if found := regular_records(content, record):
+        return partial(_grid, source, found[0], lambda _: found[1])
+    lines = enumerate(content.read().splitlines(), 1)
     return _of_dicts(source, {at: record(at, line.decode()) for at, line in lines if line.strip()})
 
 
-def listed_records(source: str, records: Sequence[object]) -> Records:
+def listed_records(source: str, records: Sequence[object]) -> Reader:
     return _of_dicts(source, {at: _checked(source, at, each) for at, each in enumerate(records, 1)})
 
 
-def _of_dicts(source: str, by_number: Mapping[int, dict[Any, Any]]) -> Records:
-    records = list(filter(None, by_number.values()))
-    if not records:
+def _of_dicts(source: str, by_number: Mapping[int, dict[Any, Any]]) -> Reader:
+    filled = {at: record for at, record in by_number.items() if record}
+    if not filled:
         raise CredoError(f"{source} has no records. Export it again.")
-    keys = dict.fromkeys(chain.from_iterable(records))
-    numbers = pl.Series([at for at, record in by_number.items() if record], dtype=pl.UInt32)
-    columns = {str(key): [record.get(key) for record in records] for key in keys}
-    return Records(source, numbers, columns)
+    keys = list(dict.fromkeys(chain.from_iterable(filled.values())))
+
+    def cells(match: Match) -> pl.LazyFrame:
+        columns = {
+            str(at): column_of(
+                [record.get(key) for record in filled.values()], as_number=at in match.only_numbers
+            )
+            for at, key in enumerate(keys)
+        }
+        return pl.LazyFrame({ROW: pl.Series(list(filled), dtype=pl.UInt32), **columns})
+
+    return partial(_grid, source, list(map(str, keys)), cells)
+
+
+def _grid(
+    source: str, header: list[str], cells: Callable[[Match], pl.LazyFrame], request: Request
+) -> Grid:
+    if not request.layouts:
+        return header_grid(source, header)
+    match = request.match(header, source)
+    rows = cells(match)
+    return Grid(source, header, match, rows, rows)
 
 
 def _checked(source: str, number: int, record: object) -> dict[Any, Any]:

@@ -38,26 +38,22 @@ def repeats_header(cells: Sequence[object], header: Sequence[str]) -> bool:
 
 
 def without_filler(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
-    """Without blank or ruled rows, and without repeats of the header."""
+    """Without blank or ruled rows, or repeats of the header. The first column is ROW."""
     suspects = _possible_filler(rows, header)
     if suspects.is_empty():
         return rows
     suspects = suspects.with_columns(hollow=pl.all_horizontal(pl.exclude(ROW).is_null()))
     numbers = suspects.filter("hollow")[ROW].to_list()
-    for number, *cells in suspects.filter(~pl.col("hollow")).select(ROW, *_names(rows)).rows():
+    for number, *cells in suspects.filter(~pl.col("hollow")).drop("hollow").rows():
         if is_blank(cells) or repeats_header(cells, header):
             numbers.append(number)
     return rows.filter(~pl.col(ROW).is_in(numbers)) if numbers else rows
 
 
-def _names(rows: pl.DataFrame) -> list[str]:
-    return [name for name in rows.columns if name != ROW]
-
-
 def _possible_filler(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
     """Nearly every row gives itself away by a number or a first letter. Cheap tests go first."""
     starts = [fold(name)[:1] for name in header]
-    is_text = [rows.schema[str(at)] == pl.String for at in range(len(header))]
+    is_text = [dtype == pl.String for dtype in rows.drop(ROW).dtypes]
     typed = [at for at, start in enumerate(starts) if not is_text[at] and not start.isdigit()]
     if any(not rows[str(at)].has_nulls() for at in typed):
         return rows.clear()

@@ -11,7 +11,7 @@ _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 
 
 def trim(text: str) -> str:
-    return _INVISIBLE.sub("", text).strip()
+    return (text if text.isprintable() else _INVISIBLE.sub("", text)).strip()
 
 
 def fold_case_and_spacing(text: str) -> str:
