@@ -6,7 +6,8 @@ from scipy import stats
 
 import credo
 from credo.simulation.fit import Question
-from credo.simulation.laplace import Peak, find_peak, importance_fit, pareto_k
+from credo.simulation.laplace import DRAWS, Peak, find_peak, importance_fit
+from credo.simulation.psis import smoothed_weights
 
 COLD = Peak(np.zeros(2), np.eye(2))
 
@@ -50,6 +51,18 @@ def test_a_posterior_far_wider_than_its_peak_is_not_trusted():
     assert importance_fit(spike_and_slab, COLD, question, np.random.default_rng(0)) is None
 
 
-@pytest.mark.parametrize("k", [0.2, 0.9])
-def test_pareto_k_recovers_a_known_tail(k):
-    assert pareto_k(stats.genpareto(k).ppf(np.arange(0.5, 1e5) / 1e5)) == pytest.approx(k, abs=0.02)
+@pytest.mark.parametrize(
+    ("ks", "kept"), [([0.62], 0.62), ([0.64, 0.69], 0.69), ([0.64, 0.71], None)]
+)
+def test_a_fit_is_kept_only_if_k_is_within_the_threshold_for_its_draws(ks, kept, monkeypatch):
+    k_at = dict(zip(DRAWS, ks, strict=False))
+    monkeypatch.setattr(
+        "credo.simulation.laplace.smoothed_weights",
+        lambda log_ratios: (smoothed_weights(log_ratios)[0], k_at[log_ratios.size]),
+    )
+
+    def normal(points):
+        return -(points**2).sum(1) / 2, points[:, 0]
+
+    fit = importance_fit(normal, COLD, Question(credo.Rule(), 0.9), np.random.default_rng(0))
+    assert (fit and fit.pareto_k) == kept

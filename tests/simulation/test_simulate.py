@@ -27,6 +27,9 @@ def test_the_normal_design_matches_the_exact_plan(tmp_path):
     assert found.width == pytest.approx(expected.width, rel=0.02)
     assert result.limit == pytest.approx(exact.limit, abs=0.015)
     assert (found.laplace, found.failed) == (1500, 0)
+    assert found.largest_pareto_k < 0 and f"{found.largest_pareto_k:.2f}" in result.to_text(
+        details=True
+    )
     assert isinstance(result, credo.Plan) and json.loads(result.to_json())["curve"][0]["mc_error"]
     result.save_report(tmp_path / "r.html")
     assert "Monte Carlo" in (tmp_path / "r.html").read_text("utf-8")

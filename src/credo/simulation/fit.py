@@ -12,7 +12,7 @@ from credo.core.rule import Rule
 Way = Literal["laplace", "nuts", "doubtful"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Fit:
     """`way` is "doubtful" where NUTS still diverged or mixed badly at its most careful."""
 
@@ -42,8 +42,6 @@ class Question:
         order, mean = np.argsort(effects), float(weights @ effects)
         below = np.cumsum(weights[order]) - weights[order] / 2
         lower, upper = np.interp(interval_points(self.level)[1:], below, effects[order])
-        chance, variance = (
-            float(weights @ self.beyond(effects)),
-            float(weights @ (effects - mean) ** 2),
-        )
+        chance = float(weights @ self.beyond(effects))
+        variance = float(weights @ (effects - mean) ** 2)
         return Fit(chance, mean, variance, float(lower), float(upper), way, pareto_k)

@@ -8,10 +8,11 @@ import numpy as np
 
 from credo.core.errors import CredoError
 from credo.simulation import searches
-from credo.simulation.graphs import prior_effects
+from credo.simulation.drawer import prior_effects
 from credo.simulation.result import SimulatedPoint, Simulation, summarised
 from credo.simulation.runner import Runner
-from credo.simulation.worker import Builder, Job, built
+from credo.simulation.user_models import Builder, built
+from credo.simulation.worker import Job
 
 _VARIANCE_SIMS = 200
 _FAST_METHOD = "Laplace's method with importance sampling, and NUTS where that fails"

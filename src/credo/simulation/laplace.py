@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from credo.core.numerics import Array, normalised
+from credo.core.numerics import Array
 from credo.simulation.fit import Fit, Question
+from credo.simulation.psis import k_threshold, smoothed_weights
 
 # Points of the unconstrained space, one a row, give the log density and one more thing for each.
 Batch = Callable[[Array], tuple[Array, Array]]
 
 MOST_PARAMETERS = 200  # past it importance sampling seldom works, and its Hessian is slow
-# Draws, and the share of them that the weights must be worth.
-_STAGES = {64: 0.6, 512: 0.25, 2048: 0.25}
-_NEWTON_STEPS, _NUDGE, _SETTLED = 60, 1e-3, 1e-4
+# Pareto k is estimated from the largest weights: 68 of the first count, and 192 of the second.
+DRAWS = (512, 4096)
+# The effective sample size, as a share of the draws, that a fit needs; and that rules out a retry.
+_LEAST_SHARE, _HOPELESS_SHARE = 0.25, 0.1
+_NEWTON_STEPS = 60
+_NUDGE = 1e-3  # the step of a finite difference, in standard deviations
+_SETTLED = 1e-4  # the squared length of a Newton step that ends the search
 _SHRINKS = 0.5 ** np.arange(0, 60, 2)
-_HEAVIEST_TAIL, _HOPELESS_SHARE = 0.7, 0.1
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,19 @@ class Peak:
 
 
 def _around(peak: Peak) -> Array:
+    """The mode, then a small step ahead along each axis, then one behind."""
     steps = _NUDGE * peak.root.T
     return np.vstack([peak.mode, peak.mode + steps, peak.mode - steps])
+
+
+def _line_search(with_gradient: Batch, start: Array, step: Array, height: float) -> Array | None:
+    """The whole step if the density does not fall there, or else the best shorter one."""
+    for shrinks in (_SHRINKS[:1], _SHRINKS[1:]):
+        points = start + shrinks[:, None] * step
+        heights = np.nan_to_num(with_gradient(points)[0], nan=-np.inf)
+        if heights.max() >= height - 1e-12 * abs(height):
+            return np.asarray(points[heights.argmax()])
+    return None
 
 
 def find_peak(with_gradient: Batch, start: Peak) -> Peak | None:
@@ -50,31 +65,11 @@ def find_peak(with_gradient: Batch, start: Peak) -> Peak | None:
         root, pull = peak.root @ turn, gradients[0] @ turn
         if pull @ pull < _SETTLED and 0.5 < bends[0] <= bends[-1] < 2:
             return Peak(peak.mode + root @ pull, root)
-        for shrinks in (_SHRINKS[:1], _SHRINKS[1:]):
-            trials = peak.mode + shrinks[:, None] * (root @ pull)
-            found = np.nan_to_num(with_gradient(trials)[0], nan=-np.inf)
-            if found.max() >= heights[0] - 1e-12 * abs(heights[0]):
-                break
-        else:
+        higher = _line_search(with_gradient, peak.mode, root @ pull, heights[0])
+        if higher is None:
             return None
-        peak = Peak(trials[found.argmax()], root)
+        peak = Peak(higher, root)
     return None
-
-
-def pareto_k(weights: Array) -> float:
-    """How heavy the weights' tail is: Zhang and Stephens's (2009) fit, with a weak prior."""
-    count = int(min(weights.size / 5, 3 * np.sqrt(weights.size)))
-    top = np.sort(weights)[-count - 1 :]
-    excess = top[1:] - top[0]
-    if excess[count // 4] <= 1e-9 * top[-1]:
-        return np.inf if top[-1] > 2 * top[0] else 0.0
-    grid = 30 + int(np.sqrt(count))
-    rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (
-        3 * excess[count // 4]
-    )
-    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    rate = normalised(count * (np.log(-rates / shapes) - shapes - 1))[0] @ rates
-    return float((count * np.log1p(-rate * excess).mean() + 5) / (count + 10))
 
 
 def _facing_the_effect(with_effect: Batch, peak: Peak) -> Peak:
@@ -85,40 +80,43 @@ def _facing_the_effect(with_effect: Batch, peak: Peak) -> Peak:
 
 
 def _proposal(draws: int, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Student-t draws and their log density. The first axis has one draw in each equal slice."""
-    first = stdtrit(6, (np.arange(draws) + rng.random(draws)) / draws)
-    df = 10 + 2 * size
-    rest = rng.standard_normal((draws, size - 1)) * np.sqrt(df / rng.chisquare(df, (draws, 1)))
-    density = -3.5 * np.log1p(first**2 / 6) - (df + size - 1) / 2 * np.log1p((rest**2).sum(1) / df)
-    return np.column_stack([first, rest]), density
+    """Multivariate Student-t draws and their log density.
+
+    The first axis has one draw in each of its equally likely slices, in rising order.
+    """
+    df = 4 + size // 2  # with many parameters, heavy tails would waste most of the draws
+    first = stdtrit(df, (np.arange(draws) + rng.random(draws)) / draws)
+    scales = np.sqrt((df + first**2) / rng.chisquare(df + 1, draws))
+    points = np.column_stack([first, scales[:, None] * rng.standard_normal((draws, size - 1))])
+    return points, -(df + size) / 2 * np.log1p((points**2).sum(axis=1) / df)
+
+
+def _error_of_chance(weights: Array, beyond: Array, chance: float) -> float:
+    """Neighbouring slices differ by noise, and once by the margin, so this errs high."""
+    steps = np.diff(weights * (beyond - chance))
+    return max(float(np.sqrt(steps @ steps / 2)), 0.5 / weights.size)
 
 
 def importance_fit(
     with_effect: Batch, peak: Peak, question: Question, rng: np.random.Generator
 ) -> Fit | None:
-    """More draws go to a doubtful or a close fit. None says that the normal is too far off."""
+    """Uneven weights or a close decision get more draws. None means that the normal fits badly."""
     peak = _facing_the_effect(with_effect, peak)
-    for draws, least_share in _STAGES.items():
+    for draws in DRAWS:
         points, density = _proposal(draws, peak.mode.size, rng)
         heights, effects = with_effect(peak.mode + points @ peak.root.T)
         usable = np.isfinite(heights) & np.isfinite(effects)
-        weights, effects = (
-            normalised(np.where(usable, heights - density, -np.inf))[0],
-            np.where(usable, effects, 0),
-        )
-        if not usable.any() or 1 / (weights @ weights) < _HOPELESS_SHARE * draws:
+        if not usable.any():
             return None
-        k, last = pareto_k(weights), draws == max(_STAGES)
-        # Where no weight stands out, k is noise in a tail that does not matter.
-        uneven = k > _HEAVIEST_TAIL and weights.max() > 4 / draws
-        if uneven or 1 / (weights @ weights) < least_share * draws:
-            if last:
-                return None
+        weights, k = smoothed_weights(np.where(usable, heights - density, -np.inf))
+        effective_share = 1 / (weights @ weights) / draws
+        if effective_share < _HOPELESS_SHARE:
+            return None
+        if k > k_threshold(draws) or effective_share < _LEAST_SHARE:
             continue
+        effects = np.where(usable, effects, 0)
         fit = question.answer(effects, weights, "laplace", pareto_k=k)
-        # Neighbouring slices differ by noise, and once by the margin, so this errs high.
-        steps = np.diff(weights * (question.beyond(effects) - fit.chance))
-        error = max(np.sqrt(steps @ steps / 2), 0.5 / draws)
-        if last or not question.is_close(fit.chance, 2 * error):
+        error = _error_of_chance(weights, question.beyond(effects), fit.chance)
+        if draws == DRAWS[-1] or not question.is_close(fit.chance, 2 * error):
             return fit
     return None

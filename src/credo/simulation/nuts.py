@@ -9,7 +9,7 @@ import numpy as np
 
 from credo.core.numerics import Array
 from credo.simulation.fit import Fit, Question
-from credo.simulation.graphs import Data, Posterior
+from credo.simulation.posterior import Data, Posterior
 
 _CHAINS, _BATCHES = 2, 10
 _QUICK = {"draws": 500, "tune": 400, "target_accept": 0.85}

@@ -69,8 +69,10 @@ class SimulatedPoint(CurvePoint):
     failed
         How many could not be fitted at all.
     largest_pareto_k
-        The worst Pareto k diagnostic of the importance sampling; lower is better. It is None if no
-        fit has one.
+        The largest Pareto k among the `laplace` fits, or None if there are none. It measures how
+        far a few draws dominate the importance sampling, and lower is better. It is never over 0.7,
+        because an experiment that fails this check is fitted by NUTS instead. It says nothing about
+        the `doubtful` fits, which are all NUTS's.
     audit
         The comparison of fast fits with NUTS, or None if no experiment was fitted both ways.
     """

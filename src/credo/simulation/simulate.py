@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from credo.core.errors import CredoError, finite, fraction, one_of, several, whole
 from credo.core.nouns import USERS, Noun
+from credo.core.progress import progress
 from credo.core.result import stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.planning.sample_size import read_sizes
@@ -21,8 +22,7 @@ def require_pymc() -> None:
     if not (find_spec("pymc") and find_spec("nutpie")):
         raise CredoError(
             "Simulating or building a PyMC model needs the packages pymc and nutpie, and at least "
-            "one "
-            'is not installed. In credo\'s folder, run: pip install ".[pymc]"'
+            'one is not installed. In credo\'s folder, run: pip install ".[pymc]"'
         )
 
 
@@ -54,6 +54,7 @@ def _check_names(observed: Sequence[object], effect: object) -> None:
         )
 
 
+@progress("Preparing and running the simulation")
 def simulate(
     design: Callable[[int], Any],
     *,
@@ -97,7 +98,7 @@ def simulate(
         A function that takes a sample size and returns the model that is fitted to each
         experiment. It too must observe nothing. The default is to fit the `design` model.
     sims
-        How many experiments to simulate at each size. The default is 1,000.
+        How many experiments to simulate at each size, up to 1,000,000. The default is 1,000.
     executor
         A `concurrent.futures.Executor` on which to run the fits, such as a process pool or Dask's
         `client.get_executor()`. The default is to run them in this process.
@@ -172,21 +173,17 @@ def simulate(
     noun = USERS if unit_name is None else Noun.named(unit_name)
     held = fixed if isinstance(fixed, Mapping) else {} if fixed is None else {effect: fixed}
     held = {name: finite("fixed", value) for name, value in held.items()}
-    question, count = (
-        Question(asked.settled("difference"), asked.level(level)),
-        whole("sims", sims, 2, _MOST_SIMS),
-    )
-    only_nuts = one_of("method", method, ("auto", "nuts")) == "nuts"
+    count = whole("sims", sims, 2, _MOST_SIMS)
     job = Job(
-        design,
-        analysis or design,
-        names,
-        effect,
-        held,
-        question,
-        only_nuts,
-        whole("audit", audit, 0, count),
-        whole("seed", seed),
+        design=design,
+        analysis=analysis or design,
+        observed=names,
+        effect=effect,
+        fixed=held,
+        question=Question(asked.settled("difference"), asked.level(level)),
+        only_nuts=one_of("method", method, ("auto", "nuts")) == "nuts",
+        audit=whole("audit", audit, 0, count),
+        seed=whole("seed", seed),
     )
     goal = None if target is None else fraction("target", target)
     whole_sizes = [int(size) for size in sizes]

@@ -5,23 +5,21 @@ answer does not depend on the workers.
 """
 
 import threading
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 import cloudpickle
 import numpy as np
-from pymc.distributions.mixture import MixtureTransformWarning
 
+from credo.simulation.drawer import Drawer
 from credo.simulation.fit import Fit, Question
-from credo.simulation.graphs import Drawer, Posterior, refuse_placeholders
 from credo.simulation.laplace import MOST_PARAMETERS, Peak, find_peak, importance_fit
 from credo.simulation.nuts import Sampler
+from credo.simulation.posterior import Posterior
+from credo.simulation.user_models import Builder, built, refuse_placeholders
 
 BATCH = 25
-Builder = Callable[[int], Any]
 _ONE_AT_A_TIME = threading.Lock()  # compiled functions keep state
 
 
@@ -38,7 +36,7 @@ class Job:
     seed: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Trial:
     """One simulated experiment. Without a fit, `error` says why."""
 
@@ -54,17 +52,10 @@ def _unpacked(packed: bytes) -> Job:
     return job
 
 
-def built(builder: Builder, n: int) -> Any:
-    with warnings.catch_warnings():
-        # PyMC cannot know that the variable in question will be observed.
-        warnings.filterwarnings("ignore", category=MixtureTransformWarning)
-        return builder(n)
-
-
 @lru_cache(maxsize=4)
 def compiled(job: Job, n: int) -> tuple[Drawer, Posterior, Sampler]:
     design, analysis = built(job.design, n), built(job.analysis, n)
-    drawer = Drawer(design, "design", job.effect, job.observed, job.fixed)
+    drawer = Drawer(design, job.effect, job.observed, job.fixed)
     refuse_placeholders(design, analysis, job.observed)
     posterior = Posterior(analysis, job.effect, drawer.draw([0])[1])
     return drawer, posterior, Sampler(posterior)
@@ -76,14 +67,14 @@ def _fast_trials(job: Job, n: int, numbers: range) -> dict[int, Trial]:
     size, trials = posterior.start.size, dict[int, Trial]()
     if job.only_nuts or size > MOST_PARAMETERS:
         return {}
-    last = cold = Peak(posterior.start, np.eye(size))
+    last = cold = Peak(posterior.start, np.eye(size))  # each search starts from the last peak
     for tried, number in enumerate(numbers, 1):
         truth, data = drawer.draw([job.seed, number])
         with_gradient, with_effect = posterior.given(data)
         rng = np.random.default_rng([job.seed, number, 1])
-        peak = find_peak(with_gradient, last) or (
-            None if last is cold else find_peak(with_gradient, cold)
-        )
+        peak = find_peak(with_gradient, last)
+        if peak is None and last is not cold:
+            peak = find_peak(with_gradient, cold)
         last = cold
         if peak and (fit := importance_fit(with_effect, peak, job.question, rng)):
             trials[number], last = Trial(truth, fit), peak

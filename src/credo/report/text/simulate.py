@@ -3,6 +3,8 @@
 from credo.core.words import chance, number, threshold_text
 from credo.report.document import Document, Table
 from credo.report.phrases import interval_name
+from credo.simulation.laplace import DRAWS
+from credo.simulation.psis import k_threshold
 from credo.simulation.result import SimulatedPoint, Simulation
 
 
@@ -116,16 +118,26 @@ def _estimates(points: list[SimulatedPoint], level: float) -> Table:
     return Table("How well the effect is estimated", columns, rows, 0, note, for_analysts=True)
 
 
-def _fits(points: list[SimulatedPoint]) -> Table:
-    rows = [
-        [f"{count:,}" for count in (p.n, p.sims, p.laplace, p.nuts, p.doubtful, p.failed)]
-        for p in points
+def _fit_row(point: SimulatedPoint) -> list[str]:
+    k = "none" if point.largest_pareto_k is None else f"{point.largest_pareto_k:.2f}"
+    return [
+        *(f"{count:,}" for count in (point.n, point.sims, point.laplace)),
+        k,
+        *(f"{count:,}" for count in (point.nuts, point.doubtful, point.failed)),
     ]
-    columns = ["Sample size", "Experiments", "Laplace's method", "NUTS", "Doubtful", "Failed"]
+
+
+def _fits(points: list[SimulatedPoint]) -> Table:
+    columns = ["Sample size", "Experiments", "Laplace's method", "Largest Pareto k"]
+    columns += ["NUTS", "Doubtful", "Failed"]
+    limits = " or ".join(f"{k_threshold(draws):.2f} with {draws:,} draws" for draws in DRAWS)
     note = (
-        "A doubtful fit is one where NUTS diverged or mixed badly, and it is still counted. A "
-        "failed fit gave no posterior, and is left out."
+        "Pareto k checks the fits by Laplace's method, and lower is better. One is kept only "
+        f"if its k is at most {limits}, so the largest k shown has passed. Every other experiment "
+        "goes to NUTS. A doubtful fit is one where NUTS diverged or mixed badly, and it is still "
+        "counted. A failed fit gave no posterior, and is left out."
     )
+    rows = [_fit_row(point) for point in points]
     return Table("How the experiments were fitted", columns, rows, 0, note, for_analysts=True)
 
 
