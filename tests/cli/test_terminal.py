@@ -99,6 +99,15 @@ def test_long_work_inside_other_work_shares_one_display(tmp_path):
     assert "credo plan" in shown and shown.count(HIDE_CURSOR) == 1
 
 
+def test_ctrl_c_ends_compiled_code_that_never_returns(tmp_path):
+    code = """
+import hashlib
+from credo.cli import interrupts, output
+interrupts._PATIENCE = 0.2
+output.Output.write_files = lambda *_: hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)"""
+    assert_stopped_cleanly(*on_terminal(code + _MAIN, _PLAN, tmp_path, "credo plan"))
+
+
 def test_quick_work_shows_nothing(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "_PATIENCE", 1000)

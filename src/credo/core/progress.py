@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _PATIENCE = 1.0  # in seconds; quicker work shows nothing
 _NOTEBOOK_REFRESH = 0.5  # in seconds
 _open_bars: "ContextVar[Progress | None]" = ContextVar("open_bars", default=None)
+_closing = ExitStack()  # what it takes to remove the open display
 
 
 def _is_in_notebook() -> bool:
@@ -66,12 +67,17 @@ def _display() -> Iterator["Progress"]:
     try:
         _open_bars.set(bars)
         painter.start()
+        _closing.callback(painter.join)
+        _closing.callback(finished.set)
         yield bars
     finally:
         _open_bars.set(None)
-        finished.set()
-        if painter.is_alive():
-            painter.join()
+        close_display()
+
+
+def close_display() -> None:
+    """Remove the bars and restore the cursor. Any thread may call it."""
+    _closing.close()
 
 
 @contextmanager
