@@ -3,17 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 from credo.core.rule import Direction
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=10_000)
+def words_of(name: str) -> tuple[str, ...]:
     """In lower case and without accents, split at marks, capitals and digits."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)", " ", name)
     letters = "".join(
         c for c in unicodedata.normalize("NFD", spaced) if not "\u0300" <= c <= "\u036f"
     )
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters).casefold())
+    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters).casefold()))
 
 
 def _any_word(*lines: str) -> Callable[[str], bool]:
@@ -165,7 +167,7 @@ def names_variant(name: str) -> bool:
 
 
 def names_moment(name: str) -> bool:
-    return names_entry(name) or names_clock(name) or words_of(name)[-1:] == ["at"]
+    return names_entry(name) or names_clock(name) or words_of(name)[-1:] == ("at",)
 
 
 def names_size(name: str) -> bool:

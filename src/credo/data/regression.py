@@ -51,7 +51,7 @@ def _refuse_empty_cells(rows: Rows) -> None:
     keys = [column_key(name) for name in rows.export.covariates]
     keys += [column_key(name, "label") for name in rows.export.categories]
     frame = rows_that_may_count(rows, rows.frame)
-    (found,) = fetch(frame.select(count_where(nw.col(key).is_null()) for key in keys))
+    (found,) = fetch(frame.select(**{key: count_where(nw.col(key).is_null()) for key in keys}))
     for key in keys:
         if found[key]:
             raise CredoError(

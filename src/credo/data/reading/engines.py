@@ -63,14 +63,11 @@ def _as_stored(frame: Frame) -> Frame:
         return frame
     table, schema = frame.to_native(), frame.collect_schema()
     kinds = nw.from_native(table.mutate(**{key: table[key].typeof() for key in schema}))
-    texts = [key for key in schema if schema[key] == nw.String]
-    strays = [
-        count_where(
-            nw.col(key).is_in(["integer", "real", "blob"] if key in texts else ["text", "blob"])
-        )
-        for key in schema
-    ]
-    (found,) = fetch(kinds.select(strays))
+    strays = {
+        key: ["integer", "real", "blob"] if dtype == nw.String else ["text", "blob"]
+        for key, dtype in schema.items()
+    }
+    (found,) = fetch(kinds.select(**{k: count_where(nw.col(k).is_in(strays[k])) for k in schema}))
     # Ibis leaves out a cast to the type that a column claims, but not a concatenation.
     changed = [
         nw.concat_str(nw.col(k).cast(nw.String), nw.lit("")).alias(k) for k in schema if found[k]
