@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 MKDOCS := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs
 CHECK_INSTALL := PYTHON=$(PYTHON) UV=$(abspath $(BIN))/uv scripts/check_install.sh
 
-.PHONY: demo test test-slow test-engines test-lowest test-wheel test-install lint bench
+.PHONY: demo test test-slow test-engines test-lowest test-wheel test-install test-random lint bench
 .PHONY: docs docs-serve reference pictures
 
 demo: $(VENV)/.credo
@@ -29,6 +29,10 @@ test-wheel: $(VENV)/.uv
 
 test-install: $(VENV)/.uv
 	$(CHECK_INSTALL) wheel git
+
+# For example: make test-random ARGS="--calls 200 --verb plan"
+test-random: $(VENV)/.test
+	$(BIN)/python -m tests.random_calls $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -146,12 +146,13 @@ def shares(scenario: Scenario, lift: float, experiments: int) -> np.ndarray:
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 2000
+    wanted = sys.argv[2] if sys.argv[2:] else ""
     print(
         "| Metric | Users (control : treatment) | False wins | False wins by Welch's test "
         "| Intervals that held the truth | True lift | Found | Found by Welch's test |"
     )
     print("|---|---" + "|--:" * 6 + "|")
-    for each in (s for s in SCENARIOS if s.name.startswith("".join(sys.argv[2:3]))):
+    for each in (s for s in SCENARIOS if s.name.startswith(wanted)):
         false, covered, welch_false = shares(each, 0.0, count)
         found, _, welch_found = shares(each, each.lift, count // 4)
         units = " : ".join(f"{n:,}" for n in each.sizes[:2])

@@ -58,6 +58,18 @@ _OUTPUT = """\
 These options choose what is printed and which files are written. They work with every command but
 `init`, except for `--exit-code`, which only `monitor` and `run` take."""
 
+_PROGRESS = """\
+## Progress and Ctrl-C
+
+Work that takes more than a second shows its progress, which disappears when the work ends. This
+holds for commands, for Python on a terminal and for Jupyter notebooks. Nothing is shown if the
+output or the errors go to a pipe or a file.
+
+Ctrl-C stops a command with the line `credo: Interrupted.` and the exit code 130. A file is written
+whole or not at all, so one that was being replaced stays as it was. In Python, Ctrl-C raises
+`KeyboardInterrupt` as usual, but DuckDB sometimes finishes its current query first, and
+[`simulate`](../guides/any-model.md) returns the experiments that it had finished."""
+
 
 def escaped(text: str) -> str:
     """Text that Markdown will show as written, with its code spans left as they are."""
@@ -134,5 +146,5 @@ def commands_page() -> str:
     rows = [f"| [`credo {name}`](#credo-{name}) | {_QUESTIONS[name]} |" for name in names]
     overview = "\n".join(["| Command | The question that it answers |", "|---|---|", *rows])
     outputs = _table(options_of(Output), options_of(Output))
-    blocks = [_OPENING, overview, _SPELLING, *map(_section, names), _OUTPUT, outputs]
+    blocks = [_OPENING, overview, _SPELLING, *map(_section, names), _OUTPUT, outputs, _PROGRESS]
     return "\n\n".join(blocks) + "\n"

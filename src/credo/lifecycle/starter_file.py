@@ -112,7 +112,7 @@ def _plan_lines(found: Guess) -> list[str]:
     level = found.level
     if level is None or level.sd == 0 or (level.sd is None and not 0 < level.mean < 1):
         level = Level("", 0.1, None)
-    is_lower = "".join(found.export.metrics[:1]).endswith(":lower")
+    is_lower = any(deciding.endswith(":lower") for deciding in found.export.metrics[:1])
     hope = "between(-6%, 2%)" if is_lower else "between(-2%, 6%)"
     effect = hope if level.mean else f"normal(0, {(level.sd or 1) / 10:.2g})"
     lines = [
