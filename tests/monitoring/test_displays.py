@@ -7,6 +7,7 @@ import pytest
 
 import credo
 from credo.report import charts_of, describe
+from credo.report.phrases import interval_text
 from tests.monitoring.test_verdicts import monitor, totals
 
 WIN_LINE = "A win above this line"
@@ -93,10 +94,20 @@ def test_a_line_that_crosses_the_boundary_is_not_a_win_while_a_guardrail_blocks(
 
 def test_no_win_is_forecast_by_a_figure_that_ignores_a_breached_guardrail():
     found = result("breached")
-    assert found.days[-1].chance_of_success > 0.99
+    assert found.days[-1].prob_success > 0.99
+    assert found.to_dict()["days"][-1]["chance_of_success"] is None
+    assert found.to_dict()["remaining"]["chance_of_success"] is None
+    assert found.to_frame()["chance_of_success"][-1] is None
     assert "does not forecast" in text(found) and "Chance of a win" not in text(found)
-    (chart,) = (chart for chart in charts_of(found) if chart.name == "chance")
-    assert not chart.main and "does not hold" in chart.title
+    assert not any(chart.main for chart in charts_of(found) if chart.name == "chance")
+
+
+@pytest.mark.parametrize("orders", [[540] * 9, [505] * 9, [9] * 9])
+def test_the_sentence_and_the_table_give_the_same_interval(orders):
+    found = monitor(totals(orders))
+    lift = found.deciding[1].comparisons[found.best_treatment].rel_uplift
+    (row,) = (row for row in describe(found).tables[0].rows if row[0] == found.date)
+    assert row[3] == interval_text(lift, "relative")
 
 
 def test_days_after_a_final_verdict_are_marked_as_not_counting():

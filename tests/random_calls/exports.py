@@ -9,7 +9,7 @@ _FLAWS = ["gaps", "uneven", "huge", "tiny", "constant", "late"]
 _LINEAR = [*["converted"] * 4, "revenue", "revenue", "score", "score", "profit", "seconds:lower"]
 _LINEAR += ["whales", "clicks/views", "rare"]
 _OTHERS = ["p90(seconds):lower", "median(score)", "hazard(time, event)", "rmst(time, event, 5)"]
-_OTHERS += ["rate(relapses, years):lower"]
+_OTHERS += ["rate(relapses, exposure):lower"]
 _OF_LOGS = ["any(kind=buy)", "count()", "sum(amount, kind=buy)", "count(kind=buy)/count()"]
 
 

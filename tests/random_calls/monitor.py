@@ -23,5 +23,5 @@ def call(dice):
         options = analyze.judging(dice, export) | daily_rule(dice, export.units["n"])
     if dice.chance(0.05):
         options |= {"append_to": "history.csv", "study": "new"}
-    options |= {"date": "date", "as_of": dice.maybe(0.08, "2025-03-04", "2025-03-12", "2030-01-01")}
+    options |= {"date": "date", "as_of": dice.maybe(0.08, "1995-01-02", "1995-01-10", "2025-01-01")}
     return Call("credo.monitor", export.table, **export.options | options)

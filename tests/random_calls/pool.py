@@ -35,7 +35,7 @@ def call(dice):
         "save_prior": dice.maybe(0.2, "prior.json"),
         "next_se": dice.maybe(0.1, 0.001, 0.05),
         "exclude": dice.maybe(0.05, "test 0"),
-        "since": dice.maybe(0.05, "2025-03-05"),
+        "since": dice.maybe(0.05, "1995-01-03"),
         "mean_prior": dice.maybe(0.15, beliefs.on_effect(dice, 0, 0.2)),
         "tau_prior": dice.maybe(0.15, "halfnormal(0.01)", "halfnormal(0.5)", 0, 0.05),
     }

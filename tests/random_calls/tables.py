@@ -8,9 +8,14 @@ import numpy as np
 import polars as pl
 
 import credo
-from tests.random_days import dated
 
 _LONG_LABELS = ["checkout_redesign_with_free_shipping_banner_", "<b>$5|off*</b> ", "é "]
+
+
+def _dated(columns):
+    """With a date for each `day`. Even the last is in the past, so today's date changes nothing."""
+    dates = pl.date(1995, 1, 1) + pl.duration(days="day")
+    return pl.DataFrame(columns).with_columns(date=dates).drop("day")
 
 
 def labels(arms, style=0):
@@ -47,12 +52,12 @@ def units(seed, n, arms=2, days=14, lift=0.0, rate=0.1, segments=3, extra=0, sty
         "time": np.minimum(time, censored).round(2) + 0.01,
         "event": (time < censored).astype(int),
         "relapses": rng.poisson(1.4 * years * factor * rng.gamma(2, 0.5, size)),
-        "years": years,
+        "exposure": years,
         "never": np.zeros(size, int),
         "rare": ((rng.random(size) < 0.005) & (arm > 0)).astype(int),
     }
     columns |= {f"m{j}": rng.normal(10 * factor, 4) for j in range(extra)}
-    return _flawed(dated(columns), flaw, pl.Series(rng.random(size) < 0.05))
+    return _flawed(_dated(columns), flaw, pl.Series(rng.random(size) < 0.05))
 
 
 def _flawed(table, flaw, some):
@@ -153,7 +158,7 @@ def history(seed, rows, form="estimates", spread=0.03, rate=0.1, n=5000, heavy=F
     }
     if shared > 1:
         about["experiment"] = [f"experiment {number}" for number in experiment]
-    return dated(about | forms[form])
+    return _dated(about | forms[form])
 
 
 def saved(table, name):

@@ -35,7 +35,8 @@ def _ratio(lift: Interval | None) -> Interval | None:
 def _comparison(
     metric: MetricSummary, fit: Fit, label: str, settings: Settings, points: Array, role: Role
 ) -> Comparison:
-    contrast, draws = fit.contrasts[label], fit.draws
+    contrast = fit.contrasts[label]
+    draws = contrast.draws
     posterior, rule, standing = contrast.posterior, settings.rule, contrast.standing
     past, has_lift = standing.prob_success, contrast.raw.has_lift
     absolute, relative = uplifts(posterior, points, has_lift)

@@ -1,10 +1,11 @@
 """One treatment against the control: its evidence, its posterior and its standing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from credo.analysis.bootstrap import CarefulT, widened
+from credo.analysis.quantiles import Landings, QuantilePosterior
 from credo.core import small_samples
 from credo.core.decision import DecisionRule, Standing
 from credo.core.errors import CredoError
@@ -33,6 +34,9 @@ class Settings:
     scale: Scale
     draws: int
     seed: int
+    fits: int = 1  # how many like this one the analysis makes, as for each of its metrics
+    is_daily: bool = False  # then a quantile's probabilities are exact
+    is_fine: bool = True  # or else a posterior is quicker, and serves only for the rule
 
     @property
     def rule(self) -> Rule:
@@ -50,6 +54,14 @@ class Contrast:
     dispersion: float | None = None
     is_penalised: bool = False
 
+    @property
+    def draws(self) -> int | None:
+        """How many its probabilities rest on, if they are not exact."""
+        found = self.posterior
+        if isinstance(found, QuantilePosterior) or not isinstance(found, DrawnPosterior):
+            return None
+        return found.difference.size
+
 
 def _under_priors(evidence: Evidence, raw: Posterior, settings: Settings) -> Posterior:
     priors = settings.priors
@@ -58,13 +70,13 @@ def _under_priors(evidence: Evidence, raw: Posterior, settings: Settings) -> Pos
     arms = evidence.on(priors.scale).arms  # which refuses a scale that these arms do not have
     assert arms is not None
     rules = list(settings.decision.conditions.values())
-    return posterior(arms, priors.aligned(evidence.baseline), rules)
+    return posterior(arms, priors.aligned(evidence.baseline), rules, fine=settings.is_fine)
 
 
 def of_counts(control: ArmSummary, treatment: ArmSummary, settings: Settings) -> Contrast:
     counts = Counts(control.events, control.n, treatment.events, treatment.n)
     evidence = Evidence.from_counts(counts[:2], counts[2:], settings.scale)
-    raw = posterior(counts, Priors())
+    raw = posterior(counts, Priors(), fine=settings.is_fine)
     found = _under_priors(evidence, raw, settings)
     standing = settings.decision.standing(
         found, lambda rule: not small_samples.is_withheld(counts, settings.priors, rule)
@@ -109,37 +121,44 @@ def has_welchs_t(arm: ArmSummary) -> bool:
     return not (arm.bins or arm.ranks) and (arm.free is None or arm.free > _AMPLE_DOF)
 
 
-def _raw(
+def _of_quantiles(
+    quantile: float,
+    arms: tuple[ArmSummary, ArmSummary],
+    sampled: tuple[Array, Array, Array],
+    is_daily: bool,
+) -> tuple[Posterior, Means]:
+    """The posterior under flat priors, and the arms' estimates."""
+    found, ses = _drawn(arms, sampled), (sampled[0].std(), sampled[1].std())
+    if is_daily:
+        control, treatment = (Landings.of(arm.ranks, quantile) for arm in arms if arm.ranks)
+        found = QuantilePosterior(**vars(found), arms=(control, treatment))
+        ses = control.sd, treatment.sd
+    return found, Means(arms[0].estimate, ses[0], arms[1].estimate, ses[1])
+
+
+def _of_sums(
     metric: MetricSummary,
     arms: tuple[ArmSummary, ArmSummary],
     sampled: tuple[Array, Array, Array],
     decision: DecisionRule,
 ) -> tuple[Posterior, Means, bool]:
-    """The posterior under flat priors, the arms' estimates, and whether it was widened."""
-    plain = _drawn(arms, sampled)
-    if metric.kind == "quantile":
-        return (
-            plain,
-            Means(arms[0].estimate, sampled[0].std(), arms[1].estimate, sampled[1].std()),
-            False,
-        )
+    """The same for a mean or a ratio, and whether the posterior was widened."""
     careful = _means(metric, arms, 1.0)
     is_welch = all(map(has_welchs_t, arms))
 
     def with_care(care: float) -> Posterior:
         if is_welch and careful.contrast_se(1.0) and careful.dof > _FEWEST_DOF + 1:
             return posterior(_means(metric, arms, care), Priors())
-        difference = widened(plain.difference, CarefulT.of_difference(careful), care)
-        return DrawnPosterior(
-            plain.control, difference, plain.control_may_be_zero, plain.least_lift
-        )
+        plain, wide = _drawn(arms, sampled), CarefulT.of_difference(careful)
+        return replace(plain, difference=widened(plain.difference, wide, care))
 
     care = small_samples.thinness(*arms)
     found = with_care(care)
     # However ample the data, no verdict stands that the careful t would deny.
-    verdict = _verdict(found, decision)
-    if care < 1 and any(verdict) and _verdict(wider := with_care(1.0), decision) != verdict:
-        found, care = wider, 1.0
+    if care < 1 and any(verdict := _verdict(found, decision)):
+        wider = with_care(1.0)
+        if _verdict(wider, decision) != verdict:
+            found, care = wider, 1.0
     return found, _means(metric, arms, care), care > 0
 
 
@@ -160,7 +179,11 @@ def of_means(
 ) -> Contrast:
     """`sampled` holds draws of the control, of the treatment and of the error that they share."""
     arms = next(iter(metric.arms.values())), metric.arms[label]
-    raw, means, is_widened = _raw(metric, arms, sampled, settings.decision)
+    if metric.quantile:
+        raw, means = _of_quantiles(metric.quantile, arms, sampled, settings.is_daily)
+        is_widened = False
+    else:
+        raw, means, is_widened = _of_sums(metric, arms, sampled, settings.decision)
     evidence = Evidence.from_means(means, settings.scale) if means.contrast_se(1.0) else None
     if evidence is None and not settings.priors.are_default:
         raise CredoError(

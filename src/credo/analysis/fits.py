@@ -1,6 +1,8 @@
 """Fit one metric: each arm, each treatment against the control, and which arm is best."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,9 @@ from credo.core.posterior.normal import arm_posterior
 from credo.core.small_samples import thinness
 from credo.data.summaries import MetricSummary
 
-_CLOSE_CALL_DRAWS = 200_000
+CLOSE_CALL_DRAWS = 200_000
+_MANY_DRAWS = 600_000  # of all arms and metrics, beyond which bins are condensed
+_FEW_ARMS = 3  # which are all drawn again if any is a close call
 _AMPLE_UNITS = 30
 _GRID = np.linspace(-4, 4, 25)
 
@@ -37,7 +41,12 @@ class Fit:
 class _Sampled(NamedTuple):
     arms: dict[str, Array]
     shared: Array  # the error that all adjusted arms have
-    contrasts: dict[str, Contrast]
+    contrasts: dict[str, Contrast]  # from those draws
+    redrawn: Mapping[str, Contrast] = MappingProxyType({})  # close calls among many arms
+
+    @property
+    def finest(self) -> dict[str, Contrast]:
+        return {**self.contrasts, **self.redrawn}
 
 
 def fit(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
@@ -54,38 +63,49 @@ def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contras
         return {label: contrast(metric, label, settings) for label, _ in others}
     if metric.is_counted:
         return {label: contrasts.of_counts(control, arm, settings) for label, arm in others}
-    if all(contrasts.has_welchs_t(arm) and arm.n > _AMPLE_UNITS for arm in metric.arms.values()):
+    is_welch = all(contrasts.has_welchs_t(a) and a.n > _AMPLE_UNITS for a in metric.arms.values())
+    if is_welch or (metric.quantile and settings.is_daily):
         settings = replace(settings, draws=2)  # none is used
-    return _sampled(metric, settings).contrasts
+    return _settled(metric, settings).finest
 
 
 def _sampled(metric: MetricSummary, settings: Settings) -> _Sampled:
+    size, seed = settings.draws, settings.seed
+    condense = size * len(metric.arms) * settings.fits > _MANY_DRAWS
     arms = {
-        label: arm_draws(metric, arm, settings.draws, stream(settings.seed, label))
-        for label, arm in metric.arms.items()
+        k: arm_draws(metric, arm, size, stream(seed, k), condense) for k, arm in metric.arms.items()
     }
-    shared = stream(settings.seed, "").normal(0, metric.shared_se, settings.draws)
+    shared = np.zeros(size)
+    if metric.shared_se:
+        shared = stream(seed, "").normal(0, metric.shared_se, size)
     control, *others = metric.arms
     found = {
         k: contrasts.of_means(metric, k, (arms[control], arms[k], shared), settings) for k in others
     }
-    if _are_drawn(found) and settings.draws < _CLOSE_CALL_DRAWS and _is_close_call(found, settings):
-        return _sampled(metric, replace(settings, draws=_CLOSE_CALL_DRAWS))
     return _Sampled(arms, shared, found)
 
 
-def _are_drawn(found: dict[str, Contrast]) -> bool:
-    return any(isinstance(each.posterior, DrawnPosterior) for each in found.values())
+def _settled(metric: MetricSummary, settings: Settings) -> _Sampled:
+    """With more draws where another seed could change the verdict."""
+    sampled, more = _sampled(metric, settings), replace(settings, draws=CLOSE_CALL_DRAWS)
+    close = [label for label, each in sampled.contrasts.items() if _is_close_call(each, settings)]
+    if not close or settings.draws >= CLOSE_CALL_DRAWS:
+        return sampled
+    if len(metric.arms) <= _FEW_ARMS:
+        return _sampled(metric, more)
+    arms = {label: metric.arms[label] for label in (next(iter(metric.arms)), *close)}
+    return sampled._replace(redrawn=_sampled(replace(metric, arms=arms), more).contrasts)
 
 
-def _is_close_call(found: dict[str, Contrast], settings: Settings) -> bool:
-    """Whether another seed could change the verdict."""
-    decision, standings = settings.decision, [each.standing for each in found.values()]
-    pairs = [(each.prob_success, decision.success.threshold) for each in standings]
-    pairs += [(each.prob_short, decision.rejection) for each in standings]
+def _is_close_call(contrast: Contrast, settings: Settings) -> bool:
+    if contrast.draws is None:
+        return False
+    decision, standing = settings.decision, contrast.standing
+    pairs = [(standing.prob_success, decision.success.threshold)]
+    pairs += [(standing.prob_short, decision.rejection)]
     if decision.relevant:
-        pairs += [(each.prob_relevant or 0.0, decision.relevant.threshold) for each in standings]
-    return any(abs(p - bar) < 4 * np.sqrt(bar * (1 - bar) / settings.draws) for p, bar in pairs)
+        pairs += [(standing.prob_relevant or 0.0, decision.relevant.threshold)]
+    return any(abs(p - bar) < 4 * np.sqrt(bar * (1 - bar) / contrast.draws) for p, bar in pairs)
 
 
 def _prob_best(found: dict[str, Contrast], sampled: list[Array], sign: int) -> list[float]:
@@ -103,9 +123,15 @@ def _prob_best(found: dict[str, Contrast], sampled: list[Array], sign: int) -> l
         )
         for each, own in zip(found.values(), sampled[1:], strict=True)
     ]
-    values = sign * np.array([0 * differences[0], *differences])
-    leads = values == values.max(axis=0)  # a tie is shared
-    return list((leads / leads.sum(axis=0)).mean(axis=1))
+    values = sign * np.array([np.zeros(differences[0].size), *differences])
+    leads = values == values.max(axis=0)
+    shares = 1 / leads.sum(axis=0)  # of a tie
+    return [shares[own].sum() / shares.size for own in leads]
+
+
+def _draws_to_rank(found: dict[str, Contrast], settings: Settings) -> int:
+    """Where the posteriors are exact, draws serve only to say which of several arms is best."""
+    return min(settings.draws, CLOSE_CALL_DRAWS) if len(found) > 1 else 0
 
 
 def _fit_by_contrasts(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
@@ -126,7 +152,7 @@ def _fit_by_contrasts(metric: MetricSummary, settings: Settings, points: Array) 
             else "a Student-t posterior for the arm's mean"
         )
     sampled = [
-        stream(settings.seed, label).normal(0, spread, settings.draws)
+        stream(settings.seed, label).normal(0, spread, _draws_to_rank(found, settings))
         for label, spread in zip(arms, spreads, strict=True)
     ]
     return Fit(intervals, _prob_best(found, sampled, settings.rule.sign), found, method)
@@ -147,9 +173,8 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
             else _prob_best(found, [], sign)
         )
         return Fit(intervals, best, found, "exact Beta posteriors")
-    sampled = [
-        stream(settings.seed, k).beta(r.a[0], r.b[0], settings.draws) for k, r in rates.items()
-    ]
+    size = _draws_to_rank(found, settings)
+    sampled = [stream(settings.seed, k).beta(r.a[0], r.b[0], size) for k, r in rates.items()]
     best = _prob_best(found, sampled, sign)
     return Fit(
         intervals, best, found, "numerical integration of the prior with the binomial likelihood"
@@ -157,19 +182,19 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
 
 
 def _fit_means(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
-    sampled, shared, found = _sampled(metric, settings)
+    sampled, shown = (
+        _settled(metric, settings),
+        slice(CLOSE_CALL_DRAWS),
+    )  # ample for an arm's interval
     intervals = {
-        label: _arm_interval(metric, label, (sampled[label], shared), settings, points)
-        for label in metric.arms
+        label: _arm_interval(metric, label, (own[shown], sampled.shared[shown]), settings, points)
+        for label, own in sampled.arms.items()
     }
-    best = _prob_best(found, list(sampled.values()), settings.rule.sign)
-    return Fit(
-        intervals,
-        best,
-        found,
-        _method(metric, settings, found),
-        shared.size if _are_drawn(found) else None,
-    )
+    best = _prob_best(sampled.contrasts, list(sampled.arms.values()), settings.rule.sign)
+    found = sampled.finest
+    is_drawn = any(isinstance(each.posterior, DrawnPosterior) for each in found.values())
+    size = sampled.shared.size if is_drawn else None
+    return Fit(intervals, best, found, _method(metric, settings, found), size)
 
 
 def _arm_interval(

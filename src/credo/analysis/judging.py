@@ -17,6 +17,7 @@ from credo.core.errors import CredoError
 from credo.core.nouns import Noun
 from credo.core.numerics import Array
 from credo.core.priors import Priors
+from credo.core.progress import progress
 from credo.core.result import Check
 from credo.core.rule import Direction, Rule
 from credo.data.metrics import unclear_aggregate
@@ -44,8 +45,8 @@ class Judge:
     is_direction_stated: bool = False  # for the other metrics
     is_direction_in_doubt: bool = False  # for the deciding one
 
-    def under(self, decision: DecisionRule) -> "Judge":
-        return replace(self, settings=replace(self.settings, decision=decision))
+    def under(self, decision: DecisionRule, is_fine: bool = True) -> "Judge":
+        return replace(self, settings=replace(self.settings, decision=decision, is_fine=is_fine))
 
     def _role(self, deciding: str, name: str, summary: MetricSummary) -> tuple[Role, Settings]:
         """Priors are in the deciding metric's units, so other metrics get none."""
@@ -73,7 +74,8 @@ class Judge:
     ) -> tuple[MetricResult, dict[str, Check]]:
         role, own = self._role(next(iter(experiment.metrics)), name, summary)
         points = interval_points(self.level)
-        fitted, is_stratified = fit(summary, own, points), experiment.by_stratum is not None
+        fitted = fit(summary, replace(own, fits=len(experiment.metrics)), points)
+        is_stratified = experiment.by_stratum is not None
         points = self.points if role == "deciding" and self.points is not None else points
         result = comparing.metric_result(
             summary, fitted, own, points, role, is_stratified, self.level
@@ -95,9 +97,11 @@ class Judge:
     ) -> tuple[dict[str, MetricResult], dict[str, Check]]:
         """Each metric's result, and the checks together with those that need a fit."""
         metrics, found = {}, dict(checks)
-        for name, summary in experiment.metrics.items():
-            metrics[name], own = self._fitted(experiment, name, summary)
-            found |= {key: check for key, check in own.items() if key not in found}
+        with progress("Comparing the arms on each metric", len(experiment.metrics)) as advance:
+            for name, summary in experiment.metrics.items():
+                metrics[name], own = self._fitted(experiment, name, summary)
+                found |= {key: check for key, check in own.items() if key not in found}
+                advance(1)
         return metrics, found
 
     def _outcome(

@@ -56,7 +56,7 @@ class Learning:
     rule: Rule
     variances: tuple[Values, Values]
     information: Values
-    baseline: float | None
+    baseline: Values
 
     @cached_property
     def _stretch(self) -> Values:
@@ -94,7 +94,8 @@ class Learning:
             return z
         sign, done = self.rule.sign, np.minimum(self.information, 1 - 1e-6)
         prior, bias = self.priors.effect.times(sign), self.priors.bias.times(sign)
-        margin = sign * self.rule.cut(self.priors.scale, self.baseline or 1.0)
+        baseline = np.where(self.baseline, self.baseline, 1.0).astype(float)  # if None or zero
+        margin = sign * self.rule.cut(self.priors.scale, baseline)
         se = np.sqrt(sum(self.variances)) / self._stretch + 0 * z * done
 
         def estimate(error: Values, score: Values) -> Values:

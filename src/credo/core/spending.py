@@ -18,7 +18,7 @@ HALF_SPENT = 28  # the days in which a test with no end uses half of an error ra
 _EDGES = np.linspace(-2.5, 7.5, 401)  # normal scores
 _MIDDLES, _MASSES = (_EDGES[1:] + _EDGES[:-1]) / 2, -np.diff(ndtr(-_EDGES))
 _REACH = 5.0  # standard deviations
-_PATHS = 4096
+_PATHS, _BLOCK = 4096, 32
 
 
 def lan_demets(shape: Spending, alpha: float, shares: Values) -> Array:
@@ -95,15 +95,26 @@ class CorrelatedLooks:
         count = spent.size
         noise = np.random.default_rng(0).standard_normal((count, _PATHS // 2))
         paths = np.linalg.cholesky(self.matrix + 1e-6 * np.eye(count)) @ np.hstack([noise, -noise])
-        found = np.empty(count)
+        found, recent = np.empty(count), list[int]()
+        # For each block of old looks, and each path: the look that came nearest, and by how much.
+        nearest, gaps = np.empty((0, _PATHS), int), np.empty((0, _PATHS))
         for look, allowed in enumerate(np.diff(spent, prepend=0.0)):
-            earlier = np.flatnonzero(found[:look] < HIGHEST_Z)
-            slopes = np.maximum(self.matrix[earlier, look, None], 1e-3)
-            limits = paths[look] + (found[earlier, None] - paths[earlier]) / slopes
-            tails = np.append(np.sort(ndtr(-limits.min(axis=0, initial=np.inf))), 1.0)
+            stretches = 1 / np.maximum(self.matrix[look], 1e-3)
+            room = (found[recent, None] - paths[recent]) * stretches[recent, None]
+            least = np.minimum(
+                room.min(axis=0, initial=np.inf),
+                (gaps * stretches[nearest]).min(axis=0, initial=np.inf),
+            )
+            if len(recent) == 2 * _BLOCK:  # old looks keep their order as later ones come
+                best = np.array(recent)[room[:_BLOCK].argmin(axis=0)]
+                gaps = np.vstack([gaps, found[best] - paths[best, np.arange(_PATHS)]])
+                nearest, recent = np.vstack([nearest, best]), recent[_BLOCK:]
+            tails = np.append(np.sort(ndtr(-paths[look] - least)), 1.0)
             first_crossings = (np.arange(1, tails.size + 1) * tails - np.cumsum(tails)) / _PATHS
             tail = np.interp(allowed, np.maximum.accumulate(first_crossings), tails)
             found[look] = _within_range(-probit(tail)) if allowed > 0 else HIGHEST_Z
+            if found[look] < HIGHEST_Z:
+                recent.append(look)
         return found
 
 

@@ -21,7 +21,7 @@ from credo.data.summaries import ArmSummary, Ranks
 _LEAST_DOF = 2.0
 
 
-def _cut(ranks: Ranks, quantile: float) -> tuple[float, float]:
+def cut_at(ranks: Ranks, quantile: float) -> tuple[float, float]:
     """The value with the share of rows nearest the quantile at or under it, and that share."""
     shares = ranks.cumulative / ranks.count
     at = np.argmin(np.abs(shares - quantile) + (shares >= 1))
@@ -57,7 +57,7 @@ def _has_dominant(sums: Row) -> bool:
 
 def _with_clustering(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, Ranks]:
     """With the effective number of rows, by the jackknife over units."""
-    cuts = {label: _cut(each, quantile) for label, each in ranks.items()}
+    cuts = {label: cut_at(each, quantile) for label, each in ranks.items()}
     values, shares = (by_group(rows, {k: cut[at] for k, cut in cuts.items()}) for at in (0, 1))
     gaps = rows.with_columns(gap=indicator(nw.col("value") <= values) - shares)
     units = grouped(gaps, ["group", "unit"], n=nw.len(), gap=nw.col("gap").sum())
@@ -68,7 +68,14 @@ def _with_clustering(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -
     wanted = {"units": nw.len(), "second": square.sum(), "fourth": (square * square).sum()}
     wanted |= {"top": square.max(), "most": nw.col("n").max()}
     found = {row["group"]: row for row in fetch(grouped(squares, ["group"], **wanted))}
-    spreads = {k: _spread(found[k], cuts[k][1], ranks[k].count) for k in ranks}
+    return with_effective_rows(ranks, found, quantile)
+
+
+def with_effective_rows(
+    ranks: Mapping[str, Ranks], found: Mapping[str, Row], quantile: float
+) -> dict[str, Ranks]:
+    """`found` holds each arm's sums over the jackknife."""
+    spreads = {k: _spread(found[k], cut_at(r, quantile)[1], r.count) for k, r in ranks.items()}
     units_in = [found[label]["units"] for label in spreads]
     pooled = np.average([each.variance for each in spreads.values()], weights=units_in)
     return {

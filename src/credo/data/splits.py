@@ -138,6 +138,30 @@ def _trend(counts: Array) -> tuple[float, int]:
     return float((sizes.sum() - 1) * between / (sizes @ ranks**2)), arms.size - 1
 
 
+def running_p_values(counts: Array, shares: Array) -> tuple[Array, Array]:
+    """For the dates up to each in turn: `split_p_value`, and `Breakdown.p_value` with these shares.
+
+    `counts` has a row for each date that has units, in order, and a column for each arm.
+    """
+    sizes, so_far, least = counts.sum(axis=1), np.cumsum(counts, axis=0), _SMALL / shares.min()
+    overall = chdtrc(shares.size - 1, _squared_scores(so_far, shares))
+
+    keys = np.floor((np.cumsum(np.minimum(sizes, least)) - 1e-9) / least)
+    _, firsts, runs = np.unique(keys, return_index=True, return_inverse=True)
+    own = _squared_scores(so_far - (so_far - counts)[firsts][runs], shares)
+    finished = np.append(0.0, np.cumsum(own[firsts[1:] - 1]))[runs]
+    cells = chdtrc((runs + 1) * (shares.size - 1), finished + own)
+
+    units = np.cumsum(sizes)
+    ranks, dof = units - sizes / 2, (so_far > 0).sum(axis=1) - 1
+    gaps = np.cumsum(ranks[:, None] * counts, axis=0) - units[:, None] * so_far / 2
+    between = (gaps**2 / np.maximum(so_far, 1e-300)).sum(axis=1)
+    spread = np.cumsum(sizes * units * (units - sizes)) / 4
+    has_trend = (spread > 0) & (dof > 0)
+    trend = chdtrc(np.maximum(dof, 1), (units - 1) * between / np.where(has_trend, spread, np.inf))
+    return overall, np.where(has_trend, np.minimum(2 * np.minimum(cells, trend), 1.0), cells)
+
+
 def split_p_value(counts: Array, shares: Array) -> float:
     """For the arms' sizes against the planned shares."""
     return float(chdtrc(counts.size - 1, _squared_scores(counts[None], shares)[0]))

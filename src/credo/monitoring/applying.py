@@ -25,7 +25,9 @@ def monitored(timeline: Timeline, request: Request, options: DailyOptions) -> Mo
     checks |= changes_to_plan(saved, terms)
     # Even a guardrail that states its threshold has that raised to allow for the days.
     rails = {name: replace(each, adjustable=True) for name, each in request.guardrails.items()}
-    judge = replace(judge, guardrails=rails, is_last_look=False)
+    judge = replace(
+        judge, settings=replace(judge.settings, is_daily=True), guardrails=rails, is_last_look=False
+    )
     schedule = Schedule.of(timeline, terms, shares)
     splits = Splits(
         schedule, shares, bool(request.split), bool(export.strata), export.missing == "drop"

@@ -1,5 +1,6 @@
 """Each day's estimate, its repeated confidence interval, and the boundaries as estimates."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,12 @@ from scipy.special import ndtr, stdtrit
 
 from credo.core import scales
 from credo.core.distributions import normals
-from credo.core.evidence import Counts, LogRatio
+from credo.core.evidence import Counts, LogRatio, Means
 from credo.core.numerics import Array
 from credo.core.result import Interval
 from credo.core.rule import HIGHEST_Z, Rule, critical_estimate
 from credo.core.scales import Scale
+from credo.monitoring.forecasts import Batch, Entry, batches
 from credo.monitoring.looks import Look
 from credo.monitoring.replay import Replay, Step
 from credo.monitoring.result import Day
@@ -51,60 +53,71 @@ def _known(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-class _Estimates:
-    """One treatment's effect on one day."""
-
-    def __init__(self, look: Look, arm: str) -> None:
-        evidence = look.deciding[arm].evidence
-        data = evidence.data if evidence else None
-        self.look, self.means = look, data.observed() if isinstance(data, Counts) else data
-
-    def _on_scale(self, difference: float) -> float | None:
-        scale = self.look.judge.settings.scale
-        return _known(scales.convert(difference, "difference", scale, self.look.control))
-
-    def interval(self, points: Array, scale: Scale) -> Array:
-        """An end that does not exist is infinite or NaN."""
-        if (means := self.means) is None or not scales.allows(scale, means.control):
-            return np.full(3, np.nan)
-        scores = stdtrit(means.dof, points)
-        with np.errstate(all="ignore"):
-            if scale in ("relative", "log_ratio"):
-                return np.asarray(scales.convert(means.lift_at(scores), "relative", scale))
-            estimate, se = means.effect(scale)
-        return np.asarray(estimate + se * scores)
-
-    def crossing(self, rule: Rule, z: float) -> float | None:
-        """The estimate at which the probability of passing this rule's margin has the score `z`."""
-        if (means := self.means) is None or abs(z) >= HIGHEST_Z:
-            return None
-        priors, sign = self.look.priors, rule.sign
-        scale: Scale = "log_ratio" if isinstance(means, LogRatio) else priors.scale
-        se = means.against(rule.margin, rule.margin_scale, scale)[1]
-        margin = rule.cut(scale, means.control)
-        found = margin + sign * se * stdtrit(means.dof, ndtr(z))
-        if priors.are_on_effect:
-            error = priors.bias.times(sign).plus(normals(0.0, se))
-            if priors.effect.is_flat:
-                found = margin + sign * error.quantile(ndtr(z))
-            else:
-                found = sign * critical_estimate(priors.effect.times(sign), error, sign * margin, z)
-        with np.errstate(all="ignore"):
-            return self._on_scale(scales.convert(found, scale, "difference", means.control))
+def _means(look: Look, arm: str) -> Means | LogRatio | None:
+    evidence = look.deciding[arm].evidence
+    data = evidence.data if evidence else None
+    return data.observed() if isinstance(data, Counts) else data
 
 
-def _futility_bounds(steps: list[Step]) -> Array:
-    """As normal scores. They are infinite on a day that cannot give up."""
-    schedule, bounds = steps[0].look.schedule, np.full(len(steps), -np.inf)
-    terms, places = schedule.terms, np.array([step.look.place for step in steps])
-    if not terms.predictive_futility:
-        return bounds
-    learnings = [step.look.learning(step.leader, step.look.information) for step in steps]
-    shares, needed = np.array([each.share for each in learnings]), schedule.success[places]
-    as_if = terms.daily.futility_bound(terms.predictive_futility, shares, terms.alpha, needed)
-    for at in np.flatnonzero(schedule.may_ship[places] & (places < schedule.last)):
-        bounds[at] = learnings[at].real_score(as_if[at], terms.daily.last_z(terms.alpha))
-    return bounds
+def _interval(means: Means | LogRatio | None, points: Array, scale: Scale) -> Array:
+    """An end that does not exist is infinite or NaN."""
+    if means is None or not scales.allows(scale, means.control):
+        return np.full(3, np.nan)
+    scores = stdtrit(means.dof, points)
+    with np.errstate(all="ignore"):
+        if scale in ("relative", "log_ratio"):
+            return np.asarray(scales.convert(means.lift_at(scores), "relative", scale))
+        estimate, se = means.effect(scale)
+    return np.asarray(estimate + se * scores)
+
+
+def _crossings_in(batch: Batch, rule: Rule, z: Array) -> Array:
+    priors, sign, looks = batch.priors, rule.sign, [look for look, _ in batch.entries]
+    scale: Scale = "log_ratio" if looks[0].summary.is_log_ratio else priors.scale
+    means = filter(None, (_means(look, arm) for look, arm in batch.entries))
+    control, dof, se = np.array(
+        [(m.control, m.dof, m.against(rule.margin, rule.margin_scale, scale)[1]) for m in means]
+    ).T
+    margin, error = rule.cut(scale, control), priors.bias.times(sign).plus(normals(0.0, se))
+    if not priors.are_on_effect:
+        found = margin + sign * se * stdtrit(dof, ndtr(z))
+    elif priors.effect.is_flat:
+        found = margin + sign * error.quantile(ndtr(z))
+    else:
+        found = sign * critical_estimate(priors.effect.times(sign), error, sign * margin, z)
+    differences = scales.convert(found, scale, "difference", control)
+    shown, observed = looks[0].judge.settings.scale, np.array([look.control for look in looks])
+    return np.asarray(scales.convert(differences, "difference", shown, observed))
+
+
+def _crossings(entries: list[Entry], rule: Rule, scores: Array) -> Array:
+    """The estimates at which the probability of passing the rule's margin has these scores.
+
+    They are NaN where there is none.
+    """
+    has_evidence = np.array([look.deciding[arm].evidence is not None for look, arm in entries])
+    wanted = np.flatnonzero(has_evidence & (np.abs(scores) < HIGHEST_Z))
+    found = np.full(len(entries), np.nan)
+    for batch in batches([entries[at] for at in wanted]):
+        own, wanted = np.split(wanted, [len(batch.entries)])
+        with np.errstate(all="ignore"):  # an estimate may lie off the end of its scale
+            found[own] = _crossings_in(batch, rule, scores[own])
+    return found
+
+
+def _boundaries(entries: list[Entry]) -> Array:
+    """For each day, the estimates that would just win, give up, and stop for harm."""
+    schedule, places = entries[0][0].schedule, Batch(entries).places
+    rule, may_ship = schedule.terms.rule, schedule.may_ship[places]
+    assert rule.harm
+    to_win = np.where(may_ship, schedule.success[places] - 1e-9, np.inf)
+    to_give_up = np.full(places.size, -np.inf)
+    is_open = may_ship & (places < schedule.last)
+    if schedule.terms.predictive_futility and is_open.any():
+        bounds = [each.futility_bounds() for each in batches(list(compress(entries, is_open)))]
+        to_give_up[is_open] = np.concatenate(bounds)
+    stops = [(rule.success, to_win), (rule.success, to_give_up), (rule.harm, schedule.harm[places])]
+    return np.transpose([_crossings(entries, *each) for each in stops])
 
 
 def _chance(step: Step, replay: Replay) -> float | None:
@@ -116,14 +129,13 @@ def _chance(step: Step, replay: Replay) -> float | None:
     return float(decision == "ship")
 
 
-def _day(step: Step, replay: Replay, reach: Reach, futility: float) -> Day:
-    look, arm = step.look, step.leader
+def _day(step: Step, arm: str, replay: Replay, reach: Reach, boundaries: Array) -> Day:
+    look = step.look
     schedule, place, rule = look.schedule, look.place, look.judge.settings.decision
-    found, may_ship = _Estimates(look, arm), schedule.may_ship[place]
-    points = reach.points(place, rule.success.sign)
-    estimate, lower, upper = map(_known, found.interval(points, look.judge.settings.scale))
-    lift = found.interval(points, "relative")
-    assert rule.harm
+    means, points = _means(look, arm), reach.points(place, rule.success.sign)
+    estimate, lower, upper = map(_known, _interval(means, points, look.judge.settings.scale))
+    lift = _interval(means, points, "relative")
+    ship_at, futile_at, harm_at = map(_known, boundaries)
     return Day(
         date=schedule.date(place),
         day=int(schedule.elapsed[place]),
@@ -135,17 +147,16 @@ def _day(step: Step, replay: Replay, reach: Reach, futility: float) -> Day:
         upper=upper,
         lift=Interval(*lift.tolist()) if np.isfinite(lift[0]) else None,
         prob_success=look.deciding[arm].standing.prob_success,
-        threshold=rule.success.threshold if may_ship else None,
-        ship_at=found.crossing(rule.success, schedule.success[place] - 1e-9) if may_ship else None,
-        futile_at=found.crossing(rule.success, futility),
-        harm_at=found.crossing(rule.harm, schedule.harm[place]),
+        threshold=rule.success.threshold if schedule.may_ship[place] else None,
+        ship_at=ship_at,
+        futile_at=futile_at,
+        harm_at=harm_at,
         chance_of_success=_chance(step, replay),
         decision=replay.decision_on(place),
     )
 
 
 def days_of(replay: Replay, reach: Reach) -> list[Day]:
-    bounds = _futility_bounds(replay.steps)
-    return [
-        _day(step, replay, reach, bound) for step, bound in zip(replay.steps, bounds, strict=True)
-    ]
+    entries = [(step.look, step.leader) for step in replay.steps]
+    days = zip(replay.steps, entries, _boundaries(entries), strict=True)
+    return [_day(step, arm, replay, reach, boundaries) for step, (_, arm), boundaries in days]

@@ -26,7 +26,7 @@ def _failures(replay: Replay) -> str:
 def _harm(step: Step, metrics: Mapping[str, MetricResult]) -> str:
     arm, harm = step.leader, step.look.judge.settings.decision.harm
     assert harm is not None
-    own = step.look.treatment(arm)
+    own = step.look.treatments[arm]
     standings = {step.look.summary.name: own.deciding, **own.guardrails}
     name = next(name for name, each in standings.items() if each.is_harmful)
     metric, rule, found = metrics[name], harm, []
@@ -60,7 +60,7 @@ def _futility(step: Step, metrics: Mapping[str, MetricResult]) -> str:
         f"On that day, the chance that {who} would be declared a win by the horizon was "
         f"{forecast}. Giving up is advised below {threshold_text(terms.predictive_futility)}."
     )
-    by_metric = look.chances_by_metric(arm)
+    by_metric = look.forecasts[arm]
     if (weakest := min(by_metric, key=by_metric.__getitem__)) != name:
         return (
             f"{found} The obstacle is the guardrail on {metrics[weakest].label or weakest}: the "
@@ -93,7 +93,7 @@ def _delay(step: Step, metrics: Mapping[str, MetricResult]) -> str | None:
     if look.awaited:
         name = look.awaited[0]
         return f"No win can be declared until the guardrail on {name} has data in every arm."
-    breached = look.treatment(arm).guardrails_that_are("breached")
+    breached = look.treatments[arm].guardrails_that_are("breached")
     if breached and step.decision == "continue":
         names = joined([metrics[name].label or name for name in breached])
         return (
@@ -105,7 +105,7 @@ def _delay(step: Step, metrics: Mapping[str, MetricResult]) -> str | None:
 
 def reason(replay: Replay, metrics: Mapping[str, MetricResult]) -> str:
     step = replay.verdicts[-1].step
-    look, own = step.look, step.look.treatment(step.leader)
+    look, own = step.look, step.look.treatments[step.leader]
     if step.decision == "invalid":
         return _failures(replay)
     if step.decision == "futile":
@@ -134,7 +134,7 @@ def since_the_verdict(replay: Replay) -> dict[str, Check]:
         )
     arm = reached.leader
     valid = [step.look for step in later if not broken or step.look.place < broken.place]
-    harm = next((look for look in valid if look.treatment(arm).is_harmful), None)
+    harm = next((look for look in valid if look.treatments[arm].is_harmful), None)
     if harm and reached.decision not in ("reject", "invalid"):
         found["later_harm"] = Check(
             "warn",

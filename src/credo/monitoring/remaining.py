@@ -8,6 +8,7 @@ from credo.core.accrual import FEWEST_DAYS, Accrual
 from credo.core.daily_rule import MOST_DAYS
 from credo.core.numerics import Array
 from credo.core.spending import HALF_SPENT, MarkovLooks
+from credo.monitoring.forecasts import Batch
 from credo.monitoring.replay import Step
 from credo.monitoring.result import Remaining
 from credo.monitoring.schedule import Schedule, spending_times
@@ -75,8 +76,9 @@ def remaining_after(step: Step) -> Remaining | None:
     more = np.unique(np.ceil(np.linspace(0, most, _LOOKS + 1)[1:]))
     future, rng = _Future(look.schedule, more, units_after(more)), np.random.default_rng(0)
     of_data = future.today / future.information
-    z = float(look.score(arm, look.learning(arm, float(future.today[0]))))
-    conditions = [(z, look.learning(arm, of_data).share, terms.alpha)]
+    own = Batch([(look, arm)])
+    z = float(own.scores(own.learning(future.today))[0])
+    conditions = [(z, own.learning(of_data).share, terms.alpha)]
     conditions += [(z, of_data, 1 - terms.rule.safety) for z in look.guardrail_scores(arm).values()]
     to_harm = -look.schedule.harm[look.place]  # which changes little from day to day
     wins, stops, chances = future.may_ship, more == most, np.ones(1)
@@ -88,5 +90,6 @@ def remaining_after(step: Step) -> Remaining | None:
         )
     stops = stops | (future.may_ship & (chances < terms.predictive_futility))
     ends, chance = np.argmax(wins | stops, axis=1), look.chance_of_any(step.arms)
-    chance = wins[np.arange(_PATHS), ends].mean() if chance is None else chance
-    return Remaining(most, float(more[ends].mean()), float(chance))
+    if terms.horizon is None and not look.is_blocked(arm):
+        chance = float(wins[np.arange(_PATHS), ends].mean())
+    return Remaining(most, float(more[ends].mean()), chance)

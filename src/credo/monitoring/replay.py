@@ -1,6 +1,5 @@
 """Go through the days in order, and find the decisions that they reach."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,11 +7,15 @@ from credo.analysis.judging import Judge
 from credo.analysis.result import Decision
 from credo.core.decision import DecisionRule
 from credo.core.errors import CredoError
+from credo.core.progress import progress
 from credo.core.result import Check
 from credo.data.summaries import Experiment
+from credo.monitoring.forecasts import with_forecasts
 from credo.monitoring.looks import Look
 from credo.monitoring.schedule import Schedule
 from credo.monitoring.splits import OF_ALL_DAYS, Splits
+
+_MOST_FINE = 60  # comparisons of a treatment with the control
 
 
 class Step(NamedTuple):
@@ -47,23 +50,40 @@ class Replay:
         """The first look at which the split failed its daily check."""
         return next((step.look for step in self.steps if step.decision == "invalid"), None)
 
+    def is_verdict(self, step: Step) -> bool:
+        """Only the first decision counts. But futility is advice, which a later win replaces."""
+        is_first = step.decision != "continue" and not self.verdicts
+        return self.closed_at is None and (is_first or step.decision == "ship")
+
     def decision_on(self, place: int) -> Decision:
         reached = [each.step.decision for each in self.verdicts if each.step.look.place <= place]
         return reached[-1] if reached else "continue"
 
 
-def _looks(schedule: Schedule, judge: Judge) -> Iterator[Look]:
-    for place in range(len(schedule.days)):
-        try:
-            yield Look.taken(schedule, place, judge)
-        except CredoError:  # a prior may have no meaning yet, as a lift has none over a zero
-            if place == len(schedule.days) - 1:
-                raise
+def _looks(schedule: Schedule, judge: Judge) -> list[Look]:
+    """A long test takes its later looks quickly, with probabilities that are within 0.001."""
+    looks, last, treatments = [], len(schedule.days) - 1, len(schedule.timeline.arms) - 1
+    with progress("Judging each day", last + 1) as advance:
+        for place in range(last + 1):
+            is_fine = place * treatments < _MOST_FINE or place == last
+            try:
+                looks.append(Look.taken(schedule, place, judge, is_fine))
+            except CredoError:  # a prior may have no meaning yet, as a lift has none over a zero
+                if place == last:
+                    raise
+            advance(1)
+    return with_forecasts(looks)
+
+
+def _fine(look: Look) -> Look:
+    if look.judge.settings.is_fine:
+        return look
+    return with_forecasts([Look.taken(look.schedule, look.place, look.judge)])[0]
 
 
 def _decision(look: Look, arms: list[str]) -> Decision:
     is_last = look.place == look.schedule.last
-    verdict, ending = DecisionRule.decide([look.treatment(arm) for arm in arms], is_last)
+    verdict, ending = DecisionRule.decide([look.treatments[arm] for arm in arms], is_last)
     if ending is None:
         return "continue"
     return "futile" if ending == "futility" and not is_last else verdict
@@ -80,23 +100,26 @@ def checked(step: Step, splits: Splits) -> Checked:
 
 
 def replayed(schedule: Schedule, judge: Judge, splits: Splits) -> Replay:
-    """Only the first decision counts. But futility is advice, so a later win takes its place."""
     replay, (control, *arms) = Replay(), schedule.timeline.arms
+    failures = splits.failures([control, *arms])
     for look in _looks(schedule, judge):
-        is_valid = not splits.fail(look.place, [control, *arms])
-        step = Step(look, arms, _decision(look, arms) if is_valid else "invalid")
+        step = Step(look, arms, "invalid" if failures[look.place] else _decision(look, arms))
+        if replay.is_verdict(step):  # whose figures must be those of the whole analysis
+            look = _fine(look)
+            step = Step(look, arms, "invalid" if failures[look.place] else _decision(look, arms))
         replay.steps.append(step)
         if replay.closed_at is not None:
             continue
-        if step.decision == "ship" or (step.decision != "continue" and not replay.verdicts):
+        if replay.is_verdict(step):
             replay.verdicts.append(reached := checked(step, splits))
             step = reached.step
         if step.decision not in ("continue", "futile"):
             replay.closed_at = look.place
             continue
-        harmful = [arm for arm in arms if look.treatment(arm).is_harmful]
-        replay.harmful |= dict.fromkeys(harmful, schedule.date(look.place))
-        arms = [arm for arm in arms if arm not in harmful]
+        if harmful := [arm for arm in arms if look.treatments[arm].is_harmful]:
+            replay.harmful |= dict.fromkeys(harmful, schedule.date(look.place))
+            arms = [arm for arm in arms if arm not in harmful]
+            failures = splits.failures([control, *arms])
     if not replay.verdicts or any(map(is_undated_failure, replay.verdicts[-1].checks.items())):
         replay.verdicts = [checked(replay.steps[-1]._replace(decision="continue"), splits)]
     return replay

@@ -57,7 +57,8 @@ class Day:
         The estimate that would just have stopped the test for harm.
     chance_of_success
         The chance that the test declares a win by its horizon, as forecast on that day. It is None
-        for a test with no horizon.
+        for a test with no horizon, while a guardrail has no data, and while the leading treatment
+        breaches a guardrail that has no margin.
     decision
         The verdict that the data up to that day give.
     """
@@ -92,12 +93,13 @@ class Remaining:
     expected_days
         The average number of days until a decision, counting at most `days`.
     chance_of_success
-        The chance that the test declares a win within `days`.
+        The chance that the test declares a win within `days`. It is None while a guardrail has no
+        data, or while the leading treatment breaches one that has no margin.
     """
 
     days: int
     expected_days: float
-    chance_of_success: float
+    chance_of_success: float | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

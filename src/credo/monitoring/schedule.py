@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from credo.core.daily_rule import MOST_DAYS
 from credo.core.decision import DecisionRule
-from credo.core.errors import CredoError
 from credo.core.numerics import Array
+from credo.core.progress import progress
 from credo.core.spending import Correlations, MarkovLooks, open_ended
 from credo.data.daily.timeline import (
     Timeline,
@@ -26,7 +25,7 @@ _REACHED = 0.99  # of the information, since a test seldom lands on its horizon 
 _STEEPEST = 12.0  # the power of the units with which information may grow
 
 
-def _progress(summary: MetricSummary, shares: Array) -> float:
+def _size(summary: MetricSummary, shares: Array) -> float:
     """The units in a treatment arm. Its share of all the units is free of the split's noise."""
     if summary.kind == "hazard":  # whose information comes with its events
         return summary.size
@@ -58,15 +57,14 @@ class Schedule:
     @classmethod
     def of(cls, timeline: Timeline, terms: Terms, shares: Array) -> "Schedule":
         """A look is a complete day on which the deciding metric has data in every arm."""
-        if len(timeline.days) > MOST_DAYS:
-            raise CredoError(
-                f"The data cover {len(timeline.days):,} days, and at most {MOST_DAYS:,} can be "
-                "monitored. Check that `date` names the right column, and that the data hold only "
-                "this test."
-            )
         deciding, unfinished = next(iter(timeline.series.values())).on, timeline.unfinished
-        days = [day for day in timeline.days if deciding(day)]
-        units = np.array([_progress(each, shares) for each in summaries_on(deciding, days)])
+        days = []
+        with progress("Summarising each day", len(timeline.days)) as advance:
+            for day in timeline.days:
+                if deciding(day):
+                    days.append(day)
+                advance(1)
+        units = np.array([_size(each, shares) for each in summaries_on(deciding, days)])
         is_full = days and terms.horizon and units[-1] >= _REACHED * terms.horizon
         if unfinished and unfinished.only_small and is_full:
             unfinished = None  # enrolment stopped during that day

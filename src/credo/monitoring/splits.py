@@ -13,8 +13,8 @@ from credo.analysis.checks import design_checks
 from credo.core.numerics import Array
 from credo.core.result import Check
 from credo.core.spending import open_ended
-from credo.data.daily.timeline import date_of
-from credo.data.splits import FAIL_UNDER, Breakdown, split_p_value
+from credo.data.daily.timeline import date_of, day_of
+from credo.data.splits import FAIL_UNDER, Breakdown, running_p_values
 from credo.data.summaries import Experiment
 from credo.monitoring.schedule import Schedule
 
@@ -40,17 +40,25 @@ class Splits:
         units = replace(timeline.units, arms=list(arms), tables=list(filter(None, tables)))
         return units, self.shares[places] / self.shares[places].sum()
 
-    def _level(self, look: int) -> float:
-        spent = open_ended(FAIL_UNDER, np.append(0, self.schedule.elapsed)[look : look + 2])
-        return float(spent[1] - spent[0]) / 2  # half for the sizes, and half for their dates
+    @property
+    def _levels(self) -> Array:
+        spent = open_ended(FAIL_UNDER, np.append(0, self.schedule.elapsed))
+        return np.diff(spent) / 2  # half for the sizes, and half for their dates
 
-    def fail(self, look: int, arms: Sequence[str]) -> bool:
+    def _p_values(self, arms: Sequence[str]) -> Array:
+        """At each look."""
+        units, shares = self.so_far(len(self.schedule.days) - 1, arms)
+        by_date = {date: n for date, n in sorted(units.overall.items()) if n.any()}
+        overall, on_dates = running_p_values(np.array(list(by_date.values())), shares)
+        p_values = overall if self.has_strata else np.minimum(overall, on_dates)
+        lasts = np.array(self.schedule.days) - self.schedule.timeline.wait
+        return np.append(1.0, p_values)[np.searchsorted([*map(day_of, by_date)], lasts, "right")]
+
+    def failures(self, arms: Sequence[str]) -> Array:
+        """Whether the split has failed, at each look."""
         if self.has_strata and not self.is_stated:
-            return False
-        units, shares = self.so_far(look, arms)
-        p_value = split_p_value(np.sum(list(units.overall.values()), axis=0), shares)
-        p_value = p_value if self.has_strata else min(p_value, units.p_value(shares))
-        return p_value < self._level(look)
+            return np.zeros(len(self.schedule.days), bool)
+        return np.asarray(self._p_values(arms) < self._levels)
 
     def checks(
         self, experiment: Experiment, look: int, arms: Sequence[str], decides: bool
@@ -64,7 +72,7 @@ class Splits:
             replace(experiment, by_date=by_date), shares, self.drops, self.is_stated
         )
         repeated = {k: c for k, c in found.items() if k in OF_ALL_DAYS or not decides}
-        return found | _doubtful(repeated, self._level(look))
+        return found | _doubtful(repeated, self._levels[look])
 
 
 def _doubtful(checks: Mapping[str, Check], level: float) -> dict[str, Check]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from credo.core import scales
 from credo.core.numerics import Array
+from credo.core.scales import Scale
 from credo.core.words import RATIO_NAMES
 from credo.monitoring.result import Monitoring
 from credo.report.phrases import SCALE_NAMES, difference_scale
@@ -111,16 +112,29 @@ def _as_lifts(result: Monitoring, values: Array) -> Array:
     return lifts
 
 
+def _as_analysed(result: Monitoring, values: Array, scale: Scale) -> Array:
+    """With the analysis's interval for the day that it describes. A day's own is approximate."""
+    versus, at = result.deciding[1].comparisons[result.best_treatment], place_described(result)
+    seen = versus.raw or versus
+    exact = seen.abs_uplift if scale == "difference" else seen.rel_uplift
+    if exact and scale != "log_odds" and np.isfinite(values[:3, at]).all():
+        ends = np.array([exact.median, exact.lower, exact.upper])
+        values[:3, at] = scales.convert(ends, "relative", scale) if scale == "log_ratio" else ends
+    return values
+
+
 def track_of(result: Monitoring) -> Track:
     """A total grows while its units return, and so does its difference. A lift stays level."""
     metric = result.deciding[1]
     values = np.array([[getattr(day, field) for day in result.days] for field in _FIELDS], float)
     values[3:, days_in_play(result) :] = np.nan  # no boundary applies after a final verdict
     values = np.vstack([values, _margins(result)])
+    values = _as_analysed(result, values, result.scale)
     if metric.kind in RATIO_NAMES and result.scale == "log_ratio":
         return Track("ratio", RATIO_NAMES[metric.kind], *values)
     if metric.comparisons[result.best_treatment].rel_uplift and result.days[-1].control > 0:
-        return Track("relative", "lift", *_as_lifts(result, values))
+        lifts = _as_analysed(result, _as_lifts(result, values), "relative")
+        return Track("relative", "lift", *lifts)
     if result.scale == "difference":
         return Track(difference_scale(metric), "difference", *values)
     shown = "ratio" if result.scale == "log_odds" else result.scale

@@ -1,5 +1,7 @@
 """Two rates that each have a mixture of betas, compared exactly."""
 
+import numpy as np
+
 from credo.core import beta_arms
 from credo.core.distributions import BetaMixture
 from credo.core.evidence import Counts
@@ -18,14 +20,24 @@ class BetaPosterior(Posterior):
             counts = counts._replace(control_events=0 * counts[0], control_n=0 * counts[1])
         self.data, self.fine, self.is_one_arm = counts, fine, priors.is_one_arm
         self.control, self.treatment = control.update(*counts[:2]), treatment.update(*counts[2:])
+        self._known: dict[tuple[float, Scale], Values] = {}
 
     @property
     def has_lift(self) -> bool:
         return self.is_one_arm or super().has_lift
 
     def beyond(self, value: Values, scale: Scale, sign: int = 1) -> Values:
-        above = beta_arms.prob_above(self.control, self.treatment, value, scale, self.fine)
+        above = self._above_one(value, scale) if np.isscalar(value) else self._above(value, scale)
         return above if sign > 0 else 1 - above
+
+    def _above(self, value: Values, scale: Scale) -> Values:
+        return beta_arms.prob_above(self.control, self.treatment, value, scale, self.fine)
+
+    def _above_one(self, value: Values, scale: Scale) -> Values:
+        """Remembered, since a decision rule asks about the same margin several times."""
+        if (value, scale) not in self._known:
+            self._known[value, scale] = self._above(value, scale)
+        return self._known[value, scale]
 
     def moments(self) -> tuple[Values, Values]:
         control, treatment = self.control, self.treatment

@@ -37,6 +37,11 @@ class Spells:
     events: Frame | None = None  # the rows behind them, with their day
 
     @property
+    def frames(self) -> list[Frame]:
+        events = [] if self.events is None else [self.events]
+        return [self.units.frame, *self.units.rows.values(), *events]
+
+    @property
     def soonest(self) -> int:
         """The metric with the shortest window, by which a unit first counts."""
         windows = [metric.options.window or 0 for metric in self.units.metrics]

@@ -3,11 +3,13 @@
 import datetime
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from credo.core.errors import TooSoon
+from credo.core.daily_rule import MOST_DAYS
+from credo.core.errors import CredoError, TooSoon
 from credo.core.mentions import mention
 from credo.core.nouns import Noun
 from credo.core.numerics import Array
@@ -33,6 +35,12 @@ class Series(NamedTuple):
     on: Callable[[int], MetricSummary | None]
     correlations: Callable[[Sequence[int]], Correlations]  # between these days' estimates
     is_final: bool  # whether a unit's value stays as it first was
+
+    @classmethod
+    def of_summaries(cls, on: Callable[[int], MetricSummary | None], is_final: bool) -> "Series":
+        """Where the summaries are all that is known of how the days are correlated."""
+        remembered, between = cache(on), of_new_units if is_final else weakest_correlations
+        return cls(remembered, lambda days: between(summaries_on(remembered, days)), is_final)
 
 
 class Unfinished(NamedTuple):
@@ -73,6 +81,14 @@ class Timeline:
     wait: int = 0  # the days from a unit's entry until it counts
     tenure: Callable[[int], dict[str, Tenure]] = lambda day: {}
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.days) > MOST_DAYS:
+            raise CredoError(
+                f"The data cover {len(self.days):,} days, and at most {MOST_DAYS:,} can be "
+                "monitored. Check that `date` names the right column, and that the data hold only "
+                "this test."
+            )
 
     def experiment_on(self, day: int) -> Experiment:
         return replace(self.summarise(day), noun=self.noun)

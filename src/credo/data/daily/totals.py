@@ -1,24 +1,18 @@
 """The days of totals or summaries."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import polars as pl
 
 from credo.core.errors import CredoError
 from credo.core.nouns import Noun
-from credo.core.spending import Correlations
 from credo.data.daily import extent
 from credo.data.daily.timeline import (
     Series,
     Timeline,
     date_of,
     day_of,
-    of_new_units,
-    summaries_on,
-    weakest_correlations,
 )
 from credo.data.rows import Rows
 from credo.data.summaries import MetricSummary
@@ -40,7 +34,6 @@ def _series(sums: Sums, arms: list[str], rows: Rows) -> Series:
     # Running totals of an amount are refused unless each day adds only its new units' values.
     is_final = not rows.export.cumulative or sums.form in ("amount", "ratio")
 
-    @cache
     def on(day: int) -> MetricSummary | None:
         try:
             found = estimate(_sums_on(sums, day, rows), arms, rows.export.strata)
@@ -48,10 +41,7 @@ def _series(sums: Sums, arms: list[str], rows: Rows) -> Series:
             return None
         return replace(found, options=rows.export.options_of(found.name))
 
-    def correlations(days: Sequence[int]) -> Correlations:
-        return (of_new_units if is_final else weakest_correlations)(summaries_on(on, days))
-
-    return Series(on, correlations, is_final)
+    return Series.of_summaries(on, is_final)
 
 
 def _daily_pace(added: dict[int, float]) -> dict[int, float]:

@@ -1,34 +1,25 @@
 """The days of units, of their rows, or of an event log."""
 
-import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import partial
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from credo.core.errors import CredoError
-from credo.core.spending import Correlations, MarkovLooks
-from credo.data.aggregate import kind_of
 from credo.data.breakdowns import count_by
 from credo.data.daily import extent
-from credo.data.daily.correlation import correlations_of
-from credo.data.daily.fitting import DailyFits
 from credo.data.daily.follow_up import days_of_follow_up, refuse_other_units
 from credo.data.daily.returns import with_returns
+from credo.data.daily.series import series_of
 from credo.data.daily.spells import Spells, day_of_date, day_of_time
-from credo.data.daily.sums import DailySums
 from credo.data.daily.tenure import by_tenure
 from credo.data.daily.timeline import (
     Series,
     Timeline,
     date_of,
     day_of,
-    of_new_units,
-    summaries_on,
-    weakest_correlations,
 )
 from credo.data.durations import DAY, SECOND
 from credo.data.experiment import uncapped_units
@@ -38,14 +29,12 @@ from credo.data.reading import Column, read_table
 from credo.data.rows import Rows
 from credo.data.splits import Breakdown
 from credo.data.storing import kept
-from credo.data.summaries import MOST_DATES, Experiment, MetricSummary
-from credo.data.summarising import summarise_units, usable
-from credo.data.tallies import tally_groups
+from credo.data.summaries import MOST_DATES, Experiment
+from credo.data.summarising import summarise_units
 from credo.data.units import only, with_caps
 from credo.data.values import Fault, refuse_fault
 
 _FIRST_ROWS = 100
-_FEW = 10  # events, from which an arm that has none is worth a look
 
 
 def _rows_by_day(rows: Rows) -> dict[int, float]:
@@ -111,64 +100,6 @@ def _of_log(rows: Rows, arms: list[str]) -> tuple[Spells, extent.End]:
     return with_returns(units, counted, changing), end
 
 
-def _summed_series(sums: DailySums, is_final: bool) -> Series:
-    fit = cache(DailyFits(sums).on)
-
-    def on(day: int) -> MetricSummary | None:
-        return found.summary if (found := fit(day)) else None
-
-    def correlations(days: Sequence[int]) -> Correlations:
-        if is_final:
-            return of_new_units(summaries_on(on, days))
-        return correlations_of(sums, days, np.array([f.residuals for f in map(fit, days) if f]))
-
-    return Series(on, correlations, is_final)
-
-
-def _ranked_series(rows: Rows, spells: Spells, index: int, arms: list[str]) -> Series:
-    """A quantile, a model or a cap does not add up over days, so each day is summarised anew."""
-    export, is_final = replace(rows.export, by=(), received=None), index not in spells.changing
-
-    @cache
-    def on(day: int) -> MetricSummary | None:
-        try:
-            found = summarise_units(with_caps(rows, only(spells.on(day), [index])), export, arms)
-        except CredoError:  # as when an arm has no units yet
-            return None
-        (summary,) = found.metrics.values()
-        if summary.is_log_ratio and not all(arm.unusual for arm in summary.arms.values()):
-            return summary if sum(arm.unusual for arm in summary.arms.values()) >= _FEW else None
-        # Bins would make a posterior from draws, which cannot reach an early look's threshold.
-        return replace(summary, arms={k: replace(a, bins=None) for k, a in summary.arms.items()})
-
-    def correlations(days: Sequence[int]) -> Correlations:
-        return (of_new_units if is_final else weakest_correlations)(summaries_on(on, days))
-
-    return Series(on, correlations, is_final)
-
-
-def _series(rows: Rows, spells: Spells, arms: list[str]) -> dict[int, Series]:
-    """Of the deciding metric and the guardrails."""
-    metrics, frame = spells.units.metrics, spells.units.frame
-    judged = [i for i, m in enumerate(rows.asked) if i == 0 or m.name in rows.export.guardrails]
-    latest = frame.filter(nw.col("until").is_null()) if spells.changing else frame
-    last = only(replace(spells.units, frame=latest), judged)
-    groups, found = tally_groups(last.frame, last.metrics, arms), {}
-    usable(groups, arms, last.metrics[:1])
-    for at, index in enumerate(judged):
-        metric, tallies = metrics[index], [groups[arm].metrics[at] for arm in arms]
-        if not all(tally.n and tally.denominator for tally in tallies):  # a window is still open
-            found[index] = Series(lambda _: None, lambda _: MarkovLooks(np.zeros(0)), True)
-            continue
-        kind, whole = kind_of(metric, tallies), reduce(operator.add, tallies)
-        if not metric.is_linear or (metric.options.cap and kind != "rate"):
-            found[index] = _ranked_series(rows, spells, index, arms)
-        else:
-            sums = DailySums(spells.of_metric(index), index, metric, kind, whole, arms)
-            found[index] = _summed_series(sums, index not in spells.changing)
-    return found
-
-
 def _experiment_on(
     rows: Rows, spells: Spells, arms: list[str], series: Mapping[int, Series], day: int
 ) -> Experiment:
@@ -200,7 +131,7 @@ def _entries(rows: Rows, spells: Spells, arms: list[str]) -> tuple[Breakdown, in
 
 def timeline_of_units(rows: Rows, arms: list[str]) -> Timeline:
     spells, end = _of_log(rows, arms) if rows.log else _of_rows(rows, arms)
-    series, (units, wait) = _series(rows, spells, arms), _entries(rows, spells, arms)
+    series, (units, wait) = series_of(rows, spells, arms), _entries(rows, spells, arms)
     entered = {day_of(date): count for date, count in units.dated.items()}
     start, days = extent.first_day(entered), list(entered)
     refuse_other_units(spells, rows.export)

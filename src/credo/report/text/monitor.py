@@ -63,9 +63,10 @@ def _horizon(result: Monitoring, horizon: int) -> str:
     return f"its horizon of {result.noun.count(horizon)} in {which} treatment"
 
 
-def _chance_ahead(result: Monitoring, forecast: float, by_when: str) -> str:
-    if tracks.forecast_misleads(result):
-        return f"credo does not forecast the chance of a win, because {tracks.obstacle(result)}."
+def _chance_ahead(result: Monitoring, forecast: float | None, by_when: str) -> str:
+    if forecast is None or tracks.forecast_misleads(result):
+        why = tracks.obstacle(result) or "a guardrail is breached"
+        return f"credo does not forecast the chance of a win, because {why}."
     which = " for any treatment" if tracks.has_several_treatments(result) and result.horizon else ""
     return (
         f"Looking ahead, the chance that the test declares a win{which} {by_when} is "
@@ -94,7 +95,7 @@ def _forecast(result: Monitoring) -> list[str]:
         return [ahead + worded(" If you give a `horizon`, credo can also say when to give up.")]
     by_when = f"by {_horizon(result, result.horizon)}"
     if left is None:
-        if decision != "continue" or today.chance_of_success is None:
+        if decision != "continue":
             return []
         ahead = _chance_ahead(result, today.chance_of_success, by_when)
         return [f"{ahead} At the recent pace, the horizon is years away."]
