@@ -1,6 +1,8 @@
+import ctypes
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import numpy as np
 import pymc as pm
 import pytest
@@ -10,6 +12,7 @@ import credo
 from credo import models
 from credo.report import charts_of
 from credo.simulation import runner, worker
+from credo.simulation.nuts import Sampler
 from tests.simulation.studies import NORMAL
 
 EXACT = {"sd": 4, "effect": "normal(0.4, 0.5)", "prior": "normal(0, 1)"}
@@ -100,6 +103,31 @@ def test_an_interruption_keeps_the_finished_work(monkeypatch):
     result = credo.simulate(**NORMAL, n=[400, 800], target=0.6)
     assert [(point.n, point.sims) for point in result.curve] == [(400, 50)]
     assert not result.complete and "interrupted" in str(result)
+
+
+def _press_ctrl_c(*_):
+    raise KeyboardInterrupt
+
+
+def test_an_interruption_inside_the_compiler_is_not_lost(monkeypatch):
+    def compiling(*_):
+        ctypes.CFUNCTYPE(None)(_press_ctrl_c)()
+        raise RuntimeError("no compiled object yet")
+
+    monkeypatch.setattr(Sampler, "_draws", compiling)
+    with pytest.raises(credo.CredoError, match="interrupted"):
+        credo.simulate(**NORMAL, n=400, method="nuts")
+
+
+def test_an_interrupted_worker_drops_the_rest_of_that_run_only(monkeypatch):
+    batch = (400, range(25))
+    monkeypatch.setattr(worker, "run_batch", _press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        worker.run_packed_batch(cloudpickle.dumps("job"), "first run", *batch)
+    monkeypatch.setattr(worker, "run_batch", lambda *_: "fitted")
+    with pytest.raises(KeyboardInterrupt):
+        worker.run_packed_batch(cloudpickle.dumps("job"), "first run", *batch)
+    assert worker.run_packed_batch(cloudpickle.dumps("job"), "second run", *batch) == "fitted"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 """Full MCMC by nutpie, compiled once, and run again with more care where it struggles."""
 
+import _thread
+import sys
+import threading
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +19,35 @@ _CHAINS, _BATCHES = 2, 10
 _QUICK = {"draws": 500, "tune": 400, "target_accept": 0.85}
 _LONG = {"draws": 4000, "tune": 400, "target_accept": 0.85}
 _CAREFUL = {"draws": 4000, "tune": 1000, "target_accept": 0.99}
+_RETRY = 0.02  # in seconds
 
 
 def _error_of_mean(values: Array) -> float:
     """By the means of batches, which allows for dependent draws and for chains that differ."""
     means = values.reshape(_CHAINS * _BATCHES, -1).mean(axis=1)
     return float(means.std(ddof=1) / np.sqrt(means.size))
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt inside a callback from C, of which numba makes many."""
+    usual_hook, retries = sys.unraisablehook, list[threading.Timer]()
+
+    def retry(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            retries.append(threading.Timer(_RETRY, _thread.interrupt_main))
+            retries[-1].start()
+        else:
+            usual_hook(dropped)
+
+    sys.unraisablehook = retry
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual_hook
+        if retries:
+            retries[-1].cancel()
+            raise KeyboardInterrupt
 
 
 class Sampler:
@@ -61,7 +88,7 @@ class Sampler:
     def fit(self, data: Data, question: Question, rng: np.random.Generator) -> Fit:
         settings = _QUICK
         while True:
-            with warnings.catch_warnings():
+            with _heeding_ctrl_c(), warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the trouble is counted in place of being printed
                 effects, sound = self._draws(data, settings, int(rng.integers(2**31)))
             if not np.isfinite(effects).all():

@@ -5,14 +5,15 @@ from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from pickle import PicklingError
+from uuid import uuid4
 
 import cloudpickle
 
 from credo.core.errors import CredoError
 from credo.core.progress import progress
-from credo.simulation.worker import BATCH, Job, Trial, run_batch
+from credo.simulation.worker import BATCH, Job, Trial, run_batch, run_packed_batch
 
-Task = tuple[int, range]
+Task = tuple[int, range]  # a sample size, and the numbers of the experiments
 
 
 @dataclass
@@ -33,10 +34,10 @@ class Runner:
                 f"The models cannot be sent to the workers of `executor` ({error}). Build them "
                 "from plain data, such as numbers and arrays, or leave out `executor`."
             ) from None
-        futures = {}
+        futures, run_id = {}, uuid4().hex
         try:
             for task in tasks:
-                futures[self.executor.submit(run_batch, packed, *task)] = task
+                futures[self.executor.submit(run_packed_batch, packed, run_id, *task)] = task
             yield from ((futures[future], future.result()) for future in as_completed(futures))
         finally:
             for future in futures:
@@ -44,11 +45,11 @@ class Runner:
 
     def run(self, job: Job, sizes: Sequence[int], sims: int) -> dict[int, list[Trial]]:
         """The trials at each size that has any, in the order of their numbers."""
+        if self.stopped:
+            return {}
         tasks = [
             (n, range(at, min(at + BATCH, sims))) for n in sizes for at in range(0, sims, BATCH)
         ]
-        if self.stopped:
-            return {}
         done: dict[Task, list[Trial]] = {}
         try:
             with (

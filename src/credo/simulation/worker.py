@@ -21,6 +21,7 @@ from credo.simulation.user_models import Builder, built, refuse_placeholders
 
 BATCH = 25
 _ONE_AT_A_TIME = threading.Lock()  # compiled functions keep state
+_interrupted_runs: set[str] = set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,6 @@ class Trial:
     fit: Fit | None
     audited: Fit | None = None
     error: str | None = None
-
-
-@lru_cache(maxsize=2)
-def _unpacked(packed: bytes) -> Job:
-    job: Job = cloudpickle.loads(packed)
-    return job
 
 
 @lru_cache(maxsize=4)
@@ -96,8 +91,24 @@ def _finished(job: Job, n: int, number: int, fast: Trial | None) -> Trial:
     return replace(fast, audited=full) if fast else Trial(truth, full)
 
 
-def run_batch(job: Job | bytes, n: int, numbers: range) -> list[Trial]:
+def run_batch(job: Job, n: int, numbers: range) -> list[Trial]:
     with _ONE_AT_A_TIME, np.errstate(all="ignore"):
-        job = job if isinstance(job, Job) else _unpacked(job)
         fast = _fast_trials(job, n, numbers)
         return [_finished(job, n, number, fast.get(number)) for number in numbers]
+
+
+@lru_cache(maxsize=2)
+def _unpacked(packed: bytes) -> Job:
+    job: Job = cloudpickle.loads(packed)
+    return job
+
+
+def run_packed_batch(packed: bytes, run_id: str, n: int, numbers: range) -> list[Trial]:
+    """A process pool queues some batches too early to cancel them, so Ctrl-C must end those too."""
+    if run_id in _interrupted_runs:
+        raise KeyboardInterrupt
+    try:
+        return run_batch(_unpacked(packed), n, numbers)
+    except KeyboardInterrupt:
+        _interrupted_runs.add(run_id)
+        raise
