@@ -56,13 +56,14 @@ class Peak(Axis):
     order: int = 24
     tolerance: float = 0.05
     floor: float = -np.inf
+    ceiling: float = np.inf
 
     def refined(self, masses: Array) -> Axis:
         (low, high), nodes = self.edges[[0, -1]], self.nodes()[0]
         first, last = np.flatnonzero(masses > _NEGLIGIBLE)[[0, -1]]
         growth = (high - low) * np.where(masses[[0, -1]] > 0.01, 2, 0.3)
         start = nodes[first - 1] if first else max(low - growth[0], self.floor)
-        end = nodes[last + 1] if last < nodes.size - 1 else high + growth[1]
+        end = nodes[last + 1] if last < nodes.size - 1 else min(high + growth[1], self.ceiling)
         if start < low or end > high or end - start < 0.75 * (high - low):
             return replace(self, edges=np.array([start, end]))
         return super().refined(masses)

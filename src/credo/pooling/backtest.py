@@ -80,15 +80,17 @@ def _chance_of_more(
     events: Array, total: Array, sizes: Array, effects: NormalMixture, scale: Scale
 ) -> Array:
     """That the treatment has more than these events. Given their total, they are binomial."""
-    events, total, control_n, treatment_n = (a[:, None, None] for a in (events, total, *sizes.T))
+    rows, components = np.nonzero(effects.weights > 1e-9)
+    events, total, control_n, treatment_n = (a[rows, None] for a in (events, total, *sizes.T))
+    masses, means, sds = (each[rows, components] for each in effects.parameters)
     scores, weights = hermite(3)
-    nodes = trailing(effects.means) + trailing(effects.sds) * scores
+    nodes = trailing(means) + trailing(sds) * scores
     if scale == "difference":
         share = treatment_n / (control_n + treatment_n) * (1 + nodes * control_n / total)
     else:
         share = expit(np.log(treatment_n / control_n) + unbounded(nodes, scale))
     chances = betainc(events + 1, total - events, share.clip(0, 1))
-    return np.asarray((chances @ weights * effects.weights).sum(axis=1))
+    return np.bincount(rows, chances @ weights * masses, len(sizes))
 
 
 def _with_rare_events(

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
-from credo.core.axes import Axis, Choices, margins, resolve, spread_axis
+from credo.core.axes import Axis, Choices, Peak, margins, resolve, spread_axis
 from credo.core.distributions import NormalMixture, normal_update
 from credo.core.families import FLAT
 from credo.core.hierarchy import MANY_STUDIES, LeftOut, Population, Target
 from credo.core.mixed_model import Hyperpriors
-from credo.core.numerics import Array, choose, evenly_chosen, log
+from credo.core.numerics import Array, evenly_chosen, gauss_rule, log
 from credo.pooling.effect_grid import EffectGrid
-from credo.pooling.heavy_tails import DEGREES, Ladder, merged, merged_in_parts, stacked
+from credo.pooling.heavy_tails import DEGREES, LOG_DEGREES, Ladder, merged, merged_in_parts, stacked
 from credo.pooling.likelihoods import Likelihoods
 
-_CELLS_AT_ONCE = 300_000
+_CELLS_AT_ONCE = 100_000  # so that the arrays stay in the processor's cache
+_LONG_HISTORY = 500  # studies, with which the likelihood is a low polynomial in the mean
+_FEW_MEANS = 6
 _STUDIES_A_PRODUCT = 128  # a matrix product is slow on fewer
 _LOPSIDED = 0.5  # in skewness
 _SCORES = np.array([-6.0, -3.7, -1.9, 0.0, 1.9, 3.7, 6.0])
@@ -63,14 +66,20 @@ class GridHierarchy:
     def __init__(self, meetings: Meetings, priors: Hyperpriors, heavy: bool) -> None:
         self.meetings, self.heavy = meetings, heavy
         self.everyone = np.arange(meetings.places.size)
+        self._is_long = self.everyone.size > _LONG_HISTORY and bool(priors.mean.sd)
         self.axes, self.weights = resolve(self._first_axes(priors), self._log_likelihood)
         self.posterior = self.weights.reshape(self.means.size, -1)
+        self._next = self._merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds)
+        if self._is_long:
+            self._keep_few_nodes()
         self._summarise()
 
     def _first_axes(self, priors: Hyperpriors) -> list[Axis]:
         estimates, ses = self.meetings.normal.estimates, self.meetings.normal.ses
         tau = spread_axis(estimates, ses, priors.tau)
-        degrees: Axis = Choices(FLAT, DEGREES if self.heavy else np.array([np.inf]))
+        degrees: Axis = Choices(FLAT, np.log(DEGREES) if self.heavy else np.array([np.inf]))
+        if self.heavy and estimates.size > _LONG_HISTORY:  # their posterior falls between the steps
+            degrees = Peak(FLAT, LOG_DEGREES, DEGREES.size, np.inf, *LOG_DEGREES)
         centre, se = self.meetings.centre, self.meetings.se
         reach = 8 * (np.ptp(estimates) + np.median(ses) + (priors.tau.sd < 1e100) * priors.tau.mean)
         steps = se * np.geomspace(2, 2 * reach / se, 2 + int(np.log(reach / se) / np.log(4)))
@@ -84,7 +93,7 @@ class GridHierarchy:
         room = abs(middle - centre) + 8 * typical / np.sqrt(ses.size)
         return [mean.as_peak(middle - room, middle + room), tau.as_peak(0, typical, 0), degrees]
 
-    def _log_likelihood(self, means: Array, taus: Array, degrees: Array) -> Array:
+    def _log_likelihood(self, means: Array, taus: Array, log_degrees: Array) -> Array:
         """It also keeps the nodes: the `means`, the normals' `sds` and their weights, `rungs`."""
         self.means, self.sds, self.rungs = means, taus, np.eye(taus.size)
         if self.heavy:
@@ -92,11 +101,42 @@ class GridHierarchy:
             widest = 100 * (np.ptp(normal.estimates) + np.median(normal.ses) + np.median(taus))
             ladder = Ladder(max(taus.min(), normal.ses.min() / 100), max(widest, 3 * taus.max()))
             self.sds = ladder.sds
-            self.rungs = ladder.weights(taus[:, None], degrees).reshape(-1, self.sds.size).T
+            self.rungs = ladder.weights(taus[:, None], np.exp(log_degrees))
+            self.rungs = self.rungs.reshape(-1, self.sds.size).T
+        total = self._interpolated(means) if self._is_long else None
+        total = self._summed(means) if total is None else total
+        return total.reshape(means.size, taus.size, -1)
+
+    def _summed(self, means: Array) -> Array:
+        """The log likelihood of all the studies, by mean and column of `rungs`."""
         total = np.zeros((means.size, self.rungs.shape[1]))
         for _, (own, *_) in self.meetings.of(self.everyone, means, self.sds, total.size, True):
             total += (np.log(self._evidence(own)[1]) if self.heavy else own).sum(axis=0)
-        return total.reshape(means.size, taus.size, -1)
+        return total
+
+    def _interpolated(self, means: Array) -> Array | None:
+        """The same from a polynomial in the mean, if that is as good wherever there is weight."""
+        middle, reach = (means[-1] + means[0]) / 2, (means[-1] - means[0]) / 2
+        places = chebyshev.chebpts1(_FEW_MEANS + 1)
+        terms = chebyshev.chebfit(places, self._summed(middle + reach * places), _FEW_MEANS)
+        total = chebyshev.chebvander((means - middle) / reach, _FEW_MEANS) @ terms
+        is_likely = total.max(axis=0) > total.max() - 30
+        errors = np.abs(terms[-2:]).sum(axis=0) / np.maximum(np.ptp(total, axis=0), 20)
+        return total if errors[is_likely].max() < 1e-4 else None
+
+    def _keep_few_nodes(self) -> None:
+        """For what is said of each study: a Gauss rule in the mean, and the likely columns."""
+        masses, is_likely = self.posterior.sum(axis=1), self.posterior.sum(axis=0) > 1e-9
+        if np.count_nonzero(masses > 1e-14) <= _FEW_MEANS:
+            return
+        means = gauss_rule(self.means, masses, _FEW_MEANS)[0]
+        old, new = (
+            np.vander((each - means.mean()) / np.ptp(means), _FEW_MEANS)
+            for each in (self.means, means)
+        )
+        weights = np.linalg.solve(new.T, old.T @ self.posterior[:, is_likely]).clip(0)
+        self.means, self.rungs = means, self.rungs[:, is_likely]
+        self.posterior = weights / weights.sum()
 
     def _evidence(self, log_evidence: Array) -> tuple[Array, Array, Array]:
         """Scaled evidence by rung, its sum under each column of weights, and the log scale."""
@@ -143,9 +183,9 @@ class GridHierarchy:
         return Population(
             mean=mean.posterior(by_mean),
             tau=tau.posterior(by_tau),
-            next=self._merged(self.posterior @ self.rungs.T, self.means[:, None], self.sds),
+            next=self._next,
             studies=self._shrunk,
-            degrees=float(np.exp(np.log(degrees.edges) @ by_degrees)) if self.heavy else None,
+            degrees=float(np.exp(degrees.nodes()[0] @ by_degrees)) if self.heavy else None,
         )
 
     def left_out(self) -> LeftOut:
@@ -153,13 +193,24 @@ class GridHierarchy:
 
     def draw(self, studies: Array, size: int, rng: np.random.Generator) -> Array:
         """Joint draws of these studies' effects: a population, and then a rung for each study."""
-        nodes = evenly_chosen(self.posterior.ravel(), size)
+        nodes, places = np.unique(evenly_chosen(self.posterior.ravel(), size), return_inverse=True)
         at_mean, column = np.unravel_index(nodes, self.posterior.shape)
         priors = self.rungs.T[column]
         effects: dict[int, Array] = {}
         for part, found in self.meetings.of(studies, self.means, self.sds, priors.size):
-            scaled = self._evidence(found[0])[0]
-            rungs = choose(scaled[:, at_mean] * priors, rng) if self.heavy else column
-            means, sds = (each[np.arange(part.size)[:, None], at_mean, rungs] for each in found[1:])
-            effects |= dict(zip(part, rng.normal(means, sds), strict=True))
+            rungs = priors.argmax(axis=1)[places]
+            if self.heavy:
+                rungs = _choose_often(self._evidence(found[0])[0][:, at_mean] * priors, places, rng)
+            cells = np.arange(part.size)[:, None], at_mean[places], rungs
+            means, sds = (each[cells] for each in found[1:])
+            effects |= dict(zip(part, means + sds * rng.standard_normal(sds.shape), strict=True))
         return np.array([effects[study] for study in studies]).T
+
+
+def _choose_often(weights: Array, places: Array, rng: np.random.Generator) -> Array:
+    """For each study and each of these places on the second axis, a position on the third."""
+    count = weights.shape[-1]
+    running = np.cumsum(weights / weights.sum(axis=-1, keepdims=True))  # each row adds 1
+    rows = np.arange(len(weights))[:, None] * weights.shape[1] + places
+    chosen = np.searchsorted(running, rows + rng.random(rows.shape)) - rows * count
+    return np.asarray(chosen.clip(0, count - 1))

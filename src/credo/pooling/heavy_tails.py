@@ -11,6 +11,8 @@ from credo.core.families import t_log_weights
 from credo.core.numerics import Array, Values, trailing
 
 DEGREES = np.geomspace(1.1, 20, 14)  # equally likely beforehand
+# The same prior for a method that does not need steps: their logarithm is uniform on this range.
+LOG_DEGREES = np.log(DEGREES[[0, -1]]) + np.log(DEGREES[1] / DEGREES[0]) * np.array([-0.3, 0.5])
 _RUNG = 0.2  # in log sd; the t's density is then right to about 1e-5
 _LOWER_TAIL = 1.8  # how far below tau, in log sd, a t has weight
 

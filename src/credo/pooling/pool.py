@@ -13,6 +13,7 @@ from credo.core.distributions import normals
 from credo.core.errors import fraction, one_of, positive
 from credo.core.heterogeneity import heterogeneity
 from credo.core.mentions import worded
+from credo.core.progress import progress
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.writing import PathLike
@@ -28,6 +29,7 @@ from credo.pooling.small_study import small_study_check
 from credo.pooling.summaries import origin_of, studies_of, summaries
 
 
+@progress("Pooling")
 def pool(
     *history: object,
     scale: PoolScale | None = None,

@@ -11,8 +11,8 @@ import numpy as np
 
 from credo.core.distributions import normal_update
 from credo.core.families import FLAT, NO_BIAS, Normal
-from credo.core.hierarchy import NormalHierarchy, Target
-from credo.core.mixed_model import Hyperpriors, Layout, MixedModel, Observed, moments
+from credo.core.hierarchy import MANY_STUDIES, NormalHierarchy, Target
+from credo.core.mixed_model import Hyperpriors, Layout, MixedModel, Observed, Readings, moments
 from credo.core.numerics import Array, evenly_chosen
 from credo.pooling.curves import Curves
 from credo.pooling.likelihoods import Likelihoods
@@ -61,9 +61,12 @@ def _doubt(curves: Curves, variances: Array) -> Array:
 
 
 class MatchedReadings:
-    """The match depends on the sd of a study's own deviation, so it is a spline in that sd."""
+    """The match depends on the sd of a study's own deviation, so it is a spline in that sd.
 
-    def __init__(self, likelihoods: Likelihoods, beliefs: Beliefs, has_spread: bool) -> None:
+    It stays as it is past the `widest` sd.
+    """
+
+    def __init__(self, likelihoods: Likelihoods, beliefs: Beliefs, widest: float = np.inf) -> None:
         from scipy.interpolate import CubicSpline  # slow to import, and only counts need it
 
         self.likelihoods, self.beliefs = likelihoods, beliefs
@@ -79,8 +82,8 @@ class MatchedReadings:
             estimates, variances, _ = _as_normal(curves, *prior, _matched(curves, *prior))
             self.control_estimates[studies], self.shared[studies] = estimates, np.sqrt(variances)
         widths = np.concatenate([curves.width for _, curves in likelihoods.exact])
-        self.unit, self.widest = widths.min() / 2, 30 * (np.ptp(self.estimates) + widths.max())
-        self.widest *= has_spread
+        self.unit = widths.min() / 2
+        self.widest = min(widest, 30 * (np.ptp(self.estimates) + widths.max()))
         steps = np.arange(0, np.arcsinh(self.widest / self.unit) + 1.01 * _SD_STEP, _SD_STEP)
         self.splines = []
         for studies, curves in likelihoods.exact:
@@ -105,7 +108,9 @@ class MatchedReadings:
 def _beliefs(model: NormalHierarchy, control_estimates: Array) -> Beliefs:
     def find(given: MixedModel) -> list[Array]:
         means, variances, _ = given.without_own_study(_LEAST_SHARE)
-        errors, doubts = moments(given.controls)
+        if given.layout.experiments.are_single:
+            return [means, variances, np.zeros_like(means), np.zeros_like(means)]
+        errors, doubts = moments(given.controls())
         rest, shared = np.maximum(1 - doubts, _LEAST_SHARE), given.observed.shared
         return [means, variances, shared * errors / rest, shared**2 * doubts / rest]
 
@@ -119,6 +124,22 @@ def _beliefs(model: NormalHierarchy, control_estimates: Array) -> Beliefs:
     return Beliefs(*merged)
 
 
+def _widest_sd(model: NormalHierarchy) -> float:
+    """The largest sd of a study's own deviation that the next fit could give any weight."""
+    if model.priors.tau == NO_BIAS:
+        return 0.0
+    if model.readings.ses.size <= MANY_STUDIES:
+        return np.inf
+    return float(2 * model.tau.quantile(1 - 1e-6) + model.readings.ses.min())
+
+
+def for_any_sd(readings: Readings) -> Readings:
+    """Readings that also hold in heavy tails, far beyond the normal model's tau."""
+    if isinstance(readings, MatchedReadings):
+        return MatchedReadings(readings.likelihoods, readings.beliefs)
+    return readings
+
+
 def propagate(likelihoods: Likelihoods, layout: Layout, priors: Hyperpriors) -> NormalHierarchy:
     """The normal model, fitted to readings that match the counts."""
     model = NormalHierarchy(likelihoods.normal, layout, priors)
@@ -127,7 +148,7 @@ def propagate(likelihoods: Likelihoods, layout: Layout, priors: Hyperpriors) -> 
     beliefs = _beliefs(model, np.zeros(likelihoods.normal.ses.size))
     pace, last_move = 1.0, np.zeros(likelihoods.normal.ses.size)
     for _ in range(_MOST_ROUNDS):
-        readings = MatchedReadings(likelihoods, beliefs, priors.tau != NO_BIAS)
+        readings = MatchedReadings(likelihoods, beliefs, _widest_sd(model))
         model = NormalHierarchy(readings, layout, priors, model.axes)
         found = _beliefs(model, readings.control_estimates)
         move = (found.means - beliefs.means) / np.sqrt(found.variances + readings.ses**2)

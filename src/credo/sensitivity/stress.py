@@ -12,6 +12,7 @@ from credo.core.families import NO_BIAS
 from credo.core.nouns import Noun
 from credo.core.pooled_priors import refuse_misplaced, refuse_own_prior
 from credo.core.priors import Priors
+from credo.core.progress import progress
 from credo.core.result import sources_in, stated
 from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
@@ -34,6 +35,7 @@ from credo.sensitivity.result import Stress
 from credo.sensitivity.sources import Source
 
 
+@progress("Stress testing")
 def stress(
     result: object = None,
     *others: object,

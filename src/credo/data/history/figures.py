@@ -18,15 +18,16 @@ _CLEAR_OF_ZERO = 4  # standard errors of a control's mean, for a lift on it to m
 def _each_arm(row: Row, *parts: str) -> list[float]:
     """The control's value and the treatment's, from the first of the parts that both have."""
     for part in parts:
-        values = [row.get(f"{arm}_{part}") for arm in ARMS]
-        if None not in values:
-            return values  # type: ignore[return-value]
+        control = row.get("control_" + part)
+        if control is not None and (treatment := row.get("treatment_" + part)) is not None:
+            return [control, treatment]
     return []
 
 
 def sizes_in(row: Row) -> tuple[float, float] | None:
-    cells = zip(_each_arm(row, "events"), _each_arm(row, "non_events"), strict=False)
-    sizes = _each_arm(row, "n") or [yes + no for yes, no in cells]
+    sizes = _each_arm(row, "n")
+    if not sizes and (non_events := _each_arm(row, "non_events")):
+        sizes = [yes + no for yes, no in zip(_each_arm(row, "events"), non_events, strict=False)]
     return (sizes[0], sizes[1]) if sizes and min(sizes) > 0 else None
 
 
