@@ -104,12 +104,8 @@ class EventDrivenForecast(Forecast):
         needed = events / self.events.per_patient(self.outcome.follow_up.end)
         return self.outcome.patients or self.asked.get(events) or int(np.ceil(needed - 1e-6))
 
-    @property
-    def _knows_patients(self) -> bool:
-        return bool(self.outcome.patients or self.outcome.follow_up.end)
-
     def protocol_at(self, point: CurvePoint) -> Protocol:
-        outcome = replace(self.outcome, patients=point.n if self._knows_patients else None)
+        outcome = replace(self.outcome, patients=point.n if self.outcome.knows_patients else None)
         return replace(super().protocol_at(point), outcome=outcome)
 
     def _timed(self, look: Look, patients: int, times: Array) -> Look:
@@ -122,7 +118,7 @@ class EventDrivenForecast(Forecast):
         patients, events = self._patients(point.n), np.array([look.n for look in point.looks])
         looks = [replace(look, n=patients, events=look.n) for look in point.looks]
         times = np.full((events.size, 3), np.inf)
-        if self.outcome.follow_up.end or (self.outcome.patients and self.outcome.follow_up.accrual):
+        if self.outcome.knows_times:
             times = self.events.times(events, patients)
             looks = [self._timed(look, patients, at) for look, at in zip(looks, times, strict=True)]
         stops = np.array([look.success + look.futility + look.harm for look in looks[:-1]])

@@ -71,9 +71,7 @@ def nuisances_of(design: Design, n: float) -> Nuisances:
 
 def _duration(design: Design, n: float) -> float | None:
     outcome = design.stated.outcome
-    if not (isinstance(outcome, TimeToEvent) and outcome.patients):
-        return None
-    if not (outcome.follow_up.accrual or outcome.follow_up.end):
+    if not (isinstance(outcome, TimeToEvent) and outcome.patients and outcome.knows_times):
         return None
     return float(Events(design, outcome).times(np.array([n]), outcome.patients)[0, 0])
 

@@ -66,6 +66,16 @@ class TimeToEvent(RatioOutcome):
             )
 
     @property
+    def knows_patients(self) -> bool:
+        """Whether their number is given, or follows from the time at which the trial ends."""
+        return bool(self.patients or self.follow_up.end)
+
+    @property
+    def knows_times(self) -> bool:
+        """Whether enough is known of recruitment to forecast when each look comes."""
+        return bool(self.follow_up.end or (self.patients and self.follow_up.accrual))
+
+    @property
     def typical_median(self) -> float:
         return float(self.median.quantile(0.5))
 

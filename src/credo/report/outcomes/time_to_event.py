@@ -40,9 +40,9 @@ class TimeToEventWording(RatioWording):
         return f"{self.time(time.median)} ({number(time.lower)} to {upper})"
 
     def size(self, point: CurvePoint) -> str:
-        is_known = self._outcome.patients or self._outcome.follow_up.end
+        at_least = "" if self._outcome.knows_patients else "at least "
         return (
-            f"{point.events:,} {self.size_name}, from {'' if is_known else 'at least '}{point.n:,} "
+            f"{point.events:,} {self.size_name}, from {at_least}{point.n:,} "
             f"{self.group_name} ({point.total_units:,} in all)"
         )
 
