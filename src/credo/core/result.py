@@ -70,7 +70,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Distribution):
         return {"text": str(value)}
     if is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _public_fields(type(value))}
+        kind: type = type(value)
+        return {name: plain(getattr(value, name)) for name in _public_fields(kind)}
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Mapping):

@@ -33,6 +33,7 @@ _TITLES = {
 _WITH_A_SLIDER = {"plan": "assurance", "simulate": "assurance", "stress": "surface"}
 # With the sliders and the text, these keep the page under 1 MB.
 _IMAGE_BYTES, _TABLE_BYTES = 330_000, 420_000
+_LEAST_ROW_BYTES = 40  # so that a table which cannot fit is not laid out
 
 
 @dataclass
@@ -118,7 +119,8 @@ def _add_tables(sections: list[Section]) -> None:
     main = [(each, table) for each in sections[::-1] for table in each.document.main_tables]
     others = [(each, table) for each in sections[::-1] for table in each.document.analysts_tables]
     for section, table in main + others:
-        if (size := len(table_html(table).encode())) > room:
+        cannot_fit = _LEAST_ROW_BYTES * len(table.rows) > room
+        if cannot_fit or (size := len(table_html(table).encode())) > room:
             left_out[section.name] += 1
             continue
         room -= size
