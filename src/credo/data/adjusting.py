@@ -76,9 +76,8 @@ def _by_arm(
 def _standardised(values: nw.Expr, whole: Moments) -> nw.Expr:
     """An empty cell takes the overall mean, which cannot favour an arm."""
     sd = float(np.sqrt(whole.variance))
-    return ((values - whole.mean) * (1 / sd if sd > ROUNDING * abs(whole.mean) else 0.0)).fill_null(
-        0.0
-    )
+    scale = 1 / sd if sd > ROUNDING * abs(whole.mean) else 0.0
+    return ((values - whole.mean) * scale).fill_null(0.0)
 
 
 def fitted(design: Design, products: Array) -> tuple[Array, int]:
@@ -145,9 +144,8 @@ def adjustment(
     known = _by_arm(frame, every, arms)
     notes = _notes(metrics, known, sum(group.units for group in groups.values()), noun)
     keys = {name: column_key(name, "label") for m in chosen.values() for name in m.options.category}
-    frame = (
-        frame.with_columns(nw.col(k).fill_null(NO_LABEL) for k in keys.values()) if keys else frame
-    )
+    if keys:
+        frame = frame.with_columns(nw.col(key).fill_null(NO_LABEL) for key in keys.values())
     categories = {n: count_by(frame, k, n, arms, MOST_COLUMNS, False) for n, k in keys.items()}
     linears, designs = {i: linear_of(i, metric, groups) for i, metric in chosen.items()}, {}
     for i, metric in chosen.items():

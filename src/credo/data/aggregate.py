@@ -5,7 +5,7 @@ down to one residual a unit, y - value * x - slope * (covariate - its mean), whi
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
@@ -62,13 +62,13 @@ class Linear:
     def covariate(self) -> nw.Expr:
         return nw.col(f"covariate{self.index}")
 
-    def is_adjusted(self, frame: Frame) -> bool:
-        return f"covariate{self.index}" in frame.collect_schema()
+    def is_adjusted(self, columns: Container[str]) -> bool:
+        return f"covariate{self.index}" in columns
 
-    def variables(self, frame: Frame) -> list[Variable]:
+    def variables(self, columns: Container[str]) -> list[Variable]:
         """The metric, its denominator and the centred covariate, which is zero if there is none."""
         some, y = next(iter(self.tallies.values())), nw.col(f"y{self.index}")
-        covariate = self.covariate if self.is_adjusted(frame) else y * 0
+        covariate = self.covariate if self.is_adjusted(columns) else y * 0
         return [Variable(y, some.moments.mean), Variable(self.size, some.size), Variable(covariate)]
 
     def weights(self, value: float) -> Array:
@@ -103,7 +103,7 @@ def _regressed(linear: Linear, joint: Mapping[str, Moments], adjust: bool) -> Li
     return replace(linear, spreads=left, slope=slope, variance_removed=removed)
 
 
-def _bins_query(frame: Frame, linear: Linear) -> Frame:
+def _bins_query(frame: Frame, linear: Linear, keys: Sequence[str]) -> Frame:
     y, tallies = nw.col(f"y{linear.index}"), linear.tallies
     steps = {label: 2 / spread if spread else 0.0 for label, spread in linear.spreads.items()}
     rows = frame.filter(y != 0 if linear.zeros_alike else ~y.is_null())
@@ -114,7 +114,7 @@ def _bins_query(frame: Frame, linear: Linear) -> Frame:
         key = key * 1000 + bin_of(nw.col("size") * sizes, 1.5)
     return grouped(
         rows.with_columns(key=key.cast(nw.Int64)),
-        with_frequency(frame, ["group", "key"]),
+        keys,
         n=nw.len(),
         mean=nw.col("r").mean(),
         var=nw.col("r").var(ddof=0),
@@ -177,8 +177,9 @@ def kind_of(metric: Metric, tallies: Sequence[Tally]) -> MetricKind:
 
 
 def _linears(frame: Frame, plain: Mapping[int, Linear]) -> dict[int, Linear]:
-    adjust = {i: each.is_adjusted(frame) for i, each in plain.items()}
-    blocks = {i: each.variables(frame) for i, each in plain.items() if adjust[i] or each.is_ratio}
+    columns = frame.collect_schema()
+    adjust = {i: each.is_adjusted(columns) for i, each in plain.items()}
+    blocks = {i: each.variables(columns) for i, each in plain.items() if adjust[i] or each.is_ratio}
     cells = moments_by(frame, ["group"], blocks) if blocks else {}
     return dict(plain) | {
         i: _regressed(
@@ -197,9 +198,10 @@ def summarise(
     """Each metric in these groups, all of which hold values for it. See `Units.rows`."""
     plain = [linear_of(i, metric, groups) for i, metric in enumerate(metrics)]
     kinds = [kind_of(metrics[each.index], list(each.tallies.values())) for each in plain]
-    binned = [e for e in plain if kinds[e.index] in ("mean", "ratio") or e.is_adjusted(frame)]
+    columns, keys = frame.collect_schema(), with_frequency(frame, ["group", "key"])
+    binned = [e for e in plain if kinds[e.index] in ("mean", "ratio") or e.is_adjusted(columns)]
     linears = _linears(frame, {each.index: each for each in binned})
-    bins = fetch_each({i: _bins_query(frame, each) for i, each in linears.items()})
+    bins = fetch_each({i: _bins_query(frame, each, keys) for i, each in linears.items()})
     wanted = {
         i: Wanted(nw.col(f"y{i}"), m.quantile, {k: t.moments for k, t in plain[i].tallies.items()})
         for i, m in enumerate(metrics)

@@ -45,6 +45,5 @@ def capped(frame: Frame, metrics: Sequence[Metric]) -> tuple[Frame, dict[int, fl
     sets += [([*map(earlier, keys)], level) for keys, level in sets if earlier(keys[0]) in schema]
     caps = _limits(frame, {key: level for keys, level in sets for key in keys})
     changes = {key: value for keys, _ in sets for key, value in _clipped(keys, caps).items()}
-    return frame.with_columns(**changes) if changes else frame, {
-        i: caps.get(f"y{i}") for i in chosen
-    }
+    frame = frame.with_columns(**changes) if changes else frame
+    return frame, {i: caps.get(f"y{i}") for i in chosen}

@@ -55,7 +55,8 @@ def cells_of(frame: Frame, index: int, metric: Metric, arms: Sequence[str]) -> d
 
 def _rate(table: Times | CountsOverTime, events: Array, exposures: Array) -> ArmSummary:
     """The arm's events for each unit of time, with the variance that its units show."""
-    n, total, exposure = (float(table.units @ each) for each in (1 + 0 * events, events, exposures))
+    n = float(table.units.sum())
+    total, exposure = float(table.units @ events), float(table.units @ exposures)
     rate = total / exposure if exposure else 0.0
     variance = table.units @ (events - rate * exposures) ** 2 * n / (exposure or 1) ** 2
     return ArmSummary(round(n), rate, rate, float(variance), total, table=table)

@@ -11,7 +11,7 @@ from credo.data.queries import Frame, fetch, grouped, is_whole
 from credo.data.reading import fold
 from credo.data.recognition.codes import ask_which_event
 from credo.data.rows import Rows
-from credo.data.values import Fault, refuse_faults
+from credo.data.values import MEND, Fault, refuse_faults
 
 _MOST_CODES = 6
 
@@ -21,13 +21,12 @@ def _key(term: Term | None) -> str:
 
 
 def _faults(rows: Rows, metric: Metric) -> list[Fault]:
-    mend = "The table has {rows}, which you must correct or remove."
     time = _key(metric.value if metric.is_censored else metric.companion)
-    remedy = f"is negative, which would be a time before the start of follow-up. {mend}"
+    remedy = f"is negative, which would be a time before the start of follow-up. {MEND}"
     faults = [Fault(nw.col(time) < 0, [time], remedy)]
     if rows.export.missing == "zero":
         remedy = (
-            f"cannot be taken for a time of zero. {mend} To leave out such rows, use "
+            f"cannot be taken for a time of zero. {MEND} To leave out such rows, use "
             '`missing="drop"`.'
         )
         faults.append(Fault(nw.col(time).is_null(), [time], remedy))
@@ -35,12 +34,12 @@ def _faults(rows: Rows, metric: Metric) -> list[Fault]:
         count = nw.col(key := _key(metric.value))
         remedy = (
             "is not a count of events. In rate(events, exposure), the first column must hold "
-            f"whole numbers of 0 or more. {mend}"
+            f"whole numbers of 0 or more. {MEND}"
         )
         faults.append(Fault((count < 0) | ~is_whole(count), [key], remedy))
         remedy = (
             "is the exposure time of a row that has events, but it leaves no time in which they "
-            f"could have happened. {mend}"
+            f"could have happened. {MEND}"
         )
         faults.append(Fault((count > 0) & (nw.col(time) == 0), [time], remedy))
     return faults

@@ -79,14 +79,15 @@ def _aggregates(tag: int, variables: Sequence[Variable]) -> dict[str, nw.Expr]:
 
 
 def _from_row(row: Row, tag: int, variables: Sequence[Variable]) -> Moments:
-    places = range(len(variables))
-    means = np.array([row[f"mean{tag}_{i}"] for i in places])
-    covariance = np.diag([row[f"var{tag}_{i}"] or 0.0 for i in places])
-    shifts = means - [each.centre for each in variables]
+    places, n = range(len(variables)), row[f"n{tag}"] * row.get(FREQUENCY, 1)
+    means = [row[f"mean{tag}_{i}"] for i in places]
+    shifts = [mean - each.centre for mean, each in zip(means, variables, strict=True)]
+    scatter = np.empty((len(variables), len(variables)))
+    for i in places:
+        scatter[i, i] = n * (row[f"var{tag}_{i}"] or 0.0)
     for i, j in combinations(places, 2):
-        covariance[i, j] = covariance[j, i] = row[f"cross{tag}_{i}_{j}"] - shifts[i] * shifts[j]
-    n = row[f"n{tag}"]
-    return Moments(n, means, n * covariance).times(row.get(FREQUENCY, 1.0))
+        scatter[i, j] = scatter[j, i] = n * (row[f"cross{tag}_{i}_{j}"] - shifts[i] * shifts[j])
+    return Moments(n, np.array(means), scatter)
 
 
 def moments_by(

@@ -179,6 +179,11 @@ def names_id(name: str) -> bool:
     return names_person(name) or _names_key(name)
 
 
+def names_unit(name: str) -> bool:
+    """Whether it could hold the ids of what was randomised: people, or groups such as stores."""
+    return names_id(name) or names_group(name)
+
+
 def names_no_event(name: str) -> bool:
     """Whether a yes in a column of this name may mean that the event did not happen."""
     return names_censoring(name) or names_survivor(name)

@@ -62,10 +62,8 @@ def sums_of_products(frame: Frame, designs: Mapping[int, Design]) -> dict[int, A
     """For each design, the sum over its rows of the product of every two of its columns."""
     has_frequency = FREQUENCY in frame.collect_schema()
     numbers = {f"d{t}_{i}": x for t, each in designs.items() for i, x in enumerate(each.numbers)}
-    frame, found = (
-        frame.with_columns(**numbers),
-        {t: np.zeros((d.size, d.size)) for t, d in designs.items()},
-    )
+    frame = frame.with_columns(**numbers)
+    found = {tag: np.zeros((each.size, each.size)) for tag, each in designs.items()}
     categories = list(dict.fromkeys(key for each in designs.values() for key in each.levels))
     for keys in (each for count in range(3) for each in combinations(categories, count)):
         users = {tag: each for tag, each in designs.items() if set(keys) <= set(each.levels)}

@@ -47,6 +47,12 @@ def is_streaming() -> bool:
     return _polars_engine.get() == "streaming"
 
 
+def pass_on_interrupt(error: Exception) -> None:
+    """At Ctrl-C, DuckDB raises an ordinary error, which must not be taken for a failed query."""
+    if isinstance(error, RuntimeError) and "Query interrupted" in str(error):
+        raise KeyboardInterrupt from None
+
+
 def collected(query: Frame) -> nw.DataFrame[Any]:
     options: dict[str, Any] = {}
     if query.implementation.is_polars():
@@ -57,6 +63,7 @@ def collected(query: Frame) -> nw.DataFrame[Any]:
         record(query)
         return query.collect(None, **options)
     except Exception as error:  # each engine has errors of its own
+        pass_on_interrupt(error)
         cause = str(error).strip().partition("\n")[0][:300]
         raise CredoError(
             f"The database or data frame library could not run a query on the table ({cause}). "
@@ -154,10 +161,10 @@ def each_group(frame: Frame, labels: Sequence[str | None] | None, **aggregates: 
     is_few = labels is not None and len(labels) <= 3 and frame.implementation.is_polars()
     if not (labels and is_few) or len(keys) > 1:
         return grouped(frame, keys, **aggregates)
-    floats = {name: value.cast(nw.Float64) for name, value in aggregates.items()}
+    each = (frame.filter(nw.col("group") == label).select(**aggregates) for label in labels)
     return nw.concat(
-        frame.filter(nw.col("group") == label).select(**floats).with_columns(group=nw.lit(label))
-        for label in labels
+        found.select(nw.all().cast(nw.Float64), group=nw.lit(label))
+        for label, found in zip(labels, each, strict=True)
     )
 
 

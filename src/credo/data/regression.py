@@ -4,7 +4,7 @@ The sums of products come from group-bys, so the rows stay in their engine.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -18,32 +18,17 @@ from credo.data.export import Export, column_key
 from credo.data.filters import rows_that_may_count
 from credo.data.moments import Variable, moments_by
 from credo.data.products import DEPENDENT, MOST_COLUMNS, Design, sums_of_products
-from credo.data.queries import (
-    Frame,
-    count_where,
-    fetch,
-    first_cell,
-    grouped,
-    indicator,
-)
+from credo.data.queries import Frame, count_where, fetch, first_cell, grouped, indicator
 from credo.data.reading import Dialect, fold
 from credo.data.rows import Rows
 from credo.data.strata import NO_LABEL
-from credo.data.summaries import Covariate, MetricKind, Regression
+from credo.data.summaries import Covariate, Regression
 from credo.data.units import with_caps
-
-
-@dataclass(frozen=True)
-class TableRegression(Regression):
-    """A regression that knows what kind of outcome it was fitted to."""
-
-    kind: MetricKind = "mean"
+from credo.data.values import not_truth
 
 
 def _is_zero_or_one(frame: Frame, outcome: str) -> bool:
-    value = nw.col(outcome)
-    known = frame.filter(~value.is_null())
-    (found,) = fetch(known.select(others=count_where((value != 0) & (value != 1))))
+    (found,) = fetch(frame.select(others=count_where(not_truth(outcome))))
     return not found["others"]
 
 
@@ -155,7 +140,7 @@ def _fit(frame: Frame, outcome: str, export: Export, arms: Sequence[str]) -> Reg
 
 def regress(
     sources: Sequence[object], export: Export, dialect: Dialect, treatment: str | None
-) -> TableRegression:
+) -> Regression:
     names = [*export.metrics, export.arm or "", *export.covariates, *export.categories]
     if len(set(map(fold, names))) < len(names):
         raise CredoError(
@@ -188,9 +173,9 @@ def regress(
     notes = (*rows.table.notes, *units.notes)
     notes += tuple(check.message for check in units.checks.values() if check.status == "warn")
     notes += (units.crossed.message,) if units.crossed and units.crossed.count else ()
-    found = TableRegression(**vars(fit), kind="rate" if is_rate else "mean")
     return replace(
-        found,
+        fit,
+        kind="rate" if is_rate else "mean",
         treatments=len(others),
         metric=metric,
         readings=readings,

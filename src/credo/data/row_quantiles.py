@@ -51,8 +51,10 @@ def _spread(sums: Row, share: float, rows: int) -> _Spread:
     )
 
 
-def _has_dominant(sums: Row) -> bool:
-    return bool(sums["units"] >= 50 and sums["top"] > sums["second"] / 2 and sums["most"] >= 50)
+def _dominant_share(sums: Row, rows: int) -> float:
+    """The share of the rows that the busiest unit has, if it makes most of the variance."""
+    dominates = sums["units"] >= 50 and sums["top"] > sums["second"] / 2 and sums["most"] >= 50
+    return float(sums["most"] / rows) if dominates else 0.0
 
 
 def _with_clustering(rows: Frame, ranks: Mapping[str, Ranks], quantile: float) -> dict[str, Ranks]:
@@ -82,7 +84,7 @@ def with_effective_rows(
         label: replace(
             ranks[label],
             effective=found[label]["units"] / spread.careful(pooled),
-            dominant_share=found[label]["most"] / ranks[label].count * _has_dominant(found[label]),
+            dominant_share=_dominant_share(found[label], ranks[label].count),
         )
         for label, spread in spreads.items()
     }

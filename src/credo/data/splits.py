@@ -123,7 +123,8 @@ def _pooled(counts: Array, least: float, in_runs: bool) -> Array:
 def _misfit(counts: Array, shares: Array | None, is_time: bool) -> tuple[float, int]:
     expected = counts.sum(axis=0) / counts.sum() if shares is None else shares
     pooled = _pooled(counts, _SMALL / expected.min(), is_time)
-    dof = (len(pooled) - (shares is None)) * (expected.size - 1)
+    free_rows = len(pooled) - 1 if shares is None else len(pooled)
+    dof = free_rows * (expected.size - 1)
     return (float(_squared_scores(pooled, expected).sum()) if dof else 0.0), dof
 
 

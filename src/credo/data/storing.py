@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from credo.data.queries import Frame, collected, is_streaming
+from credo.data.queries import Frame, collected, is_streaming, pass_on_interrupt
 from credo.data.query_log import record
 
 _cleanups: ContextVar[ExitStack] = ContextVar("cleanups")
@@ -74,8 +74,10 @@ def kept(frame: Frame, order: Sequence[str] = ()) -> Frame:
     """A frame that several queries will read, computed once. `order` makes its sums repeatable."""
     if frame.implementation.is_polars():
         return collected(frame.sort(order) if order and not is_streaming() else frame).lazy()
-    with suppress(Exception):  # where temporary tables are not allowed, each query computes it
+    try:
         frame = nw.from_native(_kept_in_engine(frame))
+    except Exception as error:  # where temporary tables are not allowed, each query computes it
+        pass_on_interrupt(error)
     return frame
 
 

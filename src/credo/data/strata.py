@@ -5,6 +5,7 @@ Every arm is standardised to the same mix of strata, with the weights of Mantel 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -44,22 +45,22 @@ class Strata:
         kept = [[cells[name, arm] for arm in arms] for name in names]
         return cls(names, list(arms), kept, sum(each.n for each in cells.values()))
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
         return np.array([[cell.n for cell in row] for row in self.cells])
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         precisions = 1 / (1 / self.sizes).sum(axis=1)
         return np.asarray(precisions / precisions.sum())
 
-    @property
+    @cached_property
     def means(self) -> Array:
         """Each arm's standardised mean of each variable."""
         values = np.array([[cell.means for cell in row] for row in self.cells])
         return np.tensordot(self.weights, values, 1)
 
-    @property
+    @cached_property
     def effective_sizes(self) -> Array:
         """The count of equally weighted units that would be as precise (Kish 1965)."""
         return np.asarray(1 / (self.weights**2 @ (1 / self.sizes)))

@@ -229,6 +229,7 @@ class Regression:
     dof: int
     covariates: dict[str, Covariate]
     metric: Metric | None = None
+    kind: MetricKind = "mean"
     readings: "dict[str, Regression]" = field(default_factory=dict)  # as in Experiment
     notes: tuple[str, ...] = ()
     noun: Noun = USERS

@@ -1,5 +1,6 @@
 """From one row a unit to all that the statistics see of an experiment."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -207,7 +208,8 @@ def _linears(
 
 
 def _stratum_moments(frame: Frame, linears: Sequence[Linear]) -> Cells:
-    blocks = {linear.index: linear.variables(frame) for linear in linears}
+    columns = frame.collect_schema()
+    blocks = {linear.index: linear.variables(columns) for linear in linears}
     return moments_by(frame, ["stratum", "group"], blocks) if blocks else {}
 
 
@@ -227,13 +229,12 @@ def within_strata(summary: MetricSummary, linear: Linear, strata: Strata) -> Met
             "Give `strata` a column with fewer, larger groups, or use the ratio's numerator alone."
         )
     values = numerators / sizes
+    residuals = [
+        (linear.weights(value) / size, value) if linear.is_ratio else (linear.weights(0.0), 0.0)
+        for value, size in zip(values, sizes, strict=True)
+    ]
     cells = [
-        [
-            cell.combination(linear.weights(value) / size, value)
-            if linear.is_ratio
-            else cell.combination(linear.weights(0.0))
-            for cell, value, size in zip(row, values, sizes, strict=True)
-        ]
+        [cell.combination(*residual) for cell, residual in zip(row, residuals, strict=True)]
         for row in strata.cells
     ]
     arms = {label: summary.arms[label] for label in strata.arms}
@@ -253,13 +254,16 @@ def _segments(units: Units, column: str, labels: Sequence[str], cost: float) -> 
     groups = {key: tallied[key] for key in sorted(tallied) if tallied[key].metrics[0].denominator}
     (whole,) = summarise(frame, [metric], groups, {0: units.rows[0]} if 0 in units.rows else {})
     linears = _linears([metric], [whole], groups) if "stratum" in frame.collect_schema() else []
-    cells, segments = _stratum_moments(frame, linears) if linears else {}, {}
+    cells: dict[str, Cells] = defaultdict(dict)
+    for (stratum, key), moments in _stratum_moments(frame, linears).items():
+        cells[key.partition(_JOINT)[2]][stratum, key] = moments
+    segments = {}
     for name in counts.overall:
         keys = {key: arm for arm in counts.arms if (key := arm + _JOINT + name) in groups}
         summary = replace(whole, arms={key: whole.arms[key] for key in keys})
         shift = _covariate_shift(summary)
         for linear in linears:
-            strata = _strata(cells, linear, list(keys))
+            strata = _strata(cells[name], linear, list(keys))
             is_usable = len(keys) > 1 and strata.names and strata.means[:, 1].all()
             summary = (
                 within_strata(summary, linear, strata) if is_usable else replace(whole, arms={})

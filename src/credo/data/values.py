@@ -22,6 +22,8 @@ from credo.data.recognition.codes import Ranges
 from credo.data.rows import Rows
 from credo.data.summaries import LARGEST
 
+MEND = "The table has {rows}, which you must correct or remove."  # ends a fault's remedy
+
 
 class Fault(NamedTuple):
     """A way in which cells can be unusable: their test, their columns' keys and what to say."""
@@ -49,7 +51,7 @@ def _value_and_gap(rows: Rows, term: Term, is_averaged: bool) -> tuple[nw.Expr, 
 
     Where values are averaged or ranked, a row that does not meet the conditions has none.
     """
-    never = nw.col("group" if "group" in rows.frame.collect_schema() else "at").is_null()
+    never = nw.col("at" if "at" in rows.layout else "group").is_null()
     tests = [meets(rows, condition, condition_key(condition)) for condition in term.conditions]
     met = reduce(operator.and_, tests) if tests else ~never
     if term.column is None:
@@ -145,15 +147,14 @@ def checked_ranges(rows: Rows, frame: Frame, *, metrics: bool = True) -> Ranges:
 
 def _design_faults(rows: Rows) -> list[Fault]:
     noun, received = rows.export.noun, nw.col("received")
-    mend = "The table has {rows}, which you must correct or remove."
     if_empty = {
         "group": "does not say which arm the row is in.",
         "unit": f"or a mark such as NA does not say which {noun.one} the row belongs to.",
         "exposed": f"does not say when the {noun.one} was exposed.",
     }
-    faults = [Fault(nw.col(key).is_null(), [key], f"{why} {mend}") for key, why in if_empty.items()]
+    faults = [Fault(nw.col(key).is_null(), [key], f"{why} {MEND}") for key, why in if_empty.items()]
     why = f"must be yes or no, to say whether the {noun.one} received the treatment."
-    faults.append(Fault(not_truth("received"), ["received"], f"{why} {mend}"))
+    faults.append(Fault(not_truth("received"), ["received"], f"{why} {MEND}"))
     if rows.export.missing != "zero":
         remedy = (
             "does not say whether the treatment was received. The column has {cells}. If an empty "
@@ -164,5 +165,5 @@ def _design_faults(rows: Rows) -> list[Fault]:
     for key in (SIZE, FREQUENCY):
         count = nw.col(key)
         is_count = (count >= 0) & is_whole(count)
-        faults.append(Fault(count.is_null() | ~is_count, [key], f"{why} {mend}"))
+        faults.append(Fault(count.is_null() | ~is_count, [key], f"{why} {MEND}"))
     return [fault for fault in faults if fault.keys[0] in rows.layout]

@@ -13,7 +13,16 @@ import xlsxwriter
 
 import credo
 from credo.core.errors import CredoError
-from credo.data.reading import blocks, delimited, json_lines, records, spooling, workbook
+from credo.data.reading import (
+    bits,
+    blocks,
+    content,
+    delimited,
+    json_lines,
+    records,
+    spooling,
+    workbook,
+)
 
 HEADER = ["id", "arm", "x", "note"]
 NOTES = ["", "", "plain", "two words", "a,b;c", 'say "hi"', "two\nlines", "é€", "Average"]
@@ -74,7 +83,6 @@ def small_blocks(monkeypatch):
     def shrink(patch=monkeypatch):
         patch.setattr(blocks, "LARGEST_BLOCK", 1024)
         patch.setattr(blocks, "SMALLEST_BLOCK", 64)
-        patch.setattr(delimited, "SMALL_FILE", 0)
         patch.setattr(spooling, "MOST_BYTES", 2000)
 
     return shrink
@@ -106,6 +114,35 @@ def test_columns_that_were_not_kept_are_still_checked(note, save, small_blocks):
     path = save(gzip.compress("".join(["user_id,arm,x,note\n", *lines]).encode()))
     with pytest.raises(CredoError, match="'user_id' repeat"):
         credo.analyze(path, metric="x", control="a")
+
+
+@pytest.mark.parametrize("size", [1, 63, 64, 65, 1000])
+def test_quotes_are_counted_across_words(size):
+    text = np.random.default_rng(size).choice(list(b'"abc'), size).astype(np.uint8)
+    odd = bits.odd_so_far(bits.where(text.tobytes(), '"')).view(np.uint8)
+    found = np.unpackbits(odd, count=size, bitorder="little")
+    assert found.tolist() == (np.cumsum(text == ord('"')) % 2).tolist()
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("utf-8", "é€𝄞" * 9), ("cp1252", "é")])
+def test_the_encoding_is_that_of_the_whole_file(encoding, label, save, read, monkeypatch):
+    monkeypatch.setattr(content, "_PART_BYTES", 7)
+    path = save(("arm,x\n" + "a,1\n" * 20 + f"{label},2\n").encode(encoding))
+    assert read(path)[-1] == (label, 2)
+
+
+def test_a_full_disk_is_named(save, read, small_blocks, monkeypatch, tmp_path):
+    small_blocks()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(CredoError, match="temporary file.*TMPDIR"):
+        read(save("arm,x\n" + "a,1\n" * 1000))
+
+
+@pytest.mark.parametrize("first", ["2024-01-31", "2024-01-31T10:00:00"])
+@pytest.mark.parametrize("last", ["2024-02-01 23:59:59+01:00", "1 Feb 2024 10:00"])
+def test_a_date_far_down_may_be_written_another_way(first, last, save, read):
+    days = read(save("day\n" + f"{first}\n" * 1001 + last), day="date")
+    assert days[-2:] == [(date(2024, 1, 31),), (date(2024, 2, 1),)]
 
 
 JSON_INSERTS = [

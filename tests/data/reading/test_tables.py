@@ -174,3 +174,9 @@ def test_an_id_that_pandas_wrote_with_a_point_is_the_same_id(save, read):
 def test_ids_that_were_once_float32_are_refused(read):
     with pytest.raises(CredoError, match="lost digits"):
         read({"user": (10**8 + np.arange(99)).astype(np.float32).astype(float)}, user="id")
+
+
+@pytest.mark.parametrize("dtype", ["Int8", "UInt64", "Float32", "boolean", "double[pyarrow]"])
+def test_pandas_types_with_their_own_gaps(read, dtype):
+    table = pd.DataFrame({"arm": ["a", "b", "c"], "x": pd.array([1, None, 0], dtype=dtype)})
+    assert read(table) == [("a", 1), ("b", None), ("c", 0)]

@@ -1,6 +1,7 @@
 """Which columns could name the arms, the units and the outcomes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -45,11 +46,8 @@ class Seen:
         if self.numbers is None or names.names_row_number(self.name):
             return self.numbers is not None
         numbers = self.numbers.drop_nulls()
-        size, span, is_unique = (
-            len(numbers),
-            np.ptp(numbers.to_numpy()) + 1,
-            numbers.is_unique().all(),
-        )
+        size, span = len(numbers), np.ptp(numbers.to_numpy()) + 1
+        is_unique = numbers.is_unique().all()
         steps_by_one = (numbers.diff().abs() == 1).sum() >= 0.8 * (size - 1)
         is_run = is_unique and size >= _MANY and (span <= 2 * size or numbers.is_sorted())
         is_count = steps_by_one and span > (4 if is_unique else _MANY)
@@ -72,7 +70,8 @@ def columns_in(
     sources: Sequence[object], header: Sequence[str], dialect: Dialect
 ) -> tuple[list[Seen], list[str]]:
     """The table's columns, and the reader's notes."""
-    once = [name for name in header if list(map(fold, header)).count(fold(name)) == 1]
+    counts = Counter(map(fold, header))
+    once = [name for name in header if counts[fold(name)] == 1]
     layout = {f"column{at}": Column(name, "unread") for at, name in enumerate(once[:MOST_FIELDS])}
     table = read_table(sources, layout, dialect=dialect)
     sample = sample_of(table, dialect)
@@ -131,8 +130,7 @@ def likely_control_first(arms: Sequence[str], column: str) -> tuple[list[str], b
 
 
 def _describes_the_row(column: Seen) -> bool:
-    tests = (names.names_id, names.names_group, names.names_period)
-    return column.is_row_number or any(test(column.name) for test in tests)
+    return column.is_row_number or names.names_unit(column.name) or names.names_period(column.name)
 
 
 def measurements(columns: Sequence[Seen]) -> list[Seen]:

@@ -55,10 +55,9 @@ def matched(log: Rows, events: Frame, roster: Frame) -> tuple[Frame, list[str]]:
     ids = ids.select("id", logged=logged, match=_loosely(logged) if is_loose else logged)
     entries = entries.with_columns(own=assigned, match=_loosely(assigned) if is_loose else assigned)
     pairs = kept(ids.join(entries, on="match"))
-    unlike = pairs.filter(nw.col("logged") != nw.col("own"))
-    notes = []
-    if count := fetch(pairs.select(n=count_where(nw.col("logged") != nw.col("own"))))[0]["n"]:
-        (example,) = fetch(unlike.sort("logged").head(1))
+    is_unlike, notes = nw.col("logged") != nw.col("own"), []
+    if count := fetch(pairs.select(n=count_where(is_unlike)))[0]["n"]:
+        (example,) = fetch(pairs.filter(is_unlike).sort("logged").head(1))
         notes.append(
             f"The log writes {plural(count, 'id')} with different capitals or leading zeros from "
             f"the main table, such as {example['logged']!r} for {example['own']!r}. They were "

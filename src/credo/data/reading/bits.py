@@ -19,7 +19,7 @@ def where(text: bytes, byte: str) -> Bits:
 
 def after(bits: Bits) -> Bits:
     """The bytes that follow these."""
-    moved = bits << 1
+    moved: Bits = bits << np.uint64(1)
     moved[1:] |= bits[:-1] >> 63
     return moved
 

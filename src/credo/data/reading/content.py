@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 import charset_normalizer
+import polars as pl
 
 from credo.core.errors import CredoError
 
@@ -19,6 +20,7 @@ GZIP = b"\x1f\x8b"
 # Larger than a block of CSV. Once glibc has freed a buffer this large, it reuses the memory of
 # smaller ones, which takes a fifth off the time to read a large file.
 _PART_BYTES = 1 << 24
+_CONTINUATIONS = bytes(range(0x80, 0xC0))
 _LINE_SEARCH = 1 << 16
 _MOST_BYTES_IN_MEMORY = 1 << 26
 
@@ -89,16 +91,27 @@ class Content:
 
     def in_utf8(self, source: str) -> "Content":
         """Text in any other encoding is converted as a whole, in memory."""
-        try:
-            for _ in codecs.iterdecode(self._parts(), "utf-8"):
-                pass
-        except UnicodeDecodeError:
+        if not all(map(_is_utf8, self._parts())):
             return self.of_bytes(decoded(source, self.read())[0])
         has_mark = self.read(0, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
         return replace(self, start=len(codecs.BOM_UTF8)) if has_mark else self
 
     def _parts(self) -> Iterator[bytes]:
-        return (self.read(offset, _PART_BYTES) for offset in range(0, self.size, _PART_BYTES))
+        """None ends within a character of UTF-8, which has up to three continuation bytes."""
+        start = 0
+        while start < self.size:
+            following = self.read(start + _PART_BYTES, 3)
+            size = _PART_BYTES + len(following) - len(following.lstrip(_CONTINUATIONS))
+            yield self.read(start, size)
+            start += size
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Polars checks it several times faster than Python decodes it."""
+    try:
+        return data.isascii() or not pl.Series([data]).cast(pl.String).has_nulls()
+    except pl.exceptions.PolarsError:
+        return False
 
 
 def decoded(source: str, data: bytes) -> tuple[bytes, str]:

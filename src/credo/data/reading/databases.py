@@ -65,7 +65,12 @@ def _connect(url: str) -> Any:
         options = {
             k: v for k, v in _OPTIONS.get(scheme, {}).items() if k not in urlsplit(url).query
         }
-        return ibis.sqlite.connect(path) if scheme == "sqlite" else ibis.connect(url, **options)
+        if scheme == "sqlite":
+            return ibis.sqlite.connect(path)
+        connection = ibis.connect(url, **options)
+        if scheme == "duckdb":  # whose own bar goes to standard output, even when that is piped
+            connection.raw_sql("SET enable_progress_bar = false")
+        return connection
     except ImportError:
         raise CredoError(
             f"The driver for {scheme} is not installed. {_how_to_install(scheme)}"
@@ -108,7 +113,9 @@ def opened(
 def _open_table(connection: Any, name: str | None, option: str) -> Any:
     """`name` is a table or a view, or schema.table."""
     schema, _, table = (name or "").rpartition(".")
-    tries = [] if name is None else [(name, None), (table, schema)] if schema else [(name, None)]
+    tries: list[tuple[str, str | None]] = [] if name is None else [(name, None)]
+    if schema:
+        tries.append((table, schema))
     for table, database in tries:
         with suppress(Exception):  # each driver has its own error for a table that is not there
             return connection.table(table, database=database)

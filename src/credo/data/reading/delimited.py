@@ -24,8 +24,6 @@ from credo.data.reading.rows import (
 from credo.data.reading.spooling import Spool
 from credo.data.reading.totals import has_total_word
 
-SMALL_FILE = 1 << 22  # bytes
-
 
 class _MayHoldTotals(Exception):
     """Telling a row of totals from data takes every column of every row."""
@@ -37,7 +35,7 @@ def read_delimited(source: str, content: Content, request: Request) -> Grid:
         return header_grid(source, head.header)
     blocks, match = Blocks(source, content, head), request.match(head.header, source)
     numbers = PlainNumbers.of(head, match.only_numbers, request.dialect)
-    keeps_all = content.size <= SMALL_FILE
+    keeps_all = False
     while True:  # at most three times, since each reason to start again arises once
         try:
             return _grid(blocks, match, numbers, keeps_all)

@@ -17,6 +17,7 @@ from credo.data.reading.records import listed_records
 from credo.data.reading.request import Match, Request
 
 IN_MEMORY = "table"
+_WIDEST = {"b": "bool", "i": "int64", "u": "uint64", "f": "float64"}  # by NumPy's kinds
 
 
 def rereadable(table: Any) -> Any:
@@ -121,15 +122,24 @@ def _series(values: Any, *, as_number: bool) -> pl.Series:
                 codes, distinct = values.factorize()
                 cells = column_of([*distinct.tolist(), None], as_number=as_number)
                 return cells.gather(codes)  # an empty cell's code is -1
+        if values.dtype.kind in "biuf":
+            return _nullable(values)
         objects = values.to_numpy(dtype=object, na_value=None, copy=True).tolist()
-        if values.dtype.kind == "f":
-            return pl.Series(objects, dtype=pl.Float32 if values.dtype.itemsize < 8 else pl.Float64)
-        if values.dtype.kind in "iu":
-            return pl.Series(objects, dtype=pl.UInt64 if values.dtype.kind == "u" else pl.Int64)
         return column_of(objects, as_number=as_number)
+    if isinstance(dtype, np.dtype) and dtype.kind == "U":
+        return column_of(values.tolist(), as_number=as_number)
     if hasattr(values, "to_pylist"):
         return pl.Series(values)
     return column_of(list(values), as_number=as_number)
+
+
+def _nullable(values: Any) -> pl.Series:
+    """A pandas column of numbers or truth values, whose type marks its gaps apart from them."""
+    kind = values.dtype.kind
+    is_single = kind == "f" and getattr(values.dtype, "itemsize", 8) < 8
+    dtype = np.dtype("float32" if is_single else _WIDEST[kind])
+    filled = pl.Series(values.to_numpy(dtype=dtype, na_value=dtype.type(0)))
+    return filled.scatter(np.flatnonzero(values.isna()), None)
 
 
 def _zoned(values: Any) -> pl.Series:

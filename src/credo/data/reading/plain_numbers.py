@@ -35,9 +35,11 @@ class PlainNumbers:
         return cls({at: _likely_type(head, at, mark) for at in positions}, mark, dialect)
 
     def types_to_try(self, block: bytes) -> list[Mapping[int, pl.DataType]]:
-        """Polars takes a point for a decimal mark, whatever it is told."""
-        is_safe = self.mark == "." or b"." not in block
-        return [self.types, {}] if self.types and is_safe else [{}]
+        """The fastest first. Polars takes a point for a decimal mark, whatever it is told."""
+        if not self.types or (self.mark != "." and b"." in block):
+            return [{}]
+        floats = {at: pl.Float64() if each == pl.Int64 else each for at, each in self.types.items()}
+        return [self.types, {}] if floats == self.types else [self.types, floats, {}]
 
     def converted(self, rows: pl.DataFrame) -> pl.DataFrame:
         """With each number column as floats."""
@@ -60,4 +62,4 @@ def _likely_type(head: Head, at: int, mark: str | None) -> pl.DataType:
     numbers = cells.str.replace(",", ".") if mark == "," else cells
     if name_is_number or numbers.cast(pl.Float64, strict=False).has_nulls():
         return pl.String()
-    return pl.Float64()
+    return pl.Float64() if cells.cast(pl.Int64, strict=False).has_nulls() else pl.Int64()

@@ -93,8 +93,8 @@ def _shared_columns(headers: Sequence[Sequence[str]], skipped: set[str]) -> list
     """For each source, the positions of the columns that all have, under the same keys."""
     folded = [list(map(fold, header)) for header in headers]
     first = headers[0]
-    kept = [at for at, name in enumerate(first) if name and all(fold(name) in f for f in folded)]
-    kept = [at for at in kept if folded[0][at] not in skipped]
+    shared = set(folded[0]).intersection(*folded[1:]) - skipped
+    kept = [at for at, name in enumerate(first) if name and fold(name) in shared]
     telling = (names_id, names_size, names_time)
     kept.sort(key=lambda at: not any(tells(first[at]) for tells in telling))
     kept = sorted(kept[:MOST_FIELDS])

@@ -4,6 +4,8 @@ import tempfile
 
 import polars as pl
 
+from credo.core.errors import CredoError
+
 MOST_BYTES = 500_000_000
 _BYTES_A_TEXT = 16  # Polars' own estimate leaves out each text's fixed part
 
@@ -28,8 +30,14 @@ class Spool:
 
     def _store(self) -> None:
         """The file has no name. Polars keeps it open, and it goes when the last query does."""
-        with tempfile.TemporaryFile() as file:
-            pl.concat(self._held, rechunk=False).write_parquet(file, compression="uncompressed")
-            file.seek(0)
-            self._stored.append(pl.scan_parquet(file))
+        try:
+            with tempfile.TemporaryFile() as file:
+                pl.concat(self._held, rechunk=False).write_parquet(file, compression="uncompressed")
+                file.seek(0)
+                self._stored.append(pl.scan_parquet(file))
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise CredoError(
+                "The rows are too many to hold in memory, and cannot be written to a temporary "
+                f"file ({error}). Free some disk space, or set TMPDIR to a folder that has room."
+            ) from None
         self._held, self._bytes = [], 0.0

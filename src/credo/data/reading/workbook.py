@@ -97,7 +97,8 @@ def _load(
 ) -> pl.DataFrame:
     """Each call parses the whole sheet. The columns are named by position."""
     sheet = book.load_sheet(name, header_row=None, skip_rows=above, dtypes=dtypes, **options)
-    return sheet.to_polars().rename(lambda column: column.removeprefix(_UNNAMED))
+    cells: pl.DataFrame = sheet.to_polars()
+    return cells.rename(lambda column: column.removeprefix(_UNNAMED))
 
 
 def _data_rows(cells: pl.DataFrame, above: int, header: Sequence[str]) -> pl.DataFrame:

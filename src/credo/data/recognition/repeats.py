@@ -20,10 +20,6 @@ _BY_CHANCE = 1e-4
 _MANY_AN_ARM = 5  # fewer values are likelier an arm's own pages or prices than randomised groups
 
 
-def _is_named_like_a_unit(name: str) -> bool:
-    return names.names_id(name) or names.names_group(name)
-
-
 def _keeps_to_one_arm(profile: Profile, survey: Survey) -> bool:
     """Far more often than if each row had been randomised on its own."""
     repeated = [each for each in profile.values if each.size > 1]
@@ -80,7 +76,7 @@ def _outcome_differs(profile: Profile, survey: Survey) -> bool:
 
 def _is_a_unit(profile: Profile, survey: Survey, of_totals: bool) -> bool:
     name, field = profile.name, profile.field
-    is_named = _is_named_like_a_unit(name)
+    is_named = names.names_unit(name)
     if field.day or (field.number and not profile.is_whole and not names.names_id(name)):
         return False
     describes_row = names.names_variant(name) or names.names_time(name) or names.names_size(name)
@@ -108,12 +104,12 @@ def refuse_repeats(survey: Survey, export: Export, of_totals: bool = False) -> N
     # What describes a unit, such as its age, repeats with it, but crosses arms now and then.
     found.sort(
         key=lambda each: (
-            not _is_named_like_a_unit(each.name),
+            not names.names_unit(each.name),
             round(each.shared, 2),
             -each.distinct,
         )
     )
-    named = [each for each in found if _is_named_like_a_unit(each.name)] or found
+    named = [each for each in found if names.names_unit(each.name)] or found
     pure = [each for each in named if each.shared <= named[0].shared + 0.01]
     # Of a pupil's id and a school's, the school was randomised.
     coarser = [each for each in pure if each.distinct < pure[0].distinct / 2]

@@ -12,10 +12,7 @@ from credo.data import names
 from credo.data.moments import Variable, moments_by
 from credo.data.nouns import noun_of_count
 from credo.data.recognition.findings import Misread, misread
-from credo.data.recognition.grids import (
-    count_columns,
-    grid_keys,
-)
+from credo.data.recognition.grids import count_columns, grid_keys
 from credo.data.recognition.profiles import Profile, Survey
 
 _FEWEST_TO_CORRELATE = 20  # rows
@@ -97,8 +94,7 @@ def refuse_named_totals(survey: Survey, noun: Noun) -> None:
     """Without a grid only a name can tell, and only where no column says whose row it is."""
     for profile in survey.spare:
         is_label = not (profile.field.number or profile.field.day)
-        is_named = names.names_id(profile.name) or names.names_group(profile.name)
-        if (is_named or is_label) and profile.distinct >= 0.9 * survey.rows:
+        if (names.names_unit(profile.name) or is_label) and profile.distinct >= 0.9 * survey.rows:
             return
     if sizes := [
         p for p in count_columns(survey) if names.names_people(p.name) and (p.mean or 0) >= 20

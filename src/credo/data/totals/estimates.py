@@ -47,22 +47,21 @@ def _between_rows(sums: Sums) -> Dispersion:
     if has_own_variance and not sums.are_samples:
         return Dispersion(0.0, 0.0, 0.0)
     is_timed = table["period"].n_unique() > 1
-    block = pl.struct("stratum", "period" if is_timed else "series").rank("dense")
-    table = table.with_columns(block=block, arm=pl.col("group").rank("dense"))
-    is_paired = table["block"].n_unique() > 1
+    block = pl.struct("stratum", "period" if is_timed else "series")
+    ranks = table.select(block.rank("dense"), pl.col("group").rank("dense"))
+    blocks, arms = ranks.to_numpy().T.astype(np.int64) - 1
+    sizes, totals = table["size"].to_numpy(), table["total"].to_numpy()
+    block_count, arm_count = blocks.max() + 1, arms.max() + 1
+    is_paired = block_count > 1
     if is_paired:
-        table = table.group_by("block", "arm", maintain_order=True).agg(
-            pl.col("size", "total").sum()
-        )
-        is_paired = table.height > 1.5 * table["block"].n_unique()
-    are_few_segments = is_paired and not is_timed and table["block"].n_unique() < _FEWEST_SEGMENTS
+        cells, places = np.unique(blocks * arm_count + arms, return_inverse=True)
+        sizes, totals = np.bincount(places, sizes), np.bincount(places, totals)
+        blocks, arms = np.divmod(cells, arm_count)
+        is_paired = cells.size > 1.5 * block_count
+    are_few_segments = is_paired and not is_timed and block_count < _FEWEST_SEGMENTS
     if has_own_variance and are_few_segments:
         return Dispersion(0.0, 0.0, 0.0)
-    sizes, totals, arms, blocks = (
-        table[key].to_numpy() for key in ("size", "total", "arm", "block")
-    )
-    indexes = [each.astype(np.int64) - 1 for each in (arms, blocks)]
-    return dispersion(sizes, totals, indexes[0], indexes[1] if is_paired else None)
+    return dispersion(sizes, totals, arms, blocks if is_paired else None)
 
 
 def _has_both_signs(arms: Collection[ArmSummary]) -> bool:

@@ -78,7 +78,8 @@ def are_samples(added: pl.DataFrame) -> bool:
     half = sizes.size // 2
     early, late = (totals[part].sum() / max(sizes[part].sum(), 1) for part in np.s_[:half, half:])
     noise = np.std(totals / np.maximum(sizes, 1)) * 2 / np.sqrt(sizes.size)
-    drifts = abs(late - early) > max(0.2 * abs(early), 2.5 * noise * (sizes.size >= 10))
+    by_chance = 2.5 * noise if sizes.size >= 10 else 0.0  # fewer days cannot show their noise
+    drifts = abs(late - early) > max(0.2 * abs(early), by_chance)
     dries_up = sizes[half:].mean() < 0.6 * sizes[:half].mean()
     return bool(sizes.min() > 0 and not (drifts or dries_up))
 
