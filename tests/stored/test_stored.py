@@ -23,6 +23,11 @@ def _stored(path):
     return json.loads(path.read_text("utf-8"))
 
 
+def _rounded(value):
+    """Since the last digits of a solved threshold depend on the solver."""
+    return json.loads(json.dumps(plain(value)), parse_float=lambda text: round(float(text), 8))
+
+
 def _each(name, pattern):
     paths = sorted(HERE.glob(pattern))
     return pytest.mark.parametrize(name, paths, ids=lambda path: str(path.relative_to(HERE)))
@@ -106,9 +111,16 @@ def test_a_plan_keeps_its_thresholds(folder):
 @each_folder
 def test_a_stored_protocol_is_the_planned_one(folder):
     options = {"baseline": 0.1, "effect": folder / "prior.json", "n": 2000, "looks": 2}
-    assert read_plan(folder / "plan.json", 1).protocol.at(1, 1) == credo.plan(
-        **options
-    ).protocol.at(1, 1)
+    stored, planned = read_plan(folder / "plan.json", 1).protocol, credo.plan(**options).protocol
+    assert _rounded(stored.at(1, 1)) == _rounded(planned.at(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "fingerprint"),
+    {"1/plan.json": "c1f0-e6bd-1238-442e", "2/plan.json": "b823-92b7-3074-cc4c"}.items(),
+)
+def test_a_stored_plan_keeps_the_fingerprint_that_protocols_quote(name, fingerprint):
+    assert read_plan(HERE / name).fingerprint(2000) == fingerprint
 
 
 @each_folder
