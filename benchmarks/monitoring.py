@@ -1,5 +1,6 @@
-"""monitor on 10^7 simulated rows over 60 days, against one analyze of the same rows."""
+"""monitor on simulated rows, against one analyze of the same rows or a test a tenth as long."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,4 +45,31 @@ def returning_units() -> Row:
     return _compared(work, table, metric=["sum(revenue)", "any(converted)"], unit="user")
 
 
-COMPARISONS = [one_row_a_unit, returning_units]
+def ten_times_the_days() -> Row:
+    rng, size = np.random.default_rng(0), 40_000
+    table = pl.DataFrame(
+        {
+            "day": rng.integers(0, 1000, size),
+            "arm": rng.choice(["control", "treatment"], size),
+            "revenue": rng.lognormal(3, 1, size),
+            "seconds": rng.gamma(9, 20, size),
+        }
+    )
+    options = {"metric": "revenue", "cap": 0.99, "guardrail": "p90(seconds):lower:5%"}
+    times = []
+    for days in (pl.col("day"), pl.col("day") // 10):
+        dated = table.with_columns(date=pl.date(2020, 1, 1) + pl.duration(days=days))
+        job = partial(credo.monitor, dated, date="date", horizon=size, as_of="2024-01-01")
+        seconds, found = timed(partial(job, prior="t(3, 0%, 5%)", **options), 1)
+        agree(
+            "revenue",
+            found.days[-1].estimate,
+            credo.analyze(table, **options).evidence.estimate,
+            1e-6,
+        )
+        times.append(seconds)
+    work = "`monitor` over 1,000 days, with a cap, a heavy-tailed prior and a quantile as guardrail"
+    return Row(work, "the same rows over 100 days", times[0], times[1], 1 / 10)
+
+
+COMPARISONS = [one_row_a_unit, returning_units, ten_times_the_days]

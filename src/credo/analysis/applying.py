@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 from credo.analysis import notes, verdict
 from credo.analysis.checks import design_checks
@@ -10,7 +9,7 @@ from credo.analysis.findings import with_findings
 from credo.analysis.judging import Judge
 from credo.analysis.one_arm import with_reference
 from credo.analysis.outlook import interim, outlook
-from credo.analysis.pairs import between_treatments
+from credo.analysis.pairs import Pairs
 from credo.analysis.request import Request
 from credo.analysis.result import Analysis, MetricResult, Verdict
 from credo.analysis.savings import with_days_saved
@@ -69,7 +68,6 @@ def analysed(experiment: Experiment, request: Request, more: list[int]) -> Analy
     about_rule = (
         stage.notes if stage else notes.about_threshold(request.rule, settings.rule, labels)
     )
-    directions = {name: each.rule.direction for name, each in metrics.items()}
     return Analysis(
         verdict=decided,
         checks=checks,
@@ -91,13 +89,5 @@ def analysed(experiment: Experiment, request: Request, more: list[int]) -> Analy
         interim=interim(versus, settings, pair, stage) if stage and is_open else None,
         adherence=stage.adherence(request.inputs) if stage else None,
         _last_day=max(experiment.by_date.dated, default=None) if experiment.by_date else None,
-        _pairs=partial(
-            between_treatments,
-            experiment.metrics,
-            directions,
-            best,
-            settings,
-            judge.level,
-            is_valid,
-        ),
+        _pairs=Pairs(experiment.metrics, metrics, best, settings, judge.level, is_valid),
     )

@@ -40,7 +40,8 @@ def _comparison(
     posterior, rule, standing = contrast.posterior, settings.rule, contrast.standing
     past, has_lift = standing.prob_success, contrast.raw.has_lift
     absolute, relative = uplifts(posterior, points, has_lift)
-    if_shipped, if_kept = posterior.partial_means()[:: rule.sign]
+    below, above = posterior.partial_means()
+    if_shipped, if_kept = (below, above) if rule.sign > 0 else (above, below)
     raw = None
     if contrast.raw is not posterior:
         raw = Raw(contrast.raw.prob_win(rule.sign), *uplifts(contrast.raw, points, has_lift))
@@ -95,7 +96,14 @@ def metric_result(
         sd = (arm.variance + explained) ** 0.5 if metric.kind == "mean" else None
         median_time, curve = curves.get(label, (None, None))
         arms[label] = Arm(
-            *(median, lower, upper, arm.units, float(arm.observed), float(best), adjusted, sd),
+            median,
+            lower,
+            upper,
+            n=arm.units,
+            mean=float(arm.observed),
+            prob_best=float(best),
+            adjusted=adjusted,
+            sd=sd,
             events=round(arm.unusual) if arm.table else None,
             exposure=arm.table.exposure if arm.table else None,
             median_time=median_time,

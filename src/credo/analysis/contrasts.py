@@ -35,6 +35,7 @@ class Settings:
     draws: int
     seed: int
     fits: int = 1  # how many like this one the analysis makes, as for each of its metrics
+    decides: bool = True  # as the deciding metric and the guardrails do
     is_daily: bool = False  # then a quantile's probabilities are exact
     is_fine: bool = True  # or else a posterior is quicker, and serves only for the rule
 

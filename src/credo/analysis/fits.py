@@ -69,9 +69,13 @@ def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contras
     return _settled(metric, settings).finest
 
 
+def _needs_many_draws(metric: MetricSummary, settings: Settings) -> bool:
+    return settings.draws * len(metric.arms) * settings.fits > _MANY_DRAWS
+
+
 def _sampled(metric: MetricSummary, settings: Settings) -> _Sampled:
     size, seed = settings.draws, settings.seed
-    condense = size * len(metric.arms) * settings.fits > _MANY_DRAWS
+    condense = _needs_many_draws(metric, settings)
     arms = {
         k: arm_draws(metric, arm, size, stream(seed, k), condense) for k, arm in metric.arms.items()
     }
@@ -89,7 +93,8 @@ def _settled(metric: MetricSummary, settings: Settings) -> _Sampled:
     """With more draws where another seed could change the verdict."""
     sampled, more = _sampled(metric, settings), replace(settings, draws=CLOSE_CALL_DRAWS)
     close = [label for label, each in sampled.contrasts.items() if _is_close_call(each, settings)]
-    if not close or settings.draws >= CLOSE_CALL_DRAWS:
+    is_worth_it = settings.decides or not _needs_many_draws(metric, settings)
+    if not (close and is_worth_it) or settings.draws >= CLOSE_CALL_DRAWS:
         return sampled
     if len(metric.arms) <= _FEW_ARMS:
         return _sampled(metric, more)
@@ -108,22 +113,23 @@ def _is_close_call(contrast: Contrast, settings: Settings) -> bool:
     return any(abs(p - bar) < 4 * np.sqrt(bar * (1 - bar) / contrast.draws) for p, bar in pairs)
 
 
-def _prob_best(found: dict[str, Contrast], sampled: list[Array], sign: int) -> list[float]:
+def _prob_best(found: dict[str, Contrast], sampled: list[Array], settings: Settings) -> list[float]:
     """From draws of each arm under no prior, whose ranks keep the correlation between effects."""
+    sign = settings.rule.sign
     if len(found) == 1:
         win = next(iter(found.values())).posterior.prob_win(sign)
         return [1 - win, win]
-    differences = [
+    effects = [
         each.posterior.difference
         if isinstance(each.posterior, DrawnPosterior)
         else np.interp(
             ranked_scores(own - sampled[0]),
             _GRID,
-            each.posterior.quantile(ndtr(_GRID), "difference"),
+            each.posterior.quantile(ndtr(_GRID), settings.priors.scale),
         )
         for each, own in zip(found.values(), sampled[1:], strict=True)
     ]
-    values = sign * np.array([np.zeros(differences[0].size), *differences])
+    values = sign * np.array([np.zeros(effects[0].size), *effects])
     leads = values == values.max(axis=0)
     shares = 1 / leads.sum(axis=0)  # of a tie
     return [shares[own].sum() / shares.size for own in leads]
@@ -155,13 +161,13 @@ def _fit_by_contrasts(metric: MetricSummary, settings: Settings, points: Array) 
         stream(settings.seed, label).normal(0, spread, _draws_to_rank(found, settings))
         for label, spread in zip(arms, spreads, strict=True)
     ]
-    return Fit(intervals, _prob_best(found, sampled, settings.rule.sign), found, method)
+    return Fit(intervals, _prob_best(found, sampled, settings), found, method)
 
 
 def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
     priors, rates = settings.priors.arms or (JEFFREYS, JEFFREYS), {}
     for at, (label, arm) in enumerate(metric.arms.items()):
-        prior = priors[at > 0]
+        prior = priors[min(at, 1)]
         assert isinstance(prior, BetaMixture)
         rates[label] = prior.update(arm.events, arm.n)
     found = contrasts_of(metric, settings)
@@ -170,12 +176,12 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
         best = (
             beta_arms.prob_best(list(rates.values()), sign)
             if len(found) > 1
-            else _prob_best(found, [], sign)
+            else _prob_best(found, [], settings)
         )
         return Fit(intervals, best, found, "exact Beta posteriors")
     size = _draws_to_rank(found, settings)
     sampled = [stream(settings.seed, k).beta(r.a[0], r.b[0], size) for k, r in rates.items()]
-    best = _prob_best(found, sampled, sign)
+    best = _prob_best(found, sampled, settings)
     return Fit(
         intervals, best, found, "numerical integration of the prior with the binomial likelihood"
     )
@@ -190,7 +196,7 @@ def _fit_means(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
         label: _arm_interval(metric, label, (own[shown], sampled.shared[shown]), settings, points)
         for label, own in sampled.arms.items()
     }
-    best = _prob_best(sampled.contrasts, list(sampled.arms.values()), settings.rule.sign)
+    best = _prob_best(sampled.contrasts, list(sampled.arms.values()), settings)
     found = sampled.finest
     is_drawn = any(isinstance(each.posterior, DrawnPosterior) for each in found.values())
     size = sampled.shared.size if is_drawn else None
@@ -211,7 +217,7 @@ def _arm_interval(
     careful = CarefulT.of_arm(arm, arms)
     if settings.priors.arms is not None:
         se = np.hypot(careful.se, metric.shared_se)
-        prior = settings.priors.arms[arm is not arms[0]]
+        prior = settings.priors.arms[0 if arm is arms[0] else 1]
         return arm_posterior(prior, arm.estimate, se).quantile(points)
     found = draws.quantiles(widened(sampled[0], careful, thinness(arm)) + sampled[1], points)
     found = np.minimum(found, arm.highest) if arm.table and arm.highest else found

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from credo.analysis import arguments, comparing, verdict
-from credo.analysis.checks import prior_conflict
 from credo.analysis.comparing import Role
 from credo.analysis.compliance import uptake_check
+from credo.analysis.conflict import prior_conflict
 from credo.analysis.contrasts import Contrast, Settings
 from credo.analysis.fits import contrasts_of, fit
 from credo.analysis.ratios import proportional_hazards
@@ -60,7 +60,7 @@ class Judge:
                 plain, decision=decision.for_guardrail(self.guardrails[name])
             )
         decision = arguments.for_secondary(decision, summary.direction or self.direction)
-        return "secondary", replace(plain, decision=decision)
+        return "secondary", replace(plain, decision=decision, decides=False)
 
     def contrasts(self, metrics: Mapping[str, MetricSummary]) -> dict[str, dict[str, Contrast]]:
         """By metric and by treatment. The deciding metric comes first."""

@@ -74,8 +74,11 @@ def _exact_test(arm: ArmSummary, reference: ArmPrior, settings: Settings) -> dic
     if arm.events is None or reference.sd:
         return {}
     null = np.clip(scales.treatment_of(reference.mean, rule.margin, rule.margin_scale), 0, 1)
-    above = float(Binary().prob_above(arm.events - (rule.sign > 0), arm.n, null))
-    return {"exact_binomial": Test(arm.events, above if rule.sign > 0 else 1 - above)}
+    if rule.sign > 0:
+        p_value = Binary().prob_above(arm.events - 1, arm.n, null)
+    else:
+        p_value = 1 - Binary().prob_above(arm.events, arm.n, null)
+    return {"exact_binomial": Test(arm.events, float(p_value))}
 
 
 def one_arm_contrast(metric: MetricSummary, label: str, settings: Settings) -> Contrast:

@@ -39,7 +39,7 @@ class _Future:
     priors: Priors
     n: int
 
-    def _worth(self, more: float) -> float:
+    def _effective_units(self, more: float) -> float:
         """What further units add, in units like today's. Priors on the arms discount them."""
         arms, growth = self.evidence.arms, 1 + more / self.n
         if not self.priors.arms or arms is None:
@@ -76,7 +76,8 @@ class _Future:
         if not self.priors.are_on_effect:
             return float(bar.z * se - probit(bar.chance(self.versus._posterior)))
         effect, bias, margin = self._standardised(bar.rule, self.priors)
-        margin -= 1e-9 * bar.counts_ties
+        if bar.counts_ties:
+            margin -= 1e-9
         return float(critical_estimate(effect, bias.plus(normals(0.0, se)), margin, bar.z))
 
     def at_estimate(self, looks: Looks) -> float:
@@ -87,19 +88,13 @@ class _Future:
         return self._chance(looks, self.truth(looks[0][1].success, believed))
 
     def _chance(self, looks: Looks, truth: NormalMixture) -> float:
-        more = np.maximum.accumulate([self._worth(size) for size, _ in looks])
-        rules = [rule for _, rule in looks]
-        to_succeed, to_go_on = (
-            np.array(
-                [
-                    max(self.needed(bar, size) for bar in bars(rule, rule.success.z))
-                    for size, rule in zip(more, rules, strict=True)
-                ]
-            )
-            * (self.n + more)
-            for bars in (DecisionRule.success_bars, DecisionRule.stopping_bars)
-        )
-        return _first_crossing(truth, more, self.n, to_succeed, to_go_on)
+        more = np.maximum.accumulate([self._effective_units(size) for size, _ in looks])
+        to_succeed, to_go_on = [], []
+        for size, (_, rule) in zip(more, looks, strict=True):
+            z, total = rule.success.z, self.n + size
+            to_succeed.append(total * max(self.needed(bar, size) for bar in rule.success_bars(z)))
+            to_go_on.append(total * max(self.needed(bar, size) for bar in rule.stopping_bars(z)))
+        return _first_crossing(truth, more, self.n, np.array(to_succeed), np.array(to_go_on))
 
 
 def _first_crossing(drift: NormalMixture, more: Array, n: int, highs: Array, lows: Array) -> float:
@@ -168,10 +163,12 @@ def outlook(
 ) -> list[Outlook]:
     """`pair` holds the control and that treatment."""
     standing, n = versus._standing, round(pair.size)
+    if standing.passes and standing.is_relevant:
+        return []
     sizes = asked or (stage.useful_additions(n) if stage else None)
-    sizes = [-(-n // 2), n, 3 * n] if sizes is None else sizes
+    sizes = [(n + 1) // 2, n, 3 * n] if sizes is None else sizes
     found = []
-    for more in [] if standing.passes and standing.is_relevant else sizes:
+    for more in sizes:
         if future := _future(versus, settings, pair, more):
             looks = stage.looks_to_come(n, more) if stage else [(more, settings.decision)]
             found.append(Outlook(more, future.chance(looks)))

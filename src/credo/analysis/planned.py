@@ -316,6 +316,15 @@ class SavedPlan:
                     "the data do not agree with that value. The analysis uses the standard "
                     "deviation of the data instead.",
                 )
-        too_early = _too_early(n, final_n, protocol, noun) if is_early else None
-        about = int(planned_n + 0.5), self.fingerprint(final_n), self.effect
-        return Stage(protocol, number, final_n, metric, checks, notes, too_early, *about)
+        return Stage(
+            protocol=protocol,
+            number=number,
+            final_n=final_n,
+            metric=metric,
+            checks=checks,
+            notes=notes,
+            too_early=_too_early(n, final_n, protocol, noun) if is_early else None,
+            planned_n=int(planned_n + 0.5),
+            fingerprint=self.fingerprint(final_n),
+            effect=self.effect,
+        )

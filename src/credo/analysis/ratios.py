@@ -49,8 +49,8 @@ def ratio_contrast(metric: MetricSummary, label: str, settings: Settings) -> Con
 def rate_interval(arm: ArmSummary, points: Array) -> Values:
     """Jeffreys's, on the Poisson events that would be as precise as the arm's rate."""
     assert arm.table is not None
-    worth = arm.estimate**2 * arm.n / arm.variance if arm.variance else np.inf
-    share = min(worth / arm.unusual, 1.0) if arm.unusual else 1.0
+    effective = arm.estimate**2 * arm.n / arm.variance if arm.variance else np.inf
+    share = min(effective / arm.unusual, 1.0) if arm.unusual else 1.0
     return gammaincinv(share * arm.unusual + 0.5, points) / (share * arm.table.exposure or 1.0)
 
 

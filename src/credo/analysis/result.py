@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from credo.analysis.compliance import Effect
@@ -373,7 +372,7 @@ class Analysis(Result):
     def segments(self) -> dict[str, Segments] | None:
         return next(iter(self.segments_by.values()), None)
 
-    @cached_property
+    @property
     def between_treatments(self) -> list[Pair]:
         return self._pairs()
 

@@ -69,20 +69,20 @@ def plan_in(
             _protocol_of_version_1(stored) if is_old else Protocol.from_dict(stored["protocol"])
         )
         looks = protocol.looks.count
-        solved, has_sizes = (
-            list(filter(None, [stored["at_sample_size"]])),
-            _has_sizes(stored, protocol),
-        )
+        solved = [stored["at_sample_size"]] if stored["at_sample_size"] else []
+        has_sizes = _has_sizes(stored, protocol)
         points = solved if solved and not has_sizes else stored["curve"] + solved
+        only_look = 1 if looks == 1 else None
+        noun = Noun(**stored.get("noun", vars(USERS)))
         return SavedPlan(
-            protocol,
-            (1 if looks == 1 else None) if look is None else whole("look", look, 1, looks),
-            {int(point.get("events") or point["n"]): float(point["threshold"]) for point in points},
-            bool(solved or has_sizes or protocol.alpha or looks > 1),
-            normals_from(stored["priors"]["effect"]),
-            [stored.get("protocol") or [stored["inputs"], stored["rule"]], stored["priors"]],
-            stored.get("measured"),
-            bool(solved or has_sizes),
-            [whole("earlier_looks", size, 1) for size in several(earlier)],
-            noun if (noun := Noun(**stored.get("noun", vars(USERS)))) != USERS else None,
+            protocol=protocol,
+            number=only_look if look is None else whole("look", look, 1, looks),
+            thresholds={int(p.get("events") or p["n"]): float(p["threshold"]) for p in points},
+            fixes_size=bool(solved or has_sizes or protocol.alpha or looks > 1),
+            effect=normals_from(stored["priors"]["effect"]),
+            record=[stored.get("protocol") or [stored["inputs"], stored["rule"]], stored["priors"]],
+            measured=stored.get("measured"),
+            has_sizes=bool(solved or has_sizes),
+            earlier=[whole("earlier_looks", size, 1) for size in several(earlier)],
+            noun=None if noun == USERS else noun,
         )

@@ -20,6 +20,7 @@ from credo.core.small_samples import careful_ses
 from credo.data.summaries import Experiment, MetricSummary
 
 _FALSE_ALARMS = 0.05
+_FEW_VALUES = 30  # in an arm, that differ from its commonest
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _evidence(
         fit = ratio_fit(control, treatment)
         return Evidence(*fit.log_ratio[:2], "log_ratio") if fit else None
     ses = careful_ses(control, treatment, [control, treatment])
-    if min(control.unusual, treatment.unusual) < 30:
+    if min(control.unusual, treatment.unusual) < _FEW_VALUES:
         # So few values may hide the segment's variance: borrow the whole experiment's.
         overall = np.array([whole.arms[k].variance / segment.arms[k].n for k in labels])
         ses = np.sqrt(overall) if overall.sum() > ses @ ses else ses
@@ -121,7 +122,7 @@ def _pooled(
     sizes = {k: sum(s.arms[a].units for a in labels if a in s.arms) for k, s in segments.items()}
     effects = {name: Segment(n) for name, n in sizes.items()}
     # A lift's standard error grows with its estimate, which would drag the pool down.
-    arms = [arm for each in segments.values() for arm in each.arms.values()]
+    arms = (arm for each in segments.values() for arm in each.arms.values())
     on_logs = scale == "relative" and all(arm.estimate >= 0 for arm in arms)
     fitted: Scale = "log_ratio" if on_logs else scale
     found = {k: e for k, s in segments.items() if (e := _evidence(s, whole, labels, fitted))}
@@ -138,7 +139,8 @@ def _pooled(
     raw, *pooled = (
         scales.convert(x, fitted, scale) for x in (estimates, shrunk.mean, lower, upper)
     )
-    figures = raw, ses * (1 + raw * on_logs), *pooled, shrunk.prob_beyond(0.0, rule.sign)
+    raw_ses = ses * (1 + raw) if on_logs else ses
+    figures = raw, raw_ses, *pooled, shrunk.prob_beyond(0.0, rule.sign)
     for name, numbers in zip(found, np.transpose(figures).tolist(), strict=True):
         effects[name] = Segment(sizes[name], *numbers)
     p_value = classical.p_value

@@ -136,18 +136,18 @@ class Stage:
 
     def look(self, ending: Ending | None, is_invalid: bool) -> Look:
         rule = self.rule
-        rules = rule.relevant, rule.futility, rule.harm
-        action: Literal["stop", "continue"] = "stop" if ending or is_invalid else "continue"
         return Look(
-            self.number,
-            self._sizes.size,
-            self.planned_n,
-            *rules,
-            action,
-            ending,
-            self._flat_threshold,
-            bool(self.too_early),
-            rule.may_succeed,
+            number=self.number,
+            of=self._sizes.size,
+            planned_n=self.planned_n,
+            relevant=rule.relevant,
+            futility=rule.futility,
+            harm=rule.harm,
+            action="stop" if ending or is_invalid else "continue",
+            ending=ending,
+            flat_threshold=self._flat_threshold,
+            is_early=bool(self.too_early),
+            may_succeed=rule.may_succeed,
         )
 
     @property

@@ -45,7 +45,8 @@ class Reach(NamedTuple):
 
     def points(self, place: int, sign: int) -> Array:
         """The median, the lower end and the upper one, as probabilities."""
-        below, above = (self.bad[place], self.good[place])[::sign]
+        bad, good = self.bad[place], self.good[place]
+        below, above = (bad, good) if sign > 0 else (good, bad)
         return np.asarray(ndtr([0.0, -below, above]))
 
 

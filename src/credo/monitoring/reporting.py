@@ -1,14 +1,13 @@
 """From a replay to the result: a whole analysis of the day that decided, and what came after."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from scipy.special import ndtr
 
 from credo.analysis import notes
 from credo.analysis.findings import with_findings
-from credo.analysis.pairs import between_treatments
+from credo.analysis.pairs import Pairs
 from credo.analysis.savings import with_days_saved
 from credo.analysis.segments import segments_by
 from credo.core.result import Check
@@ -99,7 +98,6 @@ def result_of(
     if schedule.unfinished:
         checks["last_day"] = Check("warn", schedule.unfinished.message)
     arm, reason = best if decision == "ship" else None, reasons.reason(replay, metrics)
-    directions = {name: metric.rule.direction for name, metric in metrics.items()}
     is_open = decision != "invalid" and replay.closed_at is None
     return Monitoring(
         verdict=DatedVerdict(decision, arm, reason, None if decision == "continue" else date),
@@ -125,9 +123,7 @@ def result_of(
         allocation=notes.allocation(experiment),
         flow=experiment.flow,
         noun=experiment.noun,
-        _pairs=partial(
-            between_treatments, experiment.metrics, directions, best, settings, mass, is_final
-        ),
+        _pairs=Pairs(experiment.metrics, metrics, best, settings, mass, is_final),
         _last_day=date_of(schedule.days[look.place]),
         _was_futile=any(each.step.decision == "futile" for each in replay.verdicts),
         days=days_of(replay, reach),

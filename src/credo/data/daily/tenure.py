@@ -11,7 +11,7 @@ from credo.data.queries import Frame, collected
 from credo.data.storing import moved
 from credo.data.values import parts
 
-_FEWEST_WORTH = 5  # standard errors that a total must lie above zero for its log to be near normal
+_SURELY_POSITIVE = 5  # standard errors above zero, from which a total's log is nearly normal
 
 
 def _from_spells(spells: Spells, day: int, first_days: int) -> tuple[Frame, list[str]]:
@@ -53,7 +53,7 @@ def _from_window(spells: Spells, day: int, length: int) -> tuple[Frame, list[str
 def _logs(moments: Moments) -> tuple[float, float, float] | None:
     """An arm's log value early and late, and the variance of their difference."""
     means, covariance = moments.means, moments.scatter / moments.n**2
-    if np.any(means <= _FEWEST_WORTH * np.sqrt(np.diag(covariance))):
+    if np.any(means <= _SURELY_POSITIVE * np.sqrt(np.diag(covariance))):
         return None
     signs = np.array([1.0, -1.0])[: means.size // 2]  # a ratio's denominator comes second
     early, late = np.log(means).reshape(2, -1) @ signs
