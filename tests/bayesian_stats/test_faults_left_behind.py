@@ -54,3 +54,39 @@ def test_the_callers_frame_is_left_alone():
     before = rows.copy()
     survival_func.compare_branches(rows, "y")
     pd.testing.assert_frame_equal(rows, before)
+
+
+def test_the_mean_of_few_values_is_drawn_as_by_one_weighting_at_a_time():
+    def own_mean(values, weights):
+        return values @ weights
+
+    values = np.random.default_rng(0).poisson(3, 500)
+    at_once, singly = (
+        bayesian_bootstrap.get_bootstrap_samples(values, statistic, 200, 1)
+        for statistic in (bayesian_bootstrap.bb_mean, own_mean)
+    )
+    pd.testing.assert_series_equal(at_once, singly, rtol=1e-12)
+
+
+ROWS = _rows([0, 1], [1, 1])
+COUNTS = binary.aggregate_col(ROWS, "y")
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: binary.compare_branches(ROWS.to_dict(), "y"), "pandas DataFrame"),
+        (lambda: binary.compare_branches(ROWS[["branch", "y", "y"]], "y"), "exactly one column"),
+        (lambda: binary.aggregate_col(pd.DataFrame({"branch": range(101), "y": 1}), "y"), "100"),
+        (lambda: binary.compare_branches_from_agg(COUNTS, "control", "users"), "'users'"),
+        (lambda: binary.compare_branches_from_agg(pd.concat([COUNTS] * 2)), "one row for each"),
+        (lambda: binary.summarize_one_branch_from_agg(COUNTS), "pandas Series"),
+        (lambda: binary.compare_branches(ROWS, "y", "control", 9, 0.5), "must be a list"),
+        (lambda: bayesian_bootstrap.compare_branches(ROWS, "y", stat_fn="mean"), "a function"),
+        (lambda: bayesian_bootstrap.get_bootstrap_samples([1], seed_start=-1), "whole number"),
+        (lambda: survival_func.compare_branches(ROWS, "y", thresholds=3), "must be a list"),
+    ],
+)
+def test_bad_input_is_refused(call, words):
+    with pytest.raises(CredoError, match=words):
+        call()

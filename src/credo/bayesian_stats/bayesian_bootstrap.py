@@ -14,18 +14,20 @@ import pandas as pd
 import polars as pl
 
 from credo.analysis.bootstrap import binned_offsets, stream
-from credo.bayesian_stats.branches import by_branch, numbers
+from credo.bayesian_stats.branches import by_branch, check_branch, numbers
 from credo.bayesian_stats.samples import (
     DEFAULT_QUANTILES,
-    check_branch,
+    check_quantiles,
     compare_samples,
     sample_count,
     summarize_one_branch_samples,
 )
 from credo.core.errors import CredoError, finite
 from credo.core.numerics import Array
+from credo.core.progress import progress
 from credo.data.aggregate import summarise
 from credo.data.metrics import Metric, Term
+from credo.data.summaries import Bins
 from credo.data.tallies import tally_groups
 
 Statistic = Callable[[Any, Any], Any]
@@ -100,11 +102,9 @@ def make_bb_quantile_closure(quantiles: float | Sequence[float]) -> Statistic:
     30
     """
     levels = tuple(np.atleast_1d(quantiles).tolist())
-    if not levels or not all(0 <= finite("A quantile", level) <= 1 for level in levels):
-        raise CredoError(
-            f"Quantiles must lie from 0 to 1, not {quantiles!r}. Write the median as 0.5, for "
-            "example."
-        )
+    if not levels:
+        raise CredoError("`quantiles` is empty. Give at least one, such as 0.5 for the median.")
+    check_quantiles(levels)
     return _Quantiles(levels, np.ndim(quantiles) > 0)
 
 
@@ -155,17 +155,32 @@ def _binned_means(values: Array, size: int, rng: np.random.Generator) -> Array:
     return np.asarray(arm.estimate + binned_offsets(arm.bins, size, rng))
 
 
+def _means(values: Array, size: int, rng: np.random.Generator) -> Array:
+    if pl.Series(values).approx_n_unique() > _FEW_VALUES:  # type: ignore[operator]
+        return _binned_means(values, size, rng)
+    distinct, counts = np.unique(values, return_counts=True)
+    # Measured from one of the values, so that a constant has no rounding error to break its ties.
+    bins = Bins(counts, distinct - distinct[0], np.zeros(counts.size), np.ones(counts.size))
+    return np.asarray(distinct[0] + binned_offsets(bins, size, rng))
+
+
 def _draws(values: Array, stat_fn: Statistic, num_samples: int, rng: np.random.Generator) -> Any:
     size = sample_count(num_samples)
     if isinstance(stat_fn, _Quantiles):
         return stat_fn.draws(values, size, rng)
-    if stat_fn is bb_mean and pl.Series(values).approx_n_unique() > _FEW_VALUES:  # type: ignore[operator]
-        return pd.Series(_binned_means(values, size, rng))
+    if stat_fn is bb_mean:
+        return pd.Series(_means(values, size, rng))
+    if not callable(stat_fn):
+        raise CredoError(
+            f"`stat_fn` must be a function of the values and their weights, such as bb_mean, not "
+            f"{stat_fn!r}."
+        )
     distinct, counts = np.unique(values, return_counts=True)
     found = [stat_fn(distinct, rng.dirichlet(counts)) for _ in range(size)]
     return pd.Series(found) if np.isscalar(found[0]) else _laid_out(pd.DataFrame(found))
 
 
+@progress("Bootstrapping")
 def get_bootstrap_samples(
     data: Any,
     stat_fn: Statistic = bb_mean,
@@ -206,7 +221,13 @@ def get_bootstrap_samples(
     """
     values = numbers(data, "The branch")
     capped = np.minimum(values, _cap(values, threshold_quantile))
-    return _draws(capped, stat_fn, num_samples, np.random.default_rng(seed_start))
+    try:
+        rng = np.random.default_rng(seed_start)
+    except (TypeError, ValueError):
+        raise CredoError(
+            f"`seed_start` must be a whole number of 0 or more, not {seed_start!r}."
+        ) from None
+    return _draws(capped, stat_fn, num_samples, rng)
 
 
 def bootstrap_one_branch(
@@ -254,6 +275,7 @@ def bootstrap_one_branch(
     return summarize_one_branch_samples(samples, summary_quantiles)
 
 
+@progress("Bootstrapping")
 def compare_branches(
     df: pd.DataFrame,
     col_label: str,

@@ -8,24 +8,34 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from credo.analysis.bootstrap import stream
-from credo.bayesian_stats.branches import by_branch
+from credo.bayesian_stats.branches import by_branch, check_branch, check_columns
 from credo.bayesian_stats.samples import (
     DEFAULT_QUANTILES,
-    check_branch,
     one_branch_labels,
     sample_count,
     summarize_joint_samples,
 )
 from credo.core.distributions import BetaMixture
-from credo.core.errors import CredoError
+from credo.core.errors import CredoError, listed
 from credo.core.evidence import arm_counts
 from credo.core.families import Beta
+from credo.core.progress import progress
 
 _UNITS, _EVENTS = "num_enrollments", "num_conversions"
 
 
 def _posterior(row: "pd.Series[Any]", units: str, events: str) -> BetaMixture:
     return Beta(1, 1).update(*arm_counts(str(row.name or "the branch"), (row[events], row[units])))
+
+
+def _check_counts(df: pd.DataFrame, columns: tuple[str, str]) -> None:
+    needs = "the two that `num_enrollments_label` and `num_conversions_label` name"
+    check_columns(df, columns, needs)
+    if df.empty or not df.index.is_unique:
+        raise CredoError(
+            "The table of counts must have one row for each branch, indexed by the branch's name. "
+            f"Its index holds {listed(df.index) or 'nothing'}."
+        )
 
 
 def counts_table(counts: Mapping[Any, tuple[Any, Any]]) -> pd.DataFrame:
@@ -63,7 +73,8 @@ def aggregate_col(df: pd.DataFrame, col_label: str) -> pd.DataFrame:
             f"The column {col_label!r} must hold only 0 and 1, to say whether each user converted. "
             "For an amount such as revenue, use bayesian_bootstrap.compare_branches."
         )
-    return counts_table({k: (v.size, int(v.sum())) for k, v in branches.items()}).sort_index()
+    counts = {label: (values.size, int(values.sum())) for label, values in branches.items()}
+    return counts_table(counts).groupby("branch").sum()  # it sorts a mix of numbers and text too
 
 
 def summarize_one_branch_from_agg(
@@ -99,10 +110,10 @@ def summarize_one_branch_from_agg(
     >>> print(f"{rate['0.025']:.1%} to {rate['0.975']:.1%}")
     8.3% to 12.0%
     """
-    labels, rate = (
-        one_branch_labels(quantiles),
-        _posterior(s, num_enrollments_label, num_conversions_label),
-    )
+    columns = num_enrollments_label, num_conversions_label
+    if not (isinstance(s, pd.Series) and all(name in s.index for name in columns)):
+        raise CredoError(f"`s` must be a pandas Series with the labels {listed(columns)}.")
+    labels, rate = one_branch_labels(quantiles), _posterior(s, *columns)
     return pd.Series(np.append(betaincinv(rate.a, rate.b, quantiles), rate.mean), labels)
 
 
@@ -144,9 +155,12 @@ def get_samples(
     {'control': 0.1, 'new': 0.13}
     """
     seed = int(np.random.default_rng().integers(2**63))
-    return _samples(df, (num_enrollments_label, num_conversions_label), num_samples, seed)
+    columns = num_enrollments_label, num_conversions_label
+    _check_counts(df, columns)
+    return _samples(df, columns, num_samples, seed)
 
 
+@progress("Comparing the branches")
 def compare_branches_from_agg(
     df: pd.DataFrame,
     ref_branch_label: Hashable = "control",
@@ -196,8 +210,9 @@ def compare_branches_from_agg(
     >>> print(f"{found['comparative']['new']['prob_win'].item():.0%}")
     98%
     """
-    check_branch(ref_branch_label, list(df.index))
     columns = num_enrollments_label, num_conversions_label
+    _check_counts(df, columns)
+    check_branch(ref_branch_label, list(df.index))
     samples = _samples(df, columns, num_samples, 0)
     return {
         "individual": {

@@ -1,17 +1,20 @@
 """Draws in, pandas summaries out. A Series is one quantity; a DataFrame has one in each column."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from credo.bayesian_stats.branches import check_branch
 from credo.core import draws
-from credo.core.errors import CredoError, listed, whole
+from credo.core.errors import CredoError, finite, whole
 from credo.core.numerics import Array
 from credo.core.words import plural
 
 DEFAULT_QUANTILES = (0.005, 0.025, 0.5, 0.975, 0.995)
+_MOST_DRAWS = 10_000_000
 
 
 class _Batch(NamedTuple):
@@ -56,13 +59,28 @@ def _batch(samples: Any, name: str) -> _Batch:
     return _Batch(np.ascontiguousarray(values.T), columns)
 
 
-def _labels(quantiles: Sequence[float]) -> list[str]:
-    if not all(0 <= q <= 1 for q in quantiles):
+def check_quantiles(quantiles: Sequence[float]) -> None:
+    if not all(0 <= finite("A quantile", level) <= 1 for level in quantiles):
         raise CredoError(
-            f"Quantiles must lie from 0 to 1, and these are {listed(quantiles)}. Write the 95th "
-            "percentile as 0.95, for example."
+            f"Quantiles must lie from 0 to 1, not {quantiles!r}. Write the 95th percentile as "
+            "0.95, for example."
         )
-    return [str(q) for q in quantiles]
+
+
+def _labels(quantiles: Sequence[float]) -> list[str]:
+    if not np.iterable(quantiles):
+        raise CredoError(f"Quantiles must be a list, such as [0.05, 0.95], not {quantiles!r}.")
+    check_quantiles(quantiles)
+    return [str(level) for level in quantiles]
+
+
+@lru_cache(maxsize=1)  # it takes as long to build as 10,000 draws take to summarise
+def _joint_labels(*quantiles: str) -> pd.MultiIndex:
+    labels: list[tuple[str, str | None]] = [
+        (kind, name) for kind in ("rel_uplift", "abs_uplift") for name in (*quantiles, "exp")
+    ]
+    labels += [("max_abs_diff", str(draws.BOUND_LEVEL)), ("prob_win", None)]
+    return pd.MultiIndex.from_tuples(labels)
 
 
 def one_branch_labels(quantiles: Sequence[float]) -> "pd.Index[str]":
@@ -70,7 +88,7 @@ def one_branch_labels(quantiles: Sequence[float]) -> "pd.Index[str]":
 
 
 def sample_count(num_samples: int) -> int:
-    return whole("num_samples", num_samples, 1, 10**7)
+    return whole("num_samples", num_samples, 1, _MOST_DRAWS)
 
 
 def _describe(values: Array, quantiles: Sequence[float]) -> Array:
@@ -107,7 +125,7 @@ def _paired(focus: _Batch, reference: _Batch) -> Array:
 
 
 def _joint(focus: _Batch, reference: _Batch, quantiles: Sequence[float]) -> Any:
-    names = [*_labels(quantiles), "exp"]
+    labels = _joint_labels(*_labels(quantiles)).copy()
     base = _paired(focus, reference)
     difference = focus.values - base
     numbers = [
@@ -116,11 +134,7 @@ def _joint(focus: _Batch, reference: _Batch, quantiles: Sequence[float]) -> Any:
         draws.quantiles(np.abs(difference), [draws.BOUND_LEVEL]),
         draws.share_above(difference),
     ]
-    labels: list[tuple[str, str | None]] = [
-        (kind, name) for kind in ("rel_uplift", "abs_uplift") for name in names
-    ]
-    labels += [("max_abs_diff", str(draws.BOUND_LEVEL)), ("prob_win", None)]
-    return focus.laid_out(np.column_stack(numbers), pd.MultiIndex.from_tuples(labels))
+    return focus.laid_out(np.column_stack(numbers), labels)
 
 
 def summarize_one_branch_samples(
@@ -175,7 +189,8 @@ def summarize_joint_samples(
         Each of the two has its quantiles and its mean, which is labelled "exp". "max_abs_diff" is
         the size that the difference, in either direction, stays under with a probability of 95%.
         "prob_win" is the probability that the focus is higher, with ties counted as half. Several
-        quantities give a DataFrame with a row for each.
+        quantities give a DataFrame with a row for each. A change from a draw of zero is an infinite
+        lift, and if there are such changes in both directions, the lift's mean is NaN.
 
     Examples
     --------
@@ -185,14 +200,6 @@ def summarize_joint_samples(
     """
     ours = _batch(focus, "The draws in `focus`")
     return _joint(ours, _batch(reference, "The draws in `reference`"), quantiles)
-
-
-def check_branch(label: Hashable, branches: Sequence[Hashable]) -> None:
-    if label not in branches:
-        raise CredoError(
-            f"There is no branch {label!r} to use as the reference. Set `ref_branch_label` to one "
-            f"of {listed(branches)}."
-        )
 
 
 def compare_samples(
@@ -231,7 +238,11 @@ def compare_samples(
     >>> print(found["individual"]["new"]["mean"], found["comparative"]["new"]["abs_uplift", "exp"])
     11.5 1.5
     """
-    check_branch(ref_branch_label, list(samples.keys()))
+    if not isinstance(samples, Mapping | pd.DataFrame):
+        raise CredoError(
+            "`samples` must be a dict that gives the draws of each branch by its name."
+        )
+    check_branch(ref_branch_label, list(samples))
     batches = {
         label: _batch(each, f"The draws of the branch {label!r}") for label, each in samples.items()
     }

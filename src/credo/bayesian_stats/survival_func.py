@@ -9,6 +9,7 @@ import pandas as pd
 from credo.bayesian_stats import binary
 from credo.bayesian_stats.branches import by_branch, numbers
 from credo.core.errors import CredoError, whole
+from credo.core.progress import progress
 
 
 def get_thresholds(col: Any, max_num_thresholds: int = 101) -> list[float]:
@@ -85,15 +86,19 @@ def compare_branches(
     {0: 0.39, 50: 0.11}
     """
     branches = {label: np.sort(values) for label, values in by_branch(df, col_label).items()}
+    if thresholds is not None and not np.iterable(thresholds):
+        raise CredoError(f"`thresholds` must be a list, such as [0, 50], not {thresholds!r}.")
     cuts = list(() if thresholds is None else thresholds) or get_thresholds(df[col_label])
     found = []
-    for cut in numbers(cuts, "`thresholds`"):
-        counts = {
-            k: (v.size, v.size - np.searchsorted(v, cut, "right")) for k, v in branches.items()
-        }
-        found.append(
-            binary.compare_branches_from_agg(binary.counts_table(counts), ref_branch_label)
-        )
+    with progress("Comparing at each threshold", len(cuts)) as advance:
+        for cut in numbers(cuts, "`thresholds`"):
+            counts = {
+                label: (values.size, values.size - np.searchsorted(values, cut, "right"))
+                for label, values in branches.items()
+            }
+            table = binary.counts_table(counts)
+            found.append(binary.compare_branches_from_agg(table, ref_branch_label))
+            advance(1)
     return {
         part: {label: pd.DataFrame([each[part][label] for each in found], cuts) for label in labels}
         for part, labels in found[0].items()
