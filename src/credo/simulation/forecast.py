@@ -31,7 +31,7 @@ def _limit(job: Job, n: int) -> float:
     return float(job.question.beyond(effects).mean() + on_margin)
 
 
-def _prior_worth(runner: Runner, job: Job, vague: Builder, n: int) -> float | None:
+def _effective_sample_size(runner: Runner, job: Job, vague: Builder, n: int) -> float | None:
     variance = float(prior_effects(built(job.analysis, n), job.effect, {}, job.seed).var())
     loose = replace(job, analysis=vague, audit=0)
     return searches.matching_size(
@@ -77,14 +77,14 @@ def forecast(
         points.update(_points(runner, job, [n], sims))
         return points.get(n)
 
-    warnings, size, reach, worth, limit = [], None, None, None, None
+    warnings, size, reach, prior_ess, limit = [], None, None, None, None
     try:
         limit = _limit(job, sizes[0])
         if target is not None and target < limit:
             size, reach = searches.sample_size(points, probe, target)
         if vague is not None:
-            worth = _prior_worth(runner, job, vague, sizes[0])
-            if worth is None and not runner.stopped:
+            prior_ess = _effective_sample_size(runner, job, vague, sizes[0])
+            if prior_ess is None and not runner.stopped:
                 warnings.append(
                     "The prior's effective sample size was not found, because no sample size makes "
                     "the vague model's posterior as narrow as the prior."
@@ -103,7 +103,7 @@ def forecast(
         target=target,
         sample_size=size,
         at_sample_size=points.get(size or 0),
-        prior_ess=worth,
+        prior_ess=prior_ess,
         worth={},
         outcome="model",
         scale="difference",

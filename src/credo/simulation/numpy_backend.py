@@ -126,7 +126,14 @@ def _as_call(fgraph: Any, node: Any) -> list[Any]:
     return list(Apply(call, node.inputs, [y.type() for y in node.outputs]).outputs)
 
 
-_FOR_COMPILERS = ["cxx_only", "BlasOpt", "fusion", "inplace", "local_pow_to_nested_squaring"]
+_FOR_COMPILERS = [
+    "cxx_only",
+    "BlasOpt",
+    "fusion",
+    "inplace",
+    "local_pow_to_nested_squaring",  # which fuses operations
+    "local_usmm",  # which looks for a BLAS library, and warns if it finds none
+]
 # Positions are those of PyTensor's rewrite database, where the last merge comes at 100.
 _REWRITES = RewriteDatabaseQuery(include=["fast_run"], exclude=_FOR_COMPILERS).register(
     (in2out(node_rewriter([Elemwise])(_spelled_out)), 98),

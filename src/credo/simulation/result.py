@@ -153,8 +153,10 @@ def summarised(n: int, trials: "Sequence[Trial]", question: Question) -> Simulat
     ).T
     truth, chance, mean, variance, lower, upper = columns
     passes, real = question.rule.passes(chance), question.beyond(truth)
-    assurance, smoothed = float(passes.mean()), (passes.sum() + 0.5) / (passes.size + 1)
-    ways, is_fixed = Counter(fit.way for _, fit in fits), truth.size > 1 and not np.ptp(truth)
+    assurance = float(passes.mean())
+    smoothed = (passes.sum() + 0.5) / (passes.size + 1)  # so that 0% and 100% have an error too
+    ways = Counter(fit.way for _, fit in fits)
+    is_fixed = truth.size > 1 and np.ptp(truth) == 0
     return SimulatedPoint(
         n=n,
         assurance=assurance,
