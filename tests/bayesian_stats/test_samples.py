@@ -51,3 +51,8 @@ def test_negative_and_unsigned_values_keep_their_sign():
 def test_refusals(other, words):
     with pytest.raises(CredoError, match=words):
         bayesian_stats.compare_samples({"a": FIRST.x, "b": other}, "a")
+
+
+def test_a_fall_from_zero_is_an_infinite_lift_in_its_own_tail_only():
+    found = bayesian_stats.summarize_joint_samples([-1, 1, 2, 3], [0, 1, 1, 1], [0.1, 0.5])
+    assert found["rel_uplift"].tolist() == [-np.inf, 0.5, -np.inf]

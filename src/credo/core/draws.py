@@ -12,8 +12,8 @@ def quantiles(draws: Array, probabilities: Values) -> Values:
     ordered = np.sort(draws, axis=-1)
     place = np.asarray(probabilities) * (draws.shape[-1] - 1)
     low, high = (ordered[..., edge(place).astype(int)] for edge in (np.floor, np.ceil))
-    with np.errstate(invalid="ignore"):  # between equal infinities
-        return np.where(low == high, low, low + (high - low) * (place % 1))
+    with np.errstate(invalid="ignore"):  # beside an infinity
+        return np.where((low == high) | np.isinf(low), low, low + (high - low) * (place % 1))
 
 
 def share_above(draws: Array, value: Values = 0.0) -> Values:
