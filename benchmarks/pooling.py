@@ -50,4 +50,22 @@ def long_history() -> Row:
     return Row(work, "credo on 500 tests", long, short, 1 / 12, memory_note(peak))
 
 
-COMPARISONS = [eight_schools, counts, long_history]
+def related_history() -> Row:
+    rng, size = np.random.default_rng(0), 5000
+    dose, team, se = (
+        rng.normal(size=size),
+        rng.integers(30, size=size),
+        rng.uniform(0.01, 0.1, size),
+    )
+    effects = 0.02 * dose + rng.normal(0, 0.02, 30)[team] + 0.05 * rng.standard_t(3, size)
+    table = {"estimate": rng.normal(effects, se), "se": se, "dose": dose, "team": team}
+    options = {"moderator": "dose", "group": "team", "scale": "difference"}
+    ours, heavy = timed(lambda: credo.pool(table, tails="heavy", **options), 2)
+    theirs, normal = timed(lambda: credo.pool(table, tails="normal", **options), 2)
+    slopes = [each.coefficients["dose"] for each in (heavy, normal)]
+    agree("the slope", slopes[0].mean, slopes[1].mean, 2 * slopes[1].sd)
+    work = "`pool` of 5,000 tests with heavy tails, a moderator and groups"
+    return Row(work, "the same with normal tails", ours, theirs, 1 / 10)
+
+
+COMPARISONS = [eight_schools, counts, long_history, related_history]

@@ -33,4 +33,20 @@ def binary_sweep() -> Row:
     return Row(work, "PyMC, at 6 of those sizes", ours, theirs, 200)
 
 
-COMPARISONS = [binary_sweep]
+def heavy_tails() -> Row:
+    """A Student-t with 200 degrees of freedom is all but normal, so the answers must agree."""
+
+    def whole(shape: str) -> credo.Stress:
+        beliefs = {"prior": f"{shape}0%, 20%)", "bias": f"{shape}0%, 5%)"}
+        result = credo.stress(counts=_OPTIONS["counts"], scale="relative", **beliefs)
+        result.to_json()
+        return result
+
+    theirs, normal = timed(lambda: whole("normal("), 3)
+    ours, heavy = timed(lambda: whole("t(200, "), 1)  # a second run would reuse the first's tables
+    agree("the probability", heavy.effect.prob_success, normal.effect.prob_success, 0.002)
+    work = "`stress` of a rate with Student-t priors on the lift and the bias, as JSON"
+    return Row(work, "the same with normal priors", ours, theirs, 1 / 10)
+
+
+COMPARISONS = [binary_sweep, heavy_tails]

@@ -114,7 +114,7 @@ class Hierarchy(ABC):
 
     def between_groups(self, nodes: Array, target: Target) -> Array:
         """The variance that the effect of an unseen group adds."""
-        return np.asarray(self.group_taus[nodes] ** 2 * (target.group is None))
+        return self.group_taus[nodes] ** 2 if target.group is None else np.zeros(nodes.size)
 
     def cavities(self, nodes: Array) -> Cavity:
         return Cavity(*self.gather(nodes, MixedModel.without_own_experiment))

@@ -1,5 +1,6 @@
 """Evidence as a function of the effect, in the form that a normal prior can meet."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,7 +19,7 @@ _DROPS = np.array([0.002, 0.02, 0.15, 0.5, 1.2, 2.5, 4.5, 8.0, 14.0, 24.0])
 _STEP = np.array([-6.0, -3.0, -1.3, 0.0, 1.3, 3.0, 6.0])
 
 
-class Likelihood(Protocol):
+class Likelihood(Hashable, Protocol):
     def split(self, part: NormalMixture, rest: NormalMixture, cut: Values) -> NormalMixture:
         """The posterior of `part` where the data measure part + rest; exact at `cut`."""
 

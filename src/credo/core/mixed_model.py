@@ -343,7 +343,7 @@ class MixedModel:
         precision = 1 + shared.mT @ shared
         rows -= shared * (shared.mT @ rows) / (precision + np.sqrt(precision))
         if rows.shape[-2] > rows.shape[-1]:  # fewer rows can have the same products
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         design, residuals = rows[..., :-1], rows[..., -1:]
         unexplained = np.eye(rows.shape[-2]) * (1 + 1e-12) - design @ design.mT
         inverse = np.linalg.inv(unexplained)

@@ -24,7 +24,7 @@ def recombined(features: Array, weights: Array) -> tuple[Array, Array]:
     """At most as many nodes as there are features, and weights that keep each feature's sum.
 
     `features` has a row for each node, and one of its columns must be constant. Nodes are
-    eliminated in blocks, as Litterer and Lyons (2012) describe.
+    eliminated in blocks, so that each round halves them.
     """
     nodes, count = np.arange(weights.size), features.shape[1]
     while nodes.size > count:

@@ -81,7 +81,8 @@ class GridHierarchy:
         if self.heavy and estimates.size > _LONG_HISTORY:  # their posterior falls between the steps
             degrees = Peak(FLAT, LOG_DEGREES, DEGREES.size, np.inf, *LOG_DEGREES)
         centre, se = self.meetings.centre, self.meetings.se
-        reach = 8 * (np.ptp(estimates) + np.median(ses) + (priors.tau.sd < 1e100) * priors.tau.mean)
+        expected_tau = priors.tau.mean if priors.tau.sd < 1e100 else 0.0  # a flat prior has none
+        reach = 8 * (np.ptp(estimates) + np.median(ses) + expected_tau)
         steps = se * np.geomspace(2, 2 * reach / se, 2 + int(np.log(reach / se) / np.log(4)))
         edges = np.concatenate([centre - steps[::-1], [centre], centre + steps])
         if priors.mean.sd < reach:  # a tight prior could fall between nodes, or beyond them all

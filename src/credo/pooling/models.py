@@ -7,6 +7,7 @@ from typing import Literal
 
 from credo.core.beliefs import logit_prior
 from credo.core.distributions import Distribution, NormalMixture
+from credo.core.fitting import MOST_COMPONENTS, fit_normals
 from credo.core.hierarchy import MANY_STUDIES, LeftOut, NormalHierarchy, Population
 from credo.core.mixed_model import Hyperpriors
 from credo.data.history.read import Query
@@ -22,6 +23,11 @@ Tails = Literal["auto", "normal", "heavy"]
 Model = NormalHierarchy | GridHierarchy | GibbsHierarchy
 _FEWEST_TO_CHOOSE = 10
 _CLEAR_GAIN = 1.0  # in log score
+
+
+def _compact(prior: NormalMixture) -> NormalMixture:
+    """Every study meets each component, and a Student-t has about fifty."""
+    return fit_normals(prior.quantile, 5e-5) if prior.weights.size > MOST_COMPONENTS else prior
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Fitter:
     def of(cls, history: History, query: Query, options: Mapping[str, object]) -> "Fitter":
         """From the options of `pool`, by name."""
         control_logit = logit_prior(options["control_logit_prior"])
-        likelihoods = likelihoods_of(history, control_logit)
+        likelihoods = likelihoods_of(history, control_logit and _compact(control_logit))
         relations = read_relations(
             history, likelihoods.experiments, query.moderators, query.group, options["at"]
         )

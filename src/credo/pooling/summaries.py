@@ -3,12 +3,38 @@
 import numpy as np
 from scipy.special import expit
 
-from credo.core.distributions import PANEL_SCORES, NormalMixture, Summary, interval_points
-from credo.core.numerics import Array, panels, trailing
+from credo.core.distributions import (
+    LOG_ROOT_2PI,
+    PANEL_SCORES,
+    NormalMixture,
+    Summary,
+    interval_points,
+)
+from credo.core.numerics import Array, hermite, panels, trailing
 from credo.core.origin import Origin
 from credo.data.history.studies import History
 from credo.pooling.models import Fitted
 from credo.pooling.result import Study
+
+_NARROW = 0.6  # as an sd of log odds, over which the rate is a low polynomial
+
+
+def _rate_moments(log_odds: NormalMixture) -> tuple[Array, Array]:
+    """The rate's mean and sd. A long history has a million components, most of them narrow."""
+    scores, widths = panels(PANEL_SCORES, 5)
+    is_narrow, matters = log_odds.sds < _NARROW, log_odds.weights > 1e-14
+    rules = [
+        (is_narrow, *hermite(7)),
+        (~is_narrow, scores, widths * np.exp(-0.5 * scores**2 - LOG_ROOT_2PI)),
+    ]
+    means, variances = np.zeros((2, *log_odds.sds.shape))
+    for kind, nodes, weights in rules:
+        chosen = kind & matters
+        rates = expit(trailing(log_odds.means[chosen]) + trailing(log_odds.sds[chosen]) * nodes)
+        means[chosen] = rates @ weights
+        variances[chosen] = (rates - trailing(means[chosen])) ** 2 @ weights
+    moments = NormalMixture(log_odds.weights, means, np.sqrt(variances))
+    return moments.mean, moments.sd
 
 
 def summaries(
@@ -17,11 +43,7 @@ def summaries(
     quantiles = batch.quantile(interval_points(level)[:, None])
     mean, sd, positive = batch.mean, batch.sd, batch.prob_beyond(0.0)
     if as_rate:
-        scores, widths = panels(PANEL_SCORES, 5)
-        weights = trailing(batch.weights) * widths * np.exp(-0.5 * scores**2) / np.sqrt(2 * np.pi)
-        rates = expit(trailing(batch.means) + trailing(batch.sds) * scores)
-        mean = (weights * rates).sum((-2, -1))
-        sd = np.sqrt((weights * (rates - mean[..., None, None]) ** 2).sum((-2, -1)))
+        mean, sd = _rate_moments(batch)
         quantiles, positive = expit(quantiles), 1.0
     rows = np.column_stack(np.broadcast_arrays(mean, sd, *quantiles, positive)).tolist()
     return [Summary(row[0], row[1] if has_sd or as_rate else None, *row[2:]) for row in rows]

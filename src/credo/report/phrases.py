@@ -91,9 +91,13 @@ def exactly(value: float, scale: str | None, sign: bool = True) -> str:
     return text.removesuffix("s") if text.lstrip("+-") == "1 percentage points" else text
 
 
+def with_unit(label: str, scale: str | None) -> str:
+    """For an axis whose ticks do not show their unit."""
+    return f"{label} (percentage points)" if scale == "points" else label
+
+
 def axis_label(name: str, scale: str | None) -> str:
-    """With its unit, where the ticks do not show it."""
-    return capitalised(name) + (" (percentage points)" if scale == "points" else "")
+    return with_unit(capitalised(name), scale)
 
 
 def ends(lower: float, upper: float, scale: str | None, width: float, sign: bool = True) -> str:
@@ -102,10 +106,10 @@ def ends(lower: float, upper: float, scale: str | None, width: float, sign: bool
     return f"{low.removesuffix(' points')} to {high}"
 
 
-def span(lower: float, upper: float, scale: str | None, sign: bool = True) -> str:
+def span(lower: float, upper: float, scale: str | None, sign: bool = True, rough: float = 1) -> str:
     if scale == "relative" and lower < 0 and upper - lower > _WIDEST_LIFTS:
         return "too wide to be of use"
-    return ends(lower, upper, scale, upper - lower, sign)
+    return ends(lower, upper, scale, rough * (upper - lower), sign)
 
 
 def estimate(value: float, lower: float, upper: float, scale: str | None, sign: bool = True) -> str:
@@ -114,10 +118,12 @@ def estimate(value: float, lower: float, upper: float, scale: str | None, sign: 
     return f"{amount(value, scale, upper - lower, sign)} ({inside})"
 
 
-def with_interval(interval: Interval, scale: str | None, level: float) -> str:
-    """For a sentence, such as "+5.2% (90% interval +0.2% to +10.5%)"."""
-    size = spelled_out(amount(interval.median, scale, interval.upper - interval.lower))
-    return f"{size} ({interval_name(level)} {span(interval.lower, interval.upper, scale)})"
+def with_interval(interval: Interval, scale: str | None, level: float, rough: float = 1) -> str:
+    """Such as "+5.2% (90% interval +0.2% to +10.5%)". A larger `rough` gives fewer digits."""
+    width = rough * (interval.upper - interval.lower)
+    size = spelled_out(amount(interval.median, scale, width))
+    inside = span(interval.lower, interval.upper, scale, rough=rough)
+    return f"{size} ({interval_name(level)} {inside})"
 
 
 def interval_text(interval: Interval | None, scale: str | None) -> str:

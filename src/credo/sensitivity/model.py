@@ -231,13 +231,10 @@ class BiasModel:
             )
         median, lower, upper = map(float, quantiles)
         # An unbounded bias prior that the data cannot pin down leaves no finite variance.
-        sd = (
-            float(posterior.sd) * (part.sd > 0)
-            if self.bias.has_sd or not self.prior.is_flat
-            else None
-        )
-        if self.lift_is_boundless and not of_bias:
+        sd: float | None = float(posterior.sd) if part.sd > 0 else 0.0
+        if (self.prior.is_flat and not self.bias.has_sd) or (
+            self.lift_is_boundless and not of_bias
+        ):
             sd = None
-        return Summary(
-            float(posterior.mean), sd, median, lower, upper, float(posterior.prob_beyond(0.0))
-        )
+        positive = min(float(posterior.prob_beyond(0.0)), 1.0)
+        return Summary(float(posterior.mean), sd, median, lower, upper, positive)

@@ -99,7 +99,8 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
             )
         is_first = name == next(iter(stored["metrics"]))
         rule, level = Rule(**found["rule"]), stored["level"]
-        second = Rule.from_dict(stored["look"]["relevant"]) if stored["look"] and is_first else None
+        look = stored["look"] if is_first else None
+        second = Rule.from_dict(look["relevant"]) if look else None
         priors, versus = Priors.from_named(found["priors"]), found["comparisons"][label]
         if priors.arms and priors.is_one_arm:  # the evidence holds what is known of the reference
             priors = Priors(arms=(FLAT, priors.arms[1]) if versus["raw"] else None)
@@ -107,22 +108,19 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
         rails = {
             k: each["comparisons"][label]["guardrail"] for k, each in stored["metrics"].items()
         }
+        blocking = {k: rail["status"] for k, rail in rails.items() if rail}
+        blocking = {k: status for k, status in blocking.items() if status != "holds"}
+        checks = stored["checks"].items()
         return Source(
-            Evidence.from_dict(evidence),
-            rule,
-            Reported(priors, rule, second, level, is_drawn, versus),
-            {
-                k: Check(**check)
-                for k, check in stored["checks"].items()
-                if check["status"] == "fail"
-            },
-            {k: r["status"] for k, r in rails.items() if is_first and r and r["status"] != "holds"},
-            name,
-            label,
-            second,
-            flat_threshold=stored["look"].get("flat_threshold")
-            if stored["look"] and is_first
-            else None,
+            evidence=Evidence.from_dict(evidence),
+            rule=rule,
+            reported=Reported(priors, rule, second, level, is_drawn, versus),
+            checks={k: Check(**check) for k, check in checks if check["status"] == "fail"},
+            guardrails=blocking if is_first else {},
+            metric=name,
+            treatment=label,
+            relevant=second,
+            flat_threshold=look.get("flat_threshold") if look else None,
             analysis=stored,
             warnings=_harm_elsewhere(stored, label) if is_first else [],
             measure="hazard" if found["kind"] == "hazard" else None,
@@ -133,7 +131,7 @@ def from_analysis(result: object, metric: str | None, treatment: str | None) -> 
         )
 
 
-def from_counts(counts: object, control: str, treatment: str | None, metric: str | None) -> Source:
+def _from_counts(counts: object, control: str, treatment: str | None, metric: str | None) -> Source:
     arms = read_counts(counts)
     reference = one_of("control", control, list(arms))
     others = [label for label in arms if label != reference]
@@ -152,7 +150,23 @@ def from_counts(counts: object, control: str, treatment: str | None, metric: str
     )
 
 
-def from_ratio(ratio: float | None, interval: object, measure: Measure) -> Source:
+def without_rows(given: Mapping[str, Any], scale: Scale) -> Source:
+    """From the options of `stress` by name. `scale` is that of a bare estimate."""
+    result, metric, treatment = given["result"], given["metric"], given["treatment"]
+    if given["ratio"] is not None or given["interval"] is not None:
+        return _from_ratio(given["ratio"], given["interval"], given["measure"] or "risk")
+    if isinstance(result, Evidence):
+        return Source(result)
+    if result is not None:
+        return from_analysis(result, metric, treatment)
+    if given["counts"] is not None:
+        return _from_counts(given["counts"], given["control"], treatment, metric)
+    if given["estimate"] is None or given["se"] is None:
+        raise CredoError("An estimate needs its standard error. Give both `estimate` and `se`.")
+    return Source(Evidence(given["estimate"], given["se"], scale))
+
+
+def _from_ratio(ratio: float | None, interval: object, measure: Measure) -> Source:
     ends = [positive("Each end of `interval`", end) for end in several(interval)]
     if ratio is None or len(ends) != 2 or not ends[0] < positive("ratio", ratio) < ends[1]:
         raise CredoError(

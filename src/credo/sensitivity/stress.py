@@ -2,28 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from credo.core import beliefs, scales
-from credo.core.beliefs import Belief, on_scale, pinned
+from credo.core.beliefs import Belief, on_scale
 from credo.core.errors import CredoError, one_of, study_to_append
-from credo.core.evidence import Evidence
 from credo.core.families import NO_BIAS
 from credo.core.nouns import Noun
-from credo.core.pooled_priors import refuse_misplaced, refuse_own_prior
-from credo.core.priors import Priors
+from credo.core.pooled_priors import refuse_own_prior
 from credo.core.progress import progress
-from credo.core.result import sources_in, stated
-from credo.core.rule import Direction, Rule, rule_from
+from credo.core.result import stated
+from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
-from credo.core.storage import is_stored
 from credo.core.writing import PathLike
-from credo.data.definitions import texts
-from credo.data.export import Defined, Tables, export_from, row_options
+from credo.data.export import Defined, Tables
 from credo.sensitivity import (
     as_analysed,
-    beside_ratios,
-    margins,
     robustness_measures,
     sources,
     tables,
@@ -33,6 +27,7 @@ from credo.sensitivity.likelihoods import Likelihoods
 from credo.sensitivity.model import BiasModel
 from credo.sensitivity.result import Stress
 from credo.sensitivity.sources import Source
+from credo.sensitivity.terms import Terms, settle, stated_direction
 
 
 @progress("Stress testing")
@@ -283,120 +278,84 @@ def stress(
     >>> print(f"It is a win if the bias is typically under {found.tipping.bias_sd[0]:.2f}.")
     It is a win if the bias is typically under 0.44.
     """
-    inputs, options = stated(locals()), row_options(locals())
-    shift = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
-    belief = beliefs.analysis_prior(prior)
-    said = beliefs.saved_scales(belief, shift)
+    given = dict(locals())
+    own_bias = NO_BIAS if bias is None else beliefs.effect_belief("bias", bias, proper=True)
+    own_prior = beliefs.analysis_prior(prior)
+    saved_scales = beliefs.saved_scales(own_prior, own_bias)
     study = study_to_append(append_to, study)
-    refuse_own_prior(belief, study)
+    refuse_own_prior(own_prior, study)
     if measure is not None:
         one_of("measure", measure, get_args(Measure))
-    forms = [result], [counts], [estimate, se], [ratio, interval]
-    if sum(any(part is not None for part in form) for form in forms) != 1:
+    _refuse_other_than_one_form(given)
+    first_scale = scales.scale_in_use(scale, *saved_scales)
+    request = tables.request_from(given, stated_direction(given, own_prior))
+    if request:
+        source = tables.from_table(request, first_scale)
+    else:
+        source = sources.without_rows(given, first_scale)
+    if unit_name:
+        source = replace(source, noun=Noun.named(unit_name))
+    terms = settle(source, given, own_prior, own_bias)
+    found = _stressed(source, terms, given)
+    if append_to is None:
+        return found
+    from credo.data.reading import Dialect  # Polars is slow to import
+    from credo.sensitivity.recording import record
+
+    if request and source.regression:
+        source = tables.with_arms(source, request)
+    is_scale_given, dialect = bool(scale or saved_scales), Dialect(decimal=decimal)
+    done = record(found, source, append_to, study, is_scale_given, terms.baseline, dialect)
+    return replace(found, history=done)
+
+
+def _refuse_other_than_one_form(given: Mapping[str, Any]) -> None:
+    forms = ["result"], ["counts"], ["estimate", "se"], ["ratio", "interval"]
+    if sum(any(given[option] is not None for option in form) for form in forms) != 1:
         raise CredoError(
             "Give exactly one piece of evidence to stress. It can be the JSON file that analyze "
             "wrote, a table with `metric`, `counts`, `estimate` with `se`, or `ratio` with "
             "`interval`."
         )
-    on_rows = set(options) - {"sheet", "decimal", "date_order", "unit_name"}
-    describes_rows = bool(on_rows or split or others)
-    is_table = result is not None and not (isinstance(result, Evidence) or is_stored(result))
-    if describes_rows and not is_table:
-        raise CredoError(
-            "Covariates, `unit` and the other options that describe rows apply only to a table, "
-            "and this evidence has no rows. Leave them out, or give the table itself with `metric`."
-        )
-    pooled_direction = None if direction or rule else beliefs.saved_direction(belief)
-    if is_table and (metric or describes_rows):
-        asked = rule_from(rule, threshold, margin, direction)
-        told = asked.direction if rule else direction or pooled_direction
-        export = replace(export_from(options, arm, control, texts(metric)), direction=told)
-        request = tables.Request(sources_in([result, *others]), export, options, split, treatment)
-        source = tables.from_table(request, asked, scales.scale_in_use(scale, *said))
-    elif ratio is not None or interval is not None:
-        source = sources.from_ratio(ratio, interval, measure or "risk")
-    elif isinstance(result, Evidence):
-        source = Source(result)
-    elif result is not None:
-        source = sources.from_analysis(result, metric, treatment)
-    elif counts is not None:
-        source = sources.from_counts(counts, control, treatment, metric)
-    elif estimate is None or se is None:
-        raise CredoError("An estimate needs its standard error. Give both `estimate` and `se`.")
-    else:
-        source = Source(Evidence(estimate, se, scales.scale_in_use(scale, *said)))
-    if unit_name:
-        source = replace(source, noun=Noun.named(unit_name))
-    if not (source.rule and source.has_direction):
-        direction = direction or pooled_direction
-    is_directed = bool(direction or rule)
-    may_be_harm = source.is_deciding and not (is_directed or source.has_direction)
-    measure = measure or source.measure
-    in_use = scales.scale_in_use(scale, *said, source.evidence.scale)
-    if source.regression and in_use != "difference":
-        raise CredoError(
-            "A regression on covariates estimates a difference, so it cannot be stressed on the "
-            f'{in_use} scale. Add `scale="difference"`.'
-        )
-    if means_odds := beside_ratios.means_odds(source, in_use):
-        belief, shift = beside_ratios.belief_in_odds(belief), beside_ratios.belief_in_odds(shift)
-    evidence = source.evidence.on(in_use, baseline)
-    at = (source.regression or evidence).baseline if baseline is None else baseline
-    for name, each in (("prior", belief), ("bias", shift)):
-        refuse_misplaced(name, each, at, source.evidence.counts is not None)
-    inherited = source.reported.priors if source.reported else Priors()
-    analysed = inherited if prior is None else Priors(pinned(belief, in_use), None, inherited.bias)
-    analysed = analysed if control_logit_prior is None else replace(analysed, arms=None)
-    belief, shift = analysed.effect, inherited.bias if bias is None else shift
-    if source.rule and source.flat_threshold and prior is not None:
-        source = replace(source, rule=source.rule.at(source.flat_threshold))
-    settled = rule_from(rule, threshold, margin, direction, source.rule).settled(
-        in_use, source.treatments
+
+
+def _stressed(source: Source, terms: Terms, given: Mapping[str, Any]) -> Stress:
+    rule, baseline, analysed = terms.rule, terms.baseline, terms.analysed
+    keeps_priors = given["prior"] is None and given["control_logit_prior"] is None
+    likelihoods = Likelihoods(
+        terms.evidence,
+        beliefs.logit_prior(given["control_logit_prior"]),
+        source.evidence,
+        baseline,
+        analysed,
+        source.reported if keeps_priors else None,
     )
-    second = margins.second_condition(
-        source.relevant, settled, relevant, relevant_threshold, in_use
-    )
-    priors = {"prior": pinned(belief, in_use), "bias": pinned(shift, in_use)}
-    named = beliefs.named_beliefs("position", position, in_use)
-    if means_odds:
-        named = {name: beside_ratios.belief_in_odds(view) for name, view in named.items()}
-        settled = beside_ratios.rule_in_odds(settled)
-        second = second and beside_ratios.rule_in_odds(second)
-    if source.is_shown_as_ratio and scale is None:
-        beside_ratios.refuse_ratio_as_margin("margin", margin, settled)
-        beside_ratios.refuse_ratio_as_margin("relevant", relevant, second)
-        given = [(name, each) for name, each in priors.items() if name in inputs]
-        given += [("position", view) for view in named.values()]
-        cautions = [text for each in given for text in beside_ratios.check_plain_belief(*each)]
-        source = replace(source, warnings=source.warnings + cautions)
-    views = [
-        each for each in (*priors.values(), *named.values()) if not (each.is_flat or each.is_zero)
-    ]
-    used = {in_use, settled.scale if settled.margin else in_use, *(each.scale for each in views)}
-    if measure == "hazard" and not used <= set(scales.RATIOS):
-        raise CredoError(
-            "A hazard ratio can be stated only on the log_ratio and relative scales. Write the "
-            "priors, the bias and the margin as percentages or as ratios, such as ratio(1.3)."
-        )
-    reported = source.reported if prior is None and control_logit_prior is None else None
-    control_logit = beliefs.logit_prior(control_logit_prior)
-    likelihoods = Likelihoods(evidence, control_logit, source.evidence, at, analysed, reported)
-    model, method = as_analysed.bias_model(likelihoods, priors["bias"], settled, second)
-    model = replace(model, flat_threshold=source.flat_threshold if settled == source.rule else None)
-    mass = settled.level(level)
-    obstacles = as_analysed.obstacles_to_shipping(source, analysed, settled)
-    effect = as_analysed.effect_summary(model, settled, mass, priors["bias"])
+    model, method = as_analysed.bias_model(likelihoods, terms.bias, rule, terms.relevant)
+    model = replace(model, flat_threshold=terms.flat_threshold)
+    level, measure = rule.level(given["level"]), given["measure"] or source.measure
+    obstacles = as_analysed.obstacles_to_shipping(source, analysed, rule)
+    effect = as_analysed.effect_summary(model, rule, level, terms.bias)
     unbiased = effect.prob_success if model.bias.is_zero else float(model.chance(NO_BIAS))
-    robustness = robustness_measures.robustness(source, settled, at, dof, benchmark, multiples)
+    robustness = robustness_measures.robustness(
+        source, rule, baseline, given["dof"], given["benchmark"], given["multiples"]
+    )
+    e_value = robustness_measures.e_value(
+        source, rule, baseline, measure, given["rare"], given["sd"]
+    )
+    may_be_harm = source.is_deciding and not (terms.is_directed or source.has_direction)
     is_withheld = bool(source.checks or obstacles or may_be_harm)
-    found = Stress(
+    priors = {"prior": terms.prior, "bias": terms.bias}
+    if analysed.arms and terms.prior.is_flat:
+        del priors["prior"]
+    biases = terms.bias, *terms.positions.values()
+    return Stress(
         passes=model.passes(model.bias, effect.prob_success) and not is_withheld,
         prob_success_unbiased=unbiased,
         effect=effect,
-        bias=model.summary(True, mass),
+        bias=model.summary(True, level),
         tipping=model.tipping(),
         opposite=model.opposite(),
-        e_value=robustness_measures.e_value(source, settled, at, measure, rare, sd),
+        e_value=e_value,
         robustness_value=robustness.value if robustness else None,
         robustness=robustness,
         checks=source.checks,
@@ -404,36 +363,26 @@ def stress(
         noun=source.noun,
         metric_kind=_metric_kind(source, measure),
         is_deciding=source.is_deciding,
-        has_direction=is_directed or (source.has_direction and not source.interval),
-        evidence=evidence,
+        has_direction=terms.is_directed or (source.has_direction and not source.interval),
+        evidence=terms.evidence,
         metric=source.metric,
         treatment=source.treatment,
-        scale=in_use,
-        rule=settled,
-        relevant=second,
+        scale=terms.scale,
+        rule=rule,
+        relevant=terms.relevant,
         prob_relevant=float(model.second.chance(model.bias)) if model.second else None,
-        level=mass,
-        priors=analysed.named
-        | {k: v for k, v in priors.items() if not (analysed.arms and v.is_flat)},
+        level=level,
+        priors=analysed.named | priors,
         method=method,
-        warnings=_warnings(source, model),
-        inputs=inputs,
+        warnings=[*source.warnings, *terms.warnings, *_bias_warnings(model)],
+        inputs=stated(given),
         _model=model,
-        _named={name: on_scale(name, view, in_use, at) for name, view in named.items()},
-        _stated_scales=tuple(
-            beliefs.scale_of(view) for view in (priors["bias"], *named.values()) if not view.is_zero
-        ),
+        _named={
+            name: on_scale(name, view, terms.scale, baseline)
+            for name, view in terms.positions.items()
+        },
+        _stated_scales=tuple(beliefs.scale_of(each) for each in biases if not each.is_zero),
     )
-    if append_to is None:
-        return found
-    from credo.data.reading import Dialect
-    from credo.sensitivity.recording import record
-
-    if source.regression:
-        source = tables.with_arms(source, request, asked)
-    scale_given = scale is not None or bool(said)
-    done = record(found, source, append_to, study, scale_given, at, Dialect(decimal=decimal))
-    return replace(found, history=done)
 
 
 def _metric_kind(source: Source, measure: Measure | None) -> str | None:
@@ -444,11 +393,10 @@ def _metric_kind(source: Source, measure: Measure | None) -> str | None:
     return "rate" if measure or source.interval or source.evidence.counts else None
 
 
-def _warnings(source: Source, model: BiasModel) -> list[str]:
-    warnings = list(source.warnings)
-    if not model.bias.has_sd:
-        warnings.append(
-            "Your belief about the bias has such heavy tails that it has no standard deviation. "
-            "Its typical size is therefore given as half the width of its middle 68%."
-        )
-    return warnings
+def _bias_warnings(model: BiasModel) -> list[str]:
+    if model.bias.has_sd:
+        return []
+    return [
+        "Your belief about the bias has such heavy tails that it has no standard deviation. Its "
+        "typical size is therefore given as half the width of its middle 68%."
+    ]

@@ -9,16 +9,20 @@ from scipy.special import stdtrit
 from credo.analysis.analyze import analyze
 from credo.core.errors import CredoError
 from credo.core.evidence import Evidence
-from credo.core.rule import Rule
+from credo.core.result import sources_in
+from credo.core.rule import Direction, Rule, rule_from
 from credo.core.scales import Scale
+from credo.core.storage import is_stored
 from credo.data.arms import chosen_treatment
-from credo.data.export import Export
+from credo.data.definitions import texts
+from credo.data.export import Export, export_from, row_options
 from credo.data.metrics import unclear_aggregate
 from credo.data.names import is_direction_in_doubt
 from credo.data.summaries import Regression
 from credo.sensitivity.sources import Source, from_analysis
 
 _REGRESSORS = ("covariate", "category")
+_FOR_ANY_EVIDENCE = {"sheet", "decimal", "date_order", "unit_name"}  # of the options for rows
 
 
 @dataclass(frozen=True)
@@ -28,26 +32,45 @@ class Request:
     options: Mapping[str, Any]  # those that describe the rows, as analyze takes them
     split: Any
     treatment: str | None
+    rule: Rule
 
 
-def from_table(request: Request, rule: Rule, scale: Scale) -> Source:
+def request_from(given: Mapping[str, Any], direction: Direction | None) -> Request | None:
+    """From the options of `stress` by name, if they are of a table."""
+    result, options, metrics = given["result"], row_options(given), texts(given["metric"])
+    describes_rows = bool(set(options) - _FOR_ANY_EVIDENCE or given["split"] or given["others"])
+    is_table = result is not None and not (isinstance(result, Evidence) or is_stored(result))
+    if describes_rows and not is_table:
+        raise CredoError(
+            "Covariates, `unit` and the other options that describe rows apply only to a table, "
+            "and this evidence has no rows. Leave them out, or give the table itself with `metric`."
+        )
+    if not (is_table and (metrics or describes_rows)):
+        return None
+    rule = rule_from(given["rule"], given["threshold"], given["margin"], given["direction"])
+    export = export_from(options, given["arm"], given["control"], metrics)
+    export = replace(export, direction=rule.direction if given["rule"] else direction)
+    sources = sources_in([result, *given["others"]])
+    return Request(sources, export, options, given["split"], given["treatment"], rule)
+
+
+def from_table(request: Request, scale: Scale) -> Source:
     if set(_REGRESSORS) & set(request.options):
-        return _regressed(request, rule)
-    return _analysed(request, rule, scale)
+        return _regressed(request)
+    return _analysed(request, scale)
 
 
-def with_arms(source: Source, request: Request, rule: Rule) -> Source:
+def with_arms(source: Source, request: Request) -> Source:
     """A regression with what a history needs: every treatment's estimate, and the arms' figures."""
-    plain = _analysed(request, rule, "difference").analysis
+    plain = _analysed(request, "difference").analysis
     assert plain is not None
     labels = next(iter(plain["metrics"].values()))["comparisons"]
-    rivals = {
-        label: _regressed(replace(request, treatment=label), rule).evidence for label in labels
-    }
+    rivals = {label: _regressed(replace(request, treatment=label)).evidence for label in labels}
     return replace(source, analysis=plain, rivals=rivals)
 
 
-def _analysed(request: Request, rule: Rule, scale: Scale) -> Source:
+def _analysed(request: Request, scale: Scale) -> Source:
+    rule = request.rule
     analysis = analyze(
         *request.sources,
         arm=str(request.export.arm),
@@ -81,7 +104,7 @@ def _outcome(fit: Regression, export: Export, rule: Rule) -> str:
     return "a win" if score > rule.z else "a loss" if score < -rule.z else "no clear result"
 
 
-def _regressed(request: Request, rule: Rule) -> Source:
+def _regressed(request: Request) -> Source:
     from credo.data.reading import Dialect  # Polars is slow to import
     from credo.data.regression import regress
 
@@ -99,7 +122,7 @@ def _regressed(request: Request, rule: Rule) -> Source:
         )
     fit = regress(request.sources, export, Dialect.of(request.options), request.treatment)
     assert fit.metric is not None
-    rule = replace(rule, direction=fit.metric.direction or rule.direction)
+    rule = replace(request.rule, direction=fit.metric.direction or request.rule.direction)
     outcomes = {text: _outcome(each, export, rule) for text, each in fit.readings.items()}
     if len(set(outcomes.values())) > 1:
         raise unclear_aggregate(fit.metric.name, str(export.unit), outcomes.items())

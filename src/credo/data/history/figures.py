@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from scipy.special import gammaln
 
 from credo.core import scales
@@ -67,9 +66,8 @@ def baseline_in(row: Row, arms: Counts | Means | None) -> float | None:
 def has_lift(arms: Counts | Means | None, is_rate: bool) -> bool:
     if not isinstance(arms, Means):
         return arms is not None
-    return bool(
-        arms.treatment > 0 and arms.control > (not is_rate) * _CLEAR_OF_ZERO * arms.control_se
-    )
+    least_control = 0.0 if is_rate else _CLEAR_OF_ZERO * arms.control_se
+    return bool(arms.treatment > 0 and arms.control > least_control)
 
 
 def estimate_in(row: Row, scale: Scale) -> Evidence | None:
@@ -134,7 +132,8 @@ def sd_in(row: Row) -> float | None:
     sds, sizes = _each_arm(row, "sd"), sizes_in(row)
     if not (sds and sizes) or is_rate(row):
         return None
-    return math.sqrt(np.average(np.square(sds), weights=np.maximum(np.subtract(sizes, 1), 1)))
+    control, treatment = (max(n - 1, 1) for n in sizes)
+    return math.sqrt((control * sds[0] ** 2 + treatment * sds[1] ** 2) / (control + treatment))
 
 
 def standardised(row: Row, arms: Counts | Means | None) -> Evidence:

@@ -64,9 +64,11 @@ def name_experiments(rows: Sequence[Row]) -> None:
         if not row["experiment"] and prefix != row["study"]:
             families[prefix, figures.recorded(row, "control")].append(row)
     for (prefix, control), family in families.items():
+        if len(family) == 1:
+            continue
         ses = [row["se"] for row in family if row.get("scale") and row.get("se")]
         if control or (len(ses) == len(family) and max(ses) < 1.5 * min(ses)):
-            for row in family if len(family) > 1 else ():
+            for row in family:
                 row["experiment"] = prefix
 
 

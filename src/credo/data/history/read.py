@@ -116,6 +116,17 @@ def read_figures(row: Row) -> Figures:
         return Figures(row, arms, estimate, stated_scale(row) if estimate else None)
 
 
+def _scale_of_arms(found: Sequence[Figures]) -> PoolScale | None:
+    """The scale on which every estimate is what its arms give, if there is one."""
+    for scale in SCALES:
+        if all(
+            f.arms and f.estimate and figures.follows_from(f.row, f.arms, f.estimate, scale)
+            for f in found
+        ):
+            return scale
+    return None
+
+
 def _with_scales(found: list[Figures], roles: Roles, asked: PoolScale | None) -> list[Figures]:
     """Settles the scale of estimates that do not state it."""
     unstated = [each for each in found if each.estimate and not each.scale]
@@ -128,12 +139,8 @@ def _with_scales(found: list[Figures], roles: Roles, asked: PoolScale | None) ->
             "not say which of them it is on. Fill in the column 'scale' for every row."
         )
     # Estimates that only restate the arms, as in metafor's escalc, give way to them.
-    for scale in SCALES if not said and all(each.arms for each in unstated) else ():
-        if all(
-            f.arms and f.estimate and figures.follows_from(f.row, f.arms, f.estimate, scale)
-            for f in unstated
-        ):
-            return [replace(each, estimate=None, scale=scale) for each in found]
+    if not said and (scale := _scale_of_arms(unstated)):
+        return [replace(each, estimate=None, scale=scale) for each in found]
     named = scale_named(roles.get("ratio") or roles.get("estimate", ""))
     if "ratio" in roles:
         named = named or ("log_odds" if asked == "log_odds" else "log_ratio")
@@ -159,7 +166,8 @@ def _common_scale(found: Sequence[Figures], asked: PoolScale | None) -> PoolScal
         if any(each.estimate for each in found):
             return None
         return "log_odds" if all(isinstance(each.arms, Counts) for each in found) else "difference"
-    options: list[PoolScale] = [*said[: len(said) == 1], "log_ratio", *said, "difference"]
+    shared = said if len(said) == 1 else []
+    options: list[PoolScale] = [*shared, "log_ratio", *said, "difference"]
     scale = next((each for each in options if all(f.has(each) for f in found)), None)
     if scale is None:
         raise CredoError(
@@ -208,7 +216,7 @@ def _one_arm(row: Row) -> PastStudy:
         if None in (row["events"], row["n"]):
             raise _empty(row)
         events, n = arm_counts("the arm", (row["events"], row["n"]))
-    added = 0.5 * (events in (0, n))
+    added = 0.5 if events in (0, n) else 0.0
     yes, no = events + added, n - events + added
     evidence = Evidence(float(np.log(yes / no)), float(np.sqrt(1 / yes + 1 / no)), "log_odds")
     name = row["study"]

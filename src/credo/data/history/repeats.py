@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 from credo.core import scales
 from credo.core.errors import CredoError
@@ -15,39 +16,67 @@ from credo.data.queries import Row
 
 
 def _same(first: Sequence[float | None], second: Sequence[float]) -> bool:
-    pairs = zip(first, second, strict=True)
-    return all(a is not None and math.isclose(a, b, rel_tol=1e-9) for a, b in pairs)
+    for a, b in zip(first, second, strict=True):
+        if a is None or not math.isclose(a, b, rel_tol=1e-9):
+            return False
+    return True
 
 
-def _has_estimate(held: Row, entry: Entry, usual: str) -> bool:
-    try:
-        new = entry.row(scales.scale_in_use(stated_scale(held) or usual))
-    except CredoError:  # it has no effect on that scale
-        return False
-    return _same((held.get("estimate"), held.get("se")), (new["estimate"], new["se"]))
+def _arms(row: Row) -> tuple[float, ...]:
+    """The control's figures and then the treatment's, if the row has them."""
+    return tuple(figure for arm in ARMS for figure in figures.recorded(row, arm))
 
 
-def _has_data(held: Row, entry: Entry, usual: str) -> bool:
-    """By the arms' own figures where both have them, since an adjustment changes the estimate."""
-    theirs, ours = ([figures.recorded(row, arm) for arm in ARMS] for row in (held, entry.cells))
-    if all(theirs) and all(ours):
-        return any(_same(sum(theirs, ()), sum(arms, ())) for arms in (ours, ours[::-1]))
-    return any(_has_estimate(held, each, usual) for each in (entry, entry.without_bias))
+class _Held:
+    """A row of the history. `usual` is the scale of an estimate that does not state its own."""
+
+    def __init__(self, row: Row, usual: str) -> None:
+        self.row, self.usual, self.arms = row, usual, _arms(row)
+        self.study = name_key(row["study"])
+        self.names = {self.study, name_key(row["experiment"] or row["study"].rpartition(": ")[0])}
+        self.metric = name_key(row.get("metric") or "")
+        self.estimate = row.get("estimate"), row.get("se")
 
 
-def _has_name(held: Row, entry: Entry) -> bool:
-    """Whether it is of the same experiment, unless each names another metric."""
-    metrics = {name_key(row["metric"]) for row in (held, entry.cells) if row.get("metric")}
-    names = held["study"], held["experiment"] or held["study"].rpartition(": ")[0]
-    ours = {name_key(entry.cells[key]) for key in ("study", "experiment")}
-    return len(metrics) < 2 and bool(ours & set(map(name_key, names)))
+class _New:
+    """An entry, with what every row of a long history is compared with."""
 
+    def __init__(self, entry: Entry) -> None:
+        self.entry, self.arms = entry, _arms(entry.cells)
+        self.swapped = self.arms[2:] + self.arms[:2]
+        self.study = name_key(entry.cells["study"])
+        self.names = {self.study, name_key(entry.cells["experiment"])}
+        self.metric = name_key(entry.cells.get("metric") or "")
+        self.estimates = cache(self._estimates)
 
-def _is_copy(held: Row, entry: Entry, usual: str) -> bool:
-    if name_key(held["study"]) != name_key(entry.cells["study"]):
-        return False
-    is_plain = held.get("estimate") is None and entry.bias.is_zero
-    return _has_data(held, entry, usual) and (is_plain or _has_estimate(held, entry, usual))
+    def _estimates(self, scale: str | None, usual: str) -> list[tuple[float, float]]:
+        """The estimate and its standard error on a row's scale, with and without any bias."""
+        try:
+            target = scales.scale_in_use(stated_scale({"scale": scale}) or usual)
+            rows = [each.row(target) for each in (self.entry, self.entry.without_bias)]
+        except CredoError:  # it has no effect on that scale
+            return []
+        return [(row["estimate"], row["se"]) for row in rows]
+
+    def has_data_of(self, held: _Held) -> bool:
+        """By the arms' figures where both have them, since an adjustment changes the estimate."""
+        if held.arms and self.arms:
+            return _same(held.arms, self.arms) or _same(held.arms, self.swapped)
+        estimates = self.estimates(held.row.get("scale"), held.usual)
+        return any(_same(held.estimate, each) for each in estimates)
+
+    def has_name_of(self, held: _Held) -> bool:
+        """Whether it is of the same experiment, unless each names another metric."""
+        metrics_differ = self.metric and held.metric and self.metric != held.metric
+        return not metrics_differ and not self.names.isdisjoint(held.names)
+
+    def is_copy_of(self, held: _Held) -> bool:
+        if self.study != held.study or not self.has_data_of(held):
+            return False
+        if held.estimate[0] is None and self.entry.bias.is_zero:
+            return True
+        estimates = self.estimates(held.row.get("scale"), held.usual)
+        return bool(estimates) and _same(held.estimate, estimates[0])
 
 
 def is_held(entries: Sequence[Entry], rows: Sequence[Row], usual: str, path: PathLike) -> bool:
@@ -55,16 +84,17 @@ def is_held(entries: Sequence[Entry], rows: Sequence[Row], usual: str, path: Pat
 
     `usual` is the scale of the estimates that do not state theirs.
     """
-    if all(any(_is_copy(row, entry, usual) for row in rows) for entry in entries):
+    news, helds = list(map(_New, entries)), [_Held(row, usual) for row in rows]
+    if all(any(map(new.is_copy_of, helds)) for new in news):
         return True
-    for row in rows:
-        is_same = any(_has_data(row, entry, usual) for entry in entries)
-        if is_same or any(_has_name(row, entry) for entry in entries):
+    for held in helds:
+        is_same = any(new.has_data_of(held) for new in news)
+        if is_same or any(new.has_name_of(held) for new in news):
             numbers = "the same data" if is_same else "different numbers"
             remedy = "add its row to the file by hand" if is_same else "give it another name"
             raise CredoError(
-                f"{path} already holds {row['study']!r} with {numbers}, and an experiment must "
-                "not be counted twice. To replace that experiment, remove its rows from the file "
-                f"first. If this is a different experiment, {remedy}."
+                f"{path} already holds {held.row['study']!r} with {numbers}, and an experiment "
+                "must not be counted twice. To replace that experiment, remove its rows from the "
+                f"file first. If this is a different experiment, {remedy}."
             )
     return False

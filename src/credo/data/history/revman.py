@@ -37,16 +37,19 @@ def _is_heading(first: Row, below: Sequence[Row]) -> bool:
 def _without_headings(rows: list[Row]) -> list[Row]:
     """In RevMan 5, the first row of a comparison, an outcome or a subgroup is its heading."""
     places = [tuple(row[level] for level in _LEVELS if row[level] != "0") for row in rows]
-    kept: list[int] = []
-    for at in reversed(range(len(rows))):
-        is_first = at == 0 or places[at - 1] != places[at]
-        below = [rows[k] for k in kept if is_first and places[k][: len(places[at])] == places[at]]
-        if not (is_first and _is_heading(rows[at], below)):
-            kept.append(at)
-        elif len(places[at]) == 2:
-            for row in below:
-                row["metric"] = rows[at]["study"]
-    return [rows[at] for at in reversed(kept)]
+    kept: list[Row] = []
+    under: dict[tuple[str, ...], list[Row]] = defaultdict(list)  # the kept rows, at every level
+    for at, row in reversed(list(enumerate(rows))):
+        place = places[at]
+        is_first = at == 0 or places[at - 1] != place
+        if not (is_first and _is_heading(row, under[place])):
+            kept.append(row)
+            for depth in range(len(place) + 1):
+                under[place[:depth]].append(row)
+        elif len(place) == 2:
+            for study in under[place]:
+                study["metric"] = row["study"]
+    return kept[::-1]
 
 
 def _name_outcomes(rows: Sequence[Row]) -> None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
-from credo.core.numerics import Array, Values
+from credo.core.numerics import Array
 from credo.core.words import plural
 from credo.pooling.priors import are_silent
 from credo.pooling.result import Pooling, Study
@@ -20,6 +20,7 @@ from credo.report.text.pool_effects import (
     effect_scale,
     experiment_noun,
     row_noun,
+    shown,
 )
 from credo.report.text.programme import MOST_WINNERS, delivered_finding, is_programme
 
@@ -34,20 +35,11 @@ _MARKS = {  # shape, size and colour, by the word beside the row
 }
 
 
-def on_axis(result: Pooling, values: Values) -> Values:
-    """Single arms are fitted as log odds, and drawn as rates."""
-    return expit(values) if result.one_arm else values
-
-
-def axis_name(name: str, scale: str | None) -> str:
-    return axis_label(name, scale)
-
-
 def effect_axis(axes: Axes, result: Pooling) -> None:
     """Call it last, since the ticks of lifts and ratios follow the limits."""
     scale = effect_scale(result)
     style.tick_units(axes.xaxis, scale)
-    name = axis_name(effect_name(result), scale)
+    name = axis_label(effect_name(result), scale)
     axes.set_xlabel(f"{name} for {result.metric}" if result.metric else name)
 
 
@@ -103,9 +95,7 @@ def _summaries(result: Pooling, score: float) -> dict[str, tuple[float, float, f
     upcoming, common = result.next, result.complete_pooling
     rows = {}
     if not is_programme(result):
-        ends = np.asarray(
-            on_axis(result, common.estimate + score * common.se * np.array([0, -1, 1]))
-        )
+        ends = np.asarray(shown(result, common.estimate + score * common.se * np.array([0, -1, 1])))
         rows = {"If all were identical": (ends[0], ends[1], ends[2]), "Average": average(result)}
     name = f"Next {experiment_noun(result)[0]}"
     return rows | {name: (upcoming.median, upcoming.lower, upcoming.upper)}
@@ -116,7 +106,7 @@ def _draw_measured(
 ) -> None:
     """Call it last. A very noisy study runs off the axis, so as not to squeeze the others."""
     own, ses = np.array([(study.estimate, study.se) for study in studies]).T
-    values, lower, upper = (np.asarray(on_axis(result, own + k * score * ses)) for k in (0, -1, 1))
+    values, lower, upper = (np.asarray(shown(result, own + k * score * ses)) for k in (0, -1, 1))
     if result.one_arm:
         values = np.array([study.rate for study in studies])
         lower, upper = np.minimum(lower, values), np.maximum(upper, values)

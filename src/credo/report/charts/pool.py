@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from credo.core.evidence import SCORE_95
 from credo.core.result import Check
@@ -15,16 +15,17 @@ from credo.pooling.backtest import Backtest
 from credo.pooling.priors import are_silent
 from credo.pooling.result import Pooling, Study
 from credo.report import style
-from credo.report.charts.forest import effect_axis, forest_chart, on_axis
+from credo.report.charts.forest import effect_axis, forest_chart
 from credo.report.charts.programme import impact_chart, threshold_chart
 from credo.report.figures import Chart
-from credo.report.phrases import amount, interval_name, span, spelled_out
+from credo.report.phrases import amount, interval_name, span, spelled_out, with_unit
 from credo.report.text.pool import backtest_finding
 from credo.report.text.pool_effects import (
     effect_name,
     effect_scale,
     experiment_noun,
     row_noun,
+    shown,
     step_scale,
 )
 from credo.report.text.programme import is_programme
@@ -41,18 +42,18 @@ def _telling(result: Pooling) -> list[Study]:
 
 def prior_chart(result: Pooling, mark: tuple[str, float] | None = None) -> Chart:
     """The next effect over the history, with an optional named value marked."""
-    raw = on_axis(result, np.array([study.estimate for study in _telling(result)]))
+    raw = shown(result, np.array([study.estimate for study in _telling(result)]))
     exact, name = result._population.next, effect_name(result)
     one = experiment_noun(result)[0]
 
     def draw(axes: Axes) -> None:
-        inner = on_axis(result, exact.quantile(np.array([0.02, 0.98])))
+        inner = shown(result, exact.quantile(np.array([0.02, 0.98])))
         low, high = np.quantile(raw, [0.03, 0.97] if raw.size > 30 else [0, 1])
         ends = [low, high, *inner, *(mark[1:] if mark else ())]
         pad = 0.08 * np.ptp(ends)
         edges = np.linspace(min(ends) - pad, max(ends) + pad, 301)
         inside = np.clip(edges, 1e-12, 1 - 1e-12)
-        masses = np.diff(exact.cdf(np.log(inside / (1 - inside)) if result.one_arm else edges))
+        masses = np.diff(exact.cdf(logit(inside) if result.one_arm else edges))
         beyond = int(np.sum((raw < edges[0]) | (raw > edges[-1])))
         past = "Past results, as measured" + (f" ({beyond:,} off the chart)" if beyond else "")
         if raw.size >= _FEWEST_FOR_BARS:
@@ -85,7 +86,7 @@ def prior_chart(result: Pooling, mark: tuple[str, float] | None = None) -> Chart
 
 
 def _shrinkage(result: Pooling) -> Chart:
-    raw = on_axis(result, np.array([study.estimate for study in _telling(result)]))
+    raw = shown(result, np.array([study.estimate for study in _telling(result)]))
     shrunk = np.array([study.mean for study in _telling(result)])
 
     def draw(axes: Axes) -> None:
@@ -125,8 +126,8 @@ def _tau(result: Pooling) -> Chart:
             x, np.exp(prior.logpdf(x)) / (1 - prior.cdf(0.0)), "--", color=style.GREY, label="Prior"
         )
         style.tick_units(axes.xaxis, scale)
-        unit = {"ratio": " (as a factor)", "points": " (percentage points)"}.get(scale or "", "")
-        axes.set_xlabel(f"Spread between {many}{unit}")
+        as_factor = " (as a factor)" if scale == "ratio" else ""
+        axes.set_xlabel(with_unit(f"Spread between {many}{as_factor}", scale))
         style.density_axis(axes)
         style.legend(axes)
 
@@ -168,10 +169,10 @@ def _backtest(result: Pooling, test: Backtest) -> Chart:
         style.legend(axes)
 
     def intervals(axes: Axes) -> None:
-        shown = test.predictions[:_MOST_ROWS]
-        places = style.row_axis(axes, [each.study for each in shown])
-        own, lower, upper = on_axis(
-            result, np.array([(p.estimate, p.lower, p.upper) for p in shown]).T
+        first = test.predictions[:_MOST_ROWS]
+        places = style.row_axis(axes, [each.study for each in first])
+        own, lower, upper = shown(
+            result, np.array([(p.estimate, p.lower, p.upper) for p in first]).T
         )
         axes.hlines(
             places, lower, upper, style.BLUE, label=f"Predicted {interval_name(result.level)}"
@@ -194,7 +195,7 @@ def _backtest(result: Pooling, test: Backtest) -> Chart:
 def _funnel(result: Pooling, check: Check) -> Chart:
     estimates, ses = np.array([(study.estimate, study.se) for study in result.studies]).T
     centre, top = result.complete_pooling.estimate, 1.1 * min(ses.max(), 4 * np.quantile(ses, 0.75))
-    shown = ses < top
+    fits = ses < top
 
     def draw(axes: Axes) -> None:
         edge = np.array([0, top])
@@ -203,11 +204,11 @@ def _funnel(result: Pooling, check: Check) -> Chart:
             edge, *ends, color=style.FAINT, label="Where 95% would fall if all had one true effect"
         )
         axes.axvline(centre, color=style.GREY, lw=1)
-        beyond = f" ({(~shown).sum()} too noisy to show)" if not shown.all() else ""
+        beyond = f" ({(~fits).sum()} too noisy to show)" if not fits.all() else ""
         alpha = float(np.clip(60 / ses.size, 0.25, 0.9))
         axes.plot(
-            estimates[shown],
-            ses[shown],
+            estimates[fits],
+            ses[fits],
             "o",
             color=style.BLUE,
             ms=5,

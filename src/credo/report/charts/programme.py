@@ -8,9 +8,8 @@ from credo.core.words import threshold_text
 from credo.pooling.programme import Impact
 from credo.pooling.result import Pooling
 from credo.report import style
-from credo.report.charts.forest import axis_name
 from credo.report.figures import Chart
-from credo.report.phrases import amount, interval_name
+from credo.report.phrases import amount, axis_label, interval_name
 from credo.report.text.programme import (
     Delivered,
     can_advise_on_thresholds,
@@ -42,7 +41,7 @@ def impact_chart(result: Pooling, impact: Impact) -> Chart:
         axes.barh(places + 0.19, true, 0.36, color=style.SKY, label=likely)
         axes.hlines(places + 0.19, lower, upper, style.INK, lw=1.5)
         style.tick_units(axes.xaxis, scale)
-        axes.set_xlabel(axis_name(f"{gain_name(result)} during the test", scale))
+        axes.set_xlabel(axis_label(f"{gain_name(result)} during the test", scale))
         style.legend(axes)
 
     alt = "Bars of the measured and the likely true effect, for all winners and for the biggest."
@@ -97,7 +96,7 @@ def threshold_chart(result: Pooling) -> Chart:
             fontsize=9,
         )
         reversal = "" if result.rule.sign > 0 else ", with a fall drawn as a gain"
-        axes.set_ylabel(axis_name(name, scale) + reversal)
+        axes.set_ylabel(axis_label(name, scale) + reversal)
         axes.axhline(0, color=style.INK, lw=1)
         axes.grid(axis="y")
         style.tick_units(axes.yaxis, scale)

@@ -6,16 +6,16 @@ from scipy.special import ndtri
 
 from credo.core.errors import several
 from credo.core.mentions import worded
+from credo.core.result import Interval
 from credo.core.words import chance, plural
 from credo.pooling.backtest import Backtest
 from credo.pooling.cautions import RESCALED
 from credo.pooling.programme import Impact
 from credo.pooling.result import Pooling, Study
 from credo.report.document import Document, Table
-from credo.report.phrases import amount, ends, estimate, interval_name, spelled_out
+from credo.report.phrases import amount, ends, estimate, interval_name, spelled_out, with_interval
 from credo.report.text import pool_details, programme
 from credo.report.text.pool_effects import (
-    about,
     average,
     cell,
     effect_name,
@@ -29,13 +29,13 @@ from credo.report.text.pool_effects import (
 
 _MOST_LISTED = 20
 _MOST_FOR_ANALYSTS = 200
+_CAUTION = "Caution: small and large studies disagree, so this may be biased."
 
 
 def _next_value(result: Pooling) -> str:
     upcoming = result.next
-    return about(
-        upcoming.median, upcoming.lower, upcoming.upper, effect_scale(result), result.level
-    )
+    interval = Interval(upcoming.median, upcoming.lower, upcoming.upper)
+    return with_interval(interval, effect_scale(result), result.level)
 
 
 def _forecast(result: Pooling) -> str:
@@ -60,7 +60,7 @@ def average_finding(result: Pooling) -> str:
     """One sentence, without its full stop, for a headline or a chart's title."""
     count = plural(result.experiments, *experiment_noun(result))
     metric = f" for {result.metric}" if result.metric else ""
-    value = about(*average(result), effect_scale(result), result.level)
+    value = with_interval(Interval(*average(result)), effect_scale(result), result.level)
     return f"Across {count}, the average {effect_name(result)}{metric} is {value}"
 
 
@@ -200,11 +200,11 @@ def _hints(result: Pooling) -> list[str]:
 
 
 def _of_programme(result: Pooling, impact: Impact) -> Document:
-    headline = f"{programme.delivered_finding(result, impact, with_interval=True)}."
+    headline = f"{programme.delivered_finding(result, impact, has_interval=True)}."
     answer, notes = [_forecast(result)], [programme.who_counts(result, impact)]
     details = []
     if impact.winners:
-        answer.append(programme.how_to_read_total(result, impact))
+        answer.append(programme.how_to_read_total(impact))
         tables = [programme.winners_table(result, impact)]
     else:
         tables = [_studies_table(result)]
@@ -235,7 +235,7 @@ def _of_meta_analysis(result: Pooling) -> Document:
 
 
 def _of_single_arms(result: Pooling) -> Document:
-    value = about(*average(result), "rate", result.level)
+    value = with_interval(Interval(*average(result)), "rate", result.level)
     answer = f"The typical true rate of the past arms is {value}."
     if result.tau.median:
         answer += " The forecast is less certain, because true rates vary from one arm to another."
@@ -277,7 +277,5 @@ def describe(result: Pooling) -> Document:
         details=[*rescaled, *opening.details, *pool_details.details(result)],
         assumptions=pool_details.assumptions(result),
         tone="unsure" if alarms else "plain",
-        verdict="Caution: small and large studies disagree, so this may be biased."
-        if alarms
-        else "",
+        verdict=_CAUTION if alarms else "",
     )

@@ -3,8 +3,9 @@
 from scipy.special import expit
 
 from credo.core.distributions import Summary
+from credo.core.numerics import Values
 from credo.pooling.result import Pooling
-from credo.report.phrases import amount, ends, estimate, interval_name, spelled_out
+from credo.report.phrases import estimate
 
 _NAMES = {
     "relative": "lift",
@@ -58,15 +59,6 @@ def experiment_noun(result: Pooling) -> tuple[str, str]:
     return ("study", "studies") if is_research else ("experiment", "experiments")
 
 
-def about(
-    median: float, lower: float, upper: float, scale: str | None, level: float, rough: float = 1
-) -> str:
-    """Such as "+5.2% (90% interval +0.2% to +10.5%)". A larger `rough` gives fewer digits."""
-    width = rough * (upper - lower)
-    value = spelled_out(amount(median, scale, width))
-    return f"{value} ({interval_name(level)} {ends(lower, upper, scale, width)})"
-
-
 def likely_true_note(name: str) -> str:
     return (
         f"Part of any measurement is noise, so the likely true {name} is the measured one moved "
@@ -78,9 +70,9 @@ def cell(summary: Summary, scale: str | None, sign: bool = True) -> str:
     return estimate(summary.median, summary.lower, summary.upper, scale, sign)
 
 
-def shown(result: Pooling, value: float) -> float:
+def shown(result: Pooling, value: Values) -> Values:
     """A value of the model in the units of `effect_scale`. Single arms are fitted as log odds."""
-    return float(expit(value)) if result.one_arm else value
+    return expit(value) if result.one_arm else value
 
 
 def average(result: Pooling) -> tuple[float, float, float]:

@@ -8,9 +8,8 @@ from credo.core.words import plural, threshold_text
 from credo.pooling.programme import Impact, Threshold
 from credo.pooling.result import Pooling
 from credo.report.document import Table
-from credo.report.phrases import amount, ends, exactly, interval_name, spelled_out
+from credo.report.phrases import amount, ends, exactly, interval_name, spelled_out, with_interval
 from credo.report.text.pool_effects import (
-    about,
     effect_name,
     effect_scale,
     likely_true_note,
@@ -77,7 +76,7 @@ def _who(impact: Impact) -> str:
     return f"one {kind}" if count == 1 else plural(count, kind)
 
 
-def delivered_finding(result: Pooling, impact: Impact, with_interval: bool = False) -> str:
+def delivered_finding(result: Pooling, impact: Impact, has_interval: bool = False) -> str:
     """One sentence, without its full stop, for a headline or a chart's title."""
     history = plural(result.experiments, "past experiment")
     if not impact.winners:
@@ -85,8 +84,8 @@ def delivered_finding(result: Pooling, impact: Impact, with_interval: bool = Fal
     delivered, scale = Delivered.of(impact), gain_scale(result)
     true = delivered.true
     width = _ROUGH * (true.upper - true.lower)
-    if with_interval:
-        size = about(true.median, true.lower, true.upper, scale, result.level, _ROUGH)
+    if has_interval:
+        size = with_interval(true, scale, result.level, _ROUGH)
     else:
         size = spelled_out(amount(true.median, scale, width))
     if delivered.is_average:
@@ -130,7 +129,7 @@ def who_counts(result: Pooling, impact: Impact) -> str:
     return f"{shipped}. Where it records no decision, a change {wins}."
 
 
-def how_to_read_total(result: Pooling, impact: Impact) -> str:
+def how_to_read_total(impact: Impact) -> str:
     sentences = [
         "Winners are picked partly for their luck, so they tend to measure better than they are. "
         "The figure for what they delivered takes that luck out."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from credo.core.families import NO_BIAS
 from credo.core.rule import Rule
 from credo.core.words import RATIO_NAMES, number
-from credo.report.phrases import amount, estimate, exactly, spelled_out
+from credo.report.phrases import amount, estimate, exactly, spelled_out, with_unit
 from credo.sensitivity.result import Stress
 
 
@@ -51,13 +51,10 @@ class Units:
         return self.bias(sd, noise, sign=False)
 
     def effect_label(self, adjective: str) -> str:
-        unit = " (percentage points)" if self.scale == "points" else ""
-        return f"{adjective} {self.full_name}{unit}"
+        return with_unit(f"{adjective} {self.full_name}", self.scale)
 
     def bias_label(self, text: str) -> str:
-        if self.scale == "points":
-            return f"{text} (percentage points)"
-        return f"{text} (factor)" if self.is_ratio else text
+        return f"{text} (factor)" if self.is_ratio else with_unit(text, self.scale)
 
 
 def units_of(result: Stress, scale: str | None = None) -> Units:
