@@ -100,7 +100,10 @@ def expected_gain(first: BetaMixture, second: BetaMixture) -> float:
 
 def prob_best(arms: list[BetaMixture], sign: int) -> list[float]:
     """Each arm's chance of having the highest rate, or the lowest for a sign of -1."""
-    breaks = np.concatenate([logit_breaks(arm.a, arm.b, PANEL_SCORES).ravel() for arm in arms])
+    a, b = (np.concatenate(each) for each in zip(*((arm.a, arm.b) for arm in arms), strict=True))
+    # Rounded to about half of each beta's width, so that similar arms share their panels.
+    steps = trailing(2 ** np.floor(np.log2(np.sqrt(1 / a + 1 / b).clip(max=1) / 2)))
+    breaks = np.unique(np.round(logit_breaks(a, b, PANEL_SCORES) / steps) * steps)
     logits, widths = panels(breaks, 8)
     below = np.array([arm.cdf(expit(logits)) for arm in arms])
     beaten = below if sign > 0 else 1 - below
@@ -108,5 +111,5 @@ def prob_best(arms: list[BetaMixture], sign: int) -> list[float]:
     for index, arm in enumerate(arms):
         density = trailing(arm.a) * log_expit(logits) + trailing(arm.b) * log_expit(-logits)
         weights = arm.weights @ normalised(density + log(widths))[0]
-        chances.append(float(weights @ np.delete(beaten, index, axis=0).prod(axis=0)))
+        chances.append(min(float(weights @ np.delete(beaten, index, axis=0).prod(axis=0)), 1.0))
     return chances

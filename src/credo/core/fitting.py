@@ -1,7 +1,7 @@
 """Fit a small mixture to any distribution, given its quantiles."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -80,6 +80,7 @@ def fit_draws(fit: Callable[..., Fitted], draws: Array) -> Fitted:
     return fit(partial(np.quantile, draws), max(5e-4, 1.5 / np.sqrt(draws.size)))
 
 
+@lru_cache(maxsize=16)
 def compact_pair(
     first: NormalMixture, second: NormalMixture
 ) -> tuple[NormalMixture, NormalMixture]:

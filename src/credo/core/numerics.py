@@ -1,8 +1,9 @@
 """Quadrature and root finding over whole arrays at once."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,11 @@ def side_by_side(*parts: Values) -> Array:
     """Join arrays along the last axis, broadcasting the others."""
     arrays = [np.atleast_1d(part) for part in parts]
     batch = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
-    return np.concatenate([np.broadcast_to(a, (*batch, a.shape[-1])) for a in arrays], axis=-1)
+    joined, start = np.empty((*batch, sum(array.shape[-1] for array in arrays))), 0
+    for array in arrays:
+        joined[..., start : start + array.shape[-1]] = array
+        start += array.shape[-1]
+    return joined
 
 
 def trailing(values: Values) -> Array:
@@ -182,6 +187,12 @@ def tabulated(
     return quick
 
 
+@cache
+def _legendre_to_powers(order: int) -> Array:
+    columns = map(np.polynomial.legendre.leg2poly, np.eye(order))
+    return np.transpose([np.pad(column, (0, order - column.size)) for column in columns])
+
+
 class Piecewise:
     """The polynomials through a function's values at the nodes of `panels(breaks)`."""
 
@@ -191,6 +202,13 @@ class Piecewise:
         order = rows.shape[1]
         basis = np.polynomial.legendre.legvander(2 * legendre(order)[0] - 1, order - 1)
         self.coefficients = np.linalg.solve(basis, rows.T)
+        self._powers = _legendre_to_powers(order) @ self.coefficients
+
+    def moved(self, origin: float, unit: float) -> Self:
+        """The same curve, with its x of 0 at `origin` and its x of 1 a `unit` further on."""
+        twin = copy(self)
+        twin.breaks = origin + unit * self.breaks
+        return twin
 
     def _locate(self, x: Values) -> tuple[Values, Values]:
         x = np.clip(x, self.breaks[0], self.breaks[-1])
@@ -200,7 +218,11 @@ class Piecewise:
     def __call__(self, x: Values) -> Values:
         """The value at `x`; beyond the breaks it stays level."""
         panel, place = self._locate(x)
-        return np.polynomial.legendre.legval(place, self.coefficients[:, panel], tensor=False)
+        values = self._powers[-1].take(panel)
+        for coefficients in self._powers[-2::-1]:
+            values *= place
+            values += coefficients.take(panel)
+        return values
 
     def integral(self, x: Values) -> Values:
         panel, place = self._locate(x)

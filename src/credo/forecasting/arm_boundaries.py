@@ -82,7 +82,7 @@ def _is_small(design: Design, n: float) -> bool:
         return False
     if design.protocol.looks.count == 1:
         return True
-    low, high = control_range(design, design.protocol.sizes(n)[0])
+    low, high = control_range(design, design.protocol.sizes(n)[0], thorough=True)
     return bool((high - low).sum() <= _MOST_THOROUGH_TOTALS)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Values, normalised, trailing
-from credo.core.outcomes import REACH, Totals
+from credo.core.outcomes import REACH, ROUGH_REACH, Totals
 from credo.core.rule import Rule
 from credo.forecasting.arm_boundaries import ArmBoundaries
 from credo.forecasting.design import Design
@@ -18,7 +18,6 @@ from credo.forecasting.design import Design
 _NODES_PER_SD = 1.8  # of what one look adds to a total
 _SHORTEST_STEP = 0.005  # the share of the units under which a look gets no finer lattice
 _LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many could be skipped
-_ROUGH_REACH = 4.6  # standard deviations, which leave out a chance of 0.000004
 _FARTHEST = 40  # standard errors that the control's total may move a boundary
 _BLUR = 0.8  # strides
 _BLOCK = 128  # totals that are bridged at once
@@ -26,11 +25,18 @@ _BLOCK = 128  # totals that are bridged at once
 
 def strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
     """The spacing of control and of treatment totals; for counts, whole numbers."""
-    control_n, n = boundaries.sizes[-1]
-    step = max(np.diff(design.protocol.looks.fractions, prepend=0.0).min(), _SHORTEST_STEP)
-    units = step * np.array([control_n * min(1, control_n / n), n])
-    found = np.sqrt(design.outcome.residual_variance(baseline) * units) / _NODES_PER_SD
-    if design.outcome.is_discrete:
+    outcome, (control_n, n) = design.outcome, boundaries.sizes[-1]
+    steps = np.sort(np.diff(design.protocol.looks.fractions, prepend=0.0))
+    step = max(steps[steps.size // 12], _SHORTEST_STEP)  # of dozens, a few short ones matter little
+    usual = outcome.residual_variance(baseline)
+    # A rate varies less near 0 or 1, and the trials that are in doubt have rates near an edge.
+    first_n = boundaries.sizes[0]
+    edges = [each for each in boundaries.edges(0, first_n[0] * baseline) if each is not None]
+    at_edges = outcome.residual_variance(outcome.possible(np.array(edges) / first_n[1]))
+    treated = np.clip(at_edges.min(), usual / 16, usual) * n
+    control = usual * control_n * min(1, control_n / n)
+    found = np.sqrt(step * np.array([control, treated])) / _NODES_PER_SD
+    if outcome.is_discrete:
         least = _LEAST_THOROUGH_STRIDE if boundaries.thorough else 1
         found = np.where(found >= least, np.floor(found), 1.0)
     return list(found.tolist())
@@ -40,7 +46,7 @@ def _spaced(lows: Array, highs: Array, stride: float) -> Array:
     """The multiples of `stride` that lie in any of these intervals."""
     order = np.argsort(lows)
     first = np.ceil(lows[order] / stride)
-    last = np.maximum.accumulate(np.floor(highs[order] / stride))
+    last = np.maximum.accumulate(np.maximum(np.floor(highs[order] / stride), first))
     starts = np.flatnonzero(np.append(True, first[1:] > last[:-1]))
     ends = np.append(starts[1:], first.size) - 1
     return np.concatenate([*map(np.arange, first[starts], last[ends] + 1)]) * stride
@@ -62,7 +68,7 @@ class Lattice:
         self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = boundaries.sizes, boundaries.exact
         self.strides = strides(design, boundaries, baseline)
-        self.reach = REACH if boundaries.thorough else _ROUGH_REACH
+        self.reach = REACH if boundaries.thorough else ROUGH_REACH
         controls = self._controls(baseline)
         weights = [
             normalised(self.outcome.log_likelihood(control, control_n, baseline))[0]
@@ -83,12 +89,16 @@ class Lattice:
                 going -= each
             self.stops.append(stops)
 
+    def _likely(self, n: Array, truth: Values) -> Array:
+        """The least and the greatest total of an arm, apart from any error that the arms share."""
+        reach = self.reach * np.sqrt(1 - self.outcome.variance_removed)
+        return np.array(self.outcome.likely_totals(n, truth, truth, reach))
+
     def _controls(self, baseline: float) -> list[Array]:
         control_n = np.array(self.sizes)[:, 0]
         if self.design.priors.is_one_arm:
             return list(trailing(self.outcome.whole(control_n * baseline)))
-        ends = np.array(self.outcome.likely_totals(control_n, baseline, baseline, self.reach))
-        first, last = np.ceil(ends[0] / self.strides[0]), np.floor(ends[1] / self.strides[0])
+        first, last = np.rint(self._likely(control_n, baseline) / self.strides[0])
         return [totals * self.strides[0] for totals in map(np.arange, first, last + 1)]
 
     def _places(self, look: int, control: Array) -> list[Values | None]:
@@ -102,7 +112,7 @@ class Lattice:
         return [None if edge is None else (np.floor(edge) + 0.5) @ shares for edge in edges]
 
     def _treated(self, places: list[list[Values | None]], weights: list[Array]) -> list[Array]:
-        """At each look, the totals near an edge of that look, of the one before or of a later one."""
+        """At each look, the totals near any edge from the look before onward."""
         outcome, (control_n, n) = self.outcome, np.array(self.sizes).T[..., None]
         marks = [
             [(edge[shares.argmax()], edge.min(), edge.max()) for edge in edges if edge is not None]
@@ -115,12 +125,9 @@ class Lattice:
         for look, size in enumerate(n[:, 0]):
             near = slice(max(look - 1, 0), None)
             centre, fewer = centres[near], np.minimum(n[near], size)
-            ends = np.array(outcome.likely_totals(fewer, centre, centre, self.reach)) / fewer
-            below, above = np.hypot(ends - centre, moves[:, near])
-            low, high = (
-                size * outcome.possible(x).ravel() for x in (centre - below, centre + above)
-            )
-            found.append(_spaced(low, high, self.strides[1]))
+            below, above = np.hypot(self._likely(fewer, centre) / fewer - centre, moves[:, near])
+            low, high = size * outcome.possible(np.array([centre - below, centre + above]))
+            found.append(_spaced(low.ravel(), high.ravel(), self.strides[1]))
         return found
 
     def _bridged(self, going: Array, totals: list[Array], look: int, arm: int) -> Array:
@@ -135,7 +142,14 @@ class Lattice:
         width = min(2 * int(reach / self.strides[arm]) + 3, before.size)
         centres = np.searchsorted(before, now * (earlier / later))
         band = np.clip(centres - width // 2, 0, before.size - width)[:, None] + np.arange(width)
-        log_chances = outcome.log_split(before[band], earlier, trailing(now), later)
+        added = trailing(now) - before[band]
+        if outcome.is_discrete:  # then any truth gives the same bridge, and one is quickest
+            truth = means[now.size // 2]
+            log_chances = outcome.log_likelihood(before, earlier, truth)[band]
+            log_chances += self._log_steps(added, later - earlier, truth, self.strides[arm])
+        else:
+            log_chances = outcome.log_likelihood(before[band], earlier, trailing(means))
+            log_chances += outcome.log_likelihood(added, later - earlier, trailing(means))
         chances, blocks = normalised(log_chances)[0], []
         for start in range(0, now.size, _BLOCK):
             columns = band[start : start + _BLOCK]
@@ -144,6 +158,15 @@ class Lattice:
             matrix[np.arange(len(columns))[:, None], columns - first] = chances[start:][:_BLOCK]
             blocks.append(matrix @ going[first:last])
         return np.concatenate(blocks)
+
+    def _log_steps(self, added: Array, units: float, truth: float, stride: float) -> Values:
+        """The log chance that the new units add each total. Most totals recur many times."""
+        least = added.min()
+        places = np.rint((added - least) / stride).astype(int)
+        if places.max() > places.size:
+            return self.outcome.log_likelihood(added, units, truth)
+        distinct = least + stride * np.arange(places.max() + 1)
+        return self.outcome.log_likelihood(distinct, units, truth)[places]
 
     def _endings(
         self, look: int, control: Array, places: list[Values | None]

@@ -75,7 +75,7 @@ class Comparison:
         groups = [positions]
         if self.design.priors.are_on_effect:
             most = 4 if fine else 96
-            if self.design.outcome.is_discrete:
+            if self.design.outcome.is_discrete and positions.size > 16:
                 nodes = binomial.nodes_needed(Counts(*totals))
                 groups = [positions[nodes == each] for each in np.unique(nodes)]
         return [group[at : at + most] for group in groups for at in range(0, group.size, most)]

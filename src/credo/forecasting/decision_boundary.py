@@ -1,16 +1,21 @@
 """For each control total, the treatment total at which the posterior crosses a bar."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core.numerics import Array, Cubics, Values, trailing
+from credo.core.outcomes import REACH, ROUGH_REACH
 from credo.forecasting.crossing import Comparison, Crossings
 from credo.forecasting.design import Design
 
-_NEGLIGIBLE = 1e-4  # the chance that one interval's or one look's errors may misjudge a trial
+_ROUGHEST = 4e-4  # an interval's error in standard errors, times the chance of falling in it
+_NEGLIGIBLE = 2e-4  # the chance of all the counts in doubt that one look leaves unsettled
+_MANY_COUNTS = 20  # in a standard error, from which one count seldom decides
 _MOST_HALVINGS = 12
+_MOST_KNOTS = 40  # a look, on average; only a boundary that jumps about would take more
 _TABLE = np.linspace(0, 1, 129)
 _TIE = 2e-5  # as a normal score, more than quadrature's error where equal arms give even odds
 
@@ -26,7 +31,7 @@ class DecisionBoundary:
         self.comparison, self.exact, self.thorough = comparison, exact, exact and thorough
         self.design, self.outcome = comparison.design, comparison.design.outcome
         self.control_n, self.looks = comparison.control_n, np.arange(comparison.n.size)
-        self.low, self.high = control_range(self.design, self.control_n)
+        self.low, self.high = control_range(self.design, self.control_n, self.thorough)
         self._start = self.outcome.stabilised(self.low, self.control_n)
         self._width = self.outcome.stabilised(self.high, self.control_n) - self._start
         self.tolerance = 3e-4 if self.thorough else 2e-3
@@ -36,7 +41,7 @@ class DecisionBoundary:
         places = self._place(look, control)
         treated = comparison.total(look, control, curves(places))
         if exact:
-            doubt = 2 * errors[curves.interval(places)] + self.tolerance / 10
+            doubt = errors[curves.interval(places)] * (2 if self.thorough else 0.5) + 5e-5
             self._settle(look, control, treated, doubt)
         offsets = treated - comparison.at_margin(look, control)
         ends = np.searchsorted(look, np.arange(self.looks.size + 1))
@@ -75,6 +80,8 @@ class DecisionBoundary:
         # A mixture on an arm lets go of its past over a few standard errors, so the curve bends.
         if any(prior.weights.size > 1 for prior in self.design.priors.arms or ()):
             return 17 if is_uncertain else 9
+        if not self.outcome.is_discrete:  # whose boundary may turn sharply where a mean nears zero
+            return 9
         return 5 if is_uncertain else 3
 
     def _interpolated(self) -> tuple[Cubics, Array]:
@@ -93,7 +100,7 @@ class DecisionBoundary:
             middles = self._totals_at((places[rough] + places[rough + 1]) / 2)[1]
             if self.outcome.is_discrete:
                 middles = np.clip(middles, control[rough] + 1, control[rough + 1] - 1)
-            if not rough.size:
+            if not rough.size or look.size > _MOST_KNOTS * (self.looks.size + 10):
                 break
             foretold = Cubics(places, excess)(self._place(look[rough], middles))
             guess = Crossings(foretold, np.sqrt(steps[rough] * steps[rough + 1]))
@@ -111,27 +118,38 @@ class DecisionBoundary:
     def _rough(self, look: Array, control: Array, errors: Array) -> Array:
         """The intervals that have room for another knot, and need one."""
         errors, widths = np.minimum(errors[:-1], 1e3), np.diff(control)
-        is_rough = errors * np.diff(self._chance_below(look, control)) > _NEGLIGIBLE
+        is_rough = errors * np.diff(self._chance_below(look, control)) > _ROUGHEST
         if self.thorough:
-            is_rough |= errors * self.comparison.spread(look, control)[1:] > 0.02
+            is_rough |= errors * self.comparison.spread(look, control)[1:] > 0.1
         has_room = (np.diff(look) == 0) & (widths > self.outcome.is_discrete)
         return np.flatnonzero(is_rough & has_room)
+
+    @cached_property
+    def _needs_settling(self) -> Array:
+        """Not at looks where an uncertain baseline moves the boundary across several counts.
+
+        Errors in rounding it then cancel out.
+        """
+        (baselines, weights), looks = self.design.baselines, self.looks[:, None]
+        spreads = self.comparison.spread(looks, self.control_n[looks] * baselines)
+        usual = spreads @ weights
+        moves = np.abs(self.comparison.bar.z) * np.sqrt((spreads - trailing(usual)) ** 2 @ weights)
+        return np.asarray((moves < 1) | (usual < _MANY_COUNTS))
 
     def _tabulated_totals(self) -> tuple[Array, Array]:
         """Even steps through each look's range, and every count that some baseline makes likely."""
         look, control = self._evenly_spread(_TABLE)
         if not self.exact or self.design.priors.is_one_arm:
             return look, control
-        baselines, n = self.design.baselines[0], trailing(self.control_n)
-        reach = () if self.thorough else (4.0,)
-        first, last = self.outcome.likely_totals(n, baselines, baselines, *reach)
+        looks, baselines = self.looks[self._needs_settling], self.design.baselines[0]
+        n, reach = trailing(self.control_n[looks]), REACH if self.thorough else 4.0
+        first, last = self.outcome.likely_totals(n, baselines, baselines, reach)
         room = self.high.max() + 1  # so that one whole number holds a look and a count
-        first, last = (room * trailing(self.looks) + each for each in (first, last))
+        first, last = (room * trailing(looks) + each for each in (first, last))
         first[:, 1:] = np.maximum(first[:, 1:], last[:, :-1] + 1)
         counts = map(np.arange, first.ravel(), last.ravel() + 1)
-        look, control = np.divmod(
-            np.union1d(np.concatenate([*counts]), room * look + control), room
-        )
+        keys = np.unique(np.concatenate([*counts, room * look + control]))
+        look, control = np.divmod(keys, room)
         return look.astype(int), control
 
     def _noise(self, spread: Array) -> Values:
@@ -141,25 +159,33 @@ class DecisionBoundary:
 
     def _settle(self, look: Array, control: Array, treated: Array, doubt: Array) -> None:
         """Move each boundary that may be on the wrong side of a count to the right side."""
-        comparison, bar = self.comparison, self.comparison.bar
+        comparison = self.comparison
         nearest, spread = np.rint(treated), comparison.spread(look, control)
-        is_possible = (nearest >= 0) & (nearest <= comparison.n[look])
+        is_possible = (nearest >= 0) & (nearest <= comparison.n[look]) & self._needs_settling[look]
         doubt = (doubt + self._noise(spread)) * spread
         at = np.flatnonzero(is_possible & (np.abs(treated - nearest) <= doubt))
-        if not (self.thorough or self.design.priors.is_one_arm):
-            below, above = (self._chance_below(look[at], control[at] + x) for x in (-0.5, 0.5))
-            at = at[_that_matter(look[at], (above - below) * 0.4 / spread[at])]
-        if not at.size:
-            return
-        slack = comparison.slack(look[at], control[at], nearest[at])
+        below, above = (self._chance_below(look[at], control[at] + x) for x in (-0.5, 0.5))
+        chances = (above - below) * 0.4 / spread[at]  # of both counts, at the likeliest effect
+        if self.design.priors.is_one_arm:
+            chances = np.ones(at.size)
+        if not self.thorough:
+            matter = _that_matter(look[at], chances)
+            at, chances = at[matter], chances[matter]
+        if at.size:
+            is_weighty = self.thorough & (chances > _NEGLIGIBLE / 2)
+            noise = np.where(is_weighty, self._noise(spread[at]), 0.0)
+            sides = np.where(self._clear(look[at], control[at], nearest[at], noise), -1, 1)
+            treated[at] = nearest[at] + 1e-3 * comparison.bar.rule.sign * sides
+
+    def _clear(self, look: Array, control: Array, treated: Array, noise: Array) -> Values:
+        """Which counts clear the bar. Those within `noise` of it get the finest posterior."""
+        comparison, bar = self.comparison, self.comparison.bar
+        slack = comparison.slack(look, control, treated)
         # A posterior that only equals a threshold neither succeeds nor stops.
-        tie = np.where(bar.z[look[at]] == 0, _TIE, 1e-9)
-        is_close = (np.abs(slack) > tie) & (np.abs(slack) < self._noise(spread[at]))
-        if self.thorough and is_close.any():
-            close = at[is_close]
-            slack[is_close] = comparison.slack(look[close], control[close], nearest[close], True)
-        clears = bar.rule.sign * slack > (-tie if bar.is_to_go_on else tie)
-        treated[at] = nearest[at] - 1e-3 * bar.rule.sign * np.where(clears, 1, -1)
+        tie = np.where(bar.z[look] == 0, _TIE, 1e-9)
+        close = np.flatnonzero((np.abs(slack) > tie) & (np.abs(slack) < noise))
+        slack[close] = comparison.slack(look[close], control[close], treated[close], fine=True)
+        return bar.rule.sign * slack > (-tie if bar.is_to_go_on else tie)
 
 
 def _that_matter(look: Array, chances: Array) -> Array:
@@ -169,11 +195,12 @@ def _that_matter(look: Array, chances: Array) -> Array:
     return np.asarray(order[running[1:] - running[np.searchsorted(look, look)] > _NEGLIGIBLE])
 
 
-def control_range(design: Design, control_n: Array) -> tuple[Array, Array]:
+def control_range(design: Design, control_n: Array, thorough: bool) -> tuple[Array, Array]:
     """The control's totals at each look. With one arm, any total does for all of them."""
     outcome, baselines = design.outcome, design.baselines[0]
     if design.priors.is_one_arm:
         return (outcome.whole(control_n * design.baseline_mean),) * 2
-    low, high = outcome.likely_totals(control_n, baselines.min(), baselines.max())
+    reach = REACH if thorough else ROUGH_REACH
+    low, high = outcome.likely_totals(control_n, baselines.min(), baselines.max(), reach)
     least, most = (control_n * end for end in outcome.support)
     return np.maximum(low, least), np.minimum(high, most)

@@ -1,13 +1,14 @@
 """A protocol together with how its data will arise, and what a forecast of it returns."""
 
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from credo.core.beliefs import as_difference, on_scale, point, scale_of
-from credo.core.distributions import Distribution, NormalMixture
+from credo.core.distributions import NormalMixture
 from credo.core.errors import subject
 from credo.core.numerics import Array, Values, gauss_rule, hermite
 from credo.core.outcomes import Outcome, SdEstimate
@@ -18,6 +19,10 @@ from credo.core.scales import Scale, treatment_of
 
 _AMPLE_UNITS = 100  # in an arm, from which an estimated sd is as good as known
 _SD_NODES = 5
+_SLIGHT = 1e-4  # a baseline with less weight is not worth a recursion over the looks
+
+# From a look and both arms' totals: which of them succeed, are not harmful and are not futile.
+Clears = Callable[[int, Array, Array], Values]
 
 
 @dataclass(frozen=True)
@@ -93,22 +98,12 @@ class Design:
         baseline = self.outcome.baseline
         if baseline is None:
             return np.zeros(1), np.ones(1)
-        nodes, weights = gauss_rule(*baseline.nodes(), self._baseline_nodes(baseline))
-        nodes, weights = nodes[weights > 1e-9], weights[weights > 1e-9]
-        return self.outcome.possible(nodes, 1e-9), weights / sum(weights)
-
-    def _baseline_nodes(self, baseline: Distribution) -> int:
-        """Interim looks are costly, so they get no more nodes than an error of 0.001 allows."""
-        has_looks = self.protocol.looks.count > 1
         # A prior on an arm makes success turn sharply on the baseline.
-        if any(prior.sd < 5 * baseline.sd for prior in self.priors.arms or ()):
-            return 24 if has_looks else 48
-        rules = self.protocol.rule.conditions.values()
-        used = {rule.margin_scale for rule in rules if rule.margin} | {scale_of(self.effect)}
-        if not has_looks or len(used) > 1 or not baseline.sd:
-            return 16
-        room = np.abs(baseline.mean - np.array([0.0, *self.outcome.support])).min() / baseline.sd
-        return 4 if room > 6 else 8 if room > 1.7 else 16
+        is_sharp = any(prior.sd < 5 * baseline.sd for prior in self.priors.arms or ())
+        nodes, weights = gauss_rule(*baseline.nodes(), 48 if is_sharp else 16)
+        matters = weights > (1e-9 if self.protocol.looks.count == 1 else _SLIGHT)
+        nodes, weights = nodes[matters], weights[matters]
+        return self.outcome.possible(nodes, 1e-9), weights / sum(weights)
 
     def truths(self, baseline: Values, effects: Values, scale: Scale) -> Values:
         """The treatment's true mean, kept to what the outcome allows."""

@@ -3,8 +3,6 @@
 Everything here is a difference, turned so that higher is better.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
@@ -23,11 +21,11 @@ from credo.core.numerics import (
 )
 from credo.core.outcomes import Totals
 from credo.core.rule import Rule, critical_estimate
-from credo.forecasting.design import Chances, Design, Method, Trials
+from credo.forecasting.design import Chances, Clears, Design, Method, Trials
 
 
 def normal_nodes(
-    mean: Values, sd: Values, cuts: Values, low: Values = -np.inf
+    mean: Values, sd: Values, cuts: Values, low: Values = -np.inf, order: int = 7
 ) -> tuple[Array, Array]:
     """Nodes and weights of each normal's part above `low`, on panels also cut at `cuts`."""
     mean, sd = trailing(mean), trailing(sd)
@@ -35,7 +33,7 @@ def normal_nodes(
     floor = np.where(sd > 0, (trailing(low) - mean) / wide, np.where(mean > trailing(low), -8, 8))
     floor = np.clip(floor, -7.5, 7.5)
     scores, widths = panels(
-        np.clip(side_by_side(PANEL_SCORES, (cuts - mean) / wide), floor, 7.5), 7
+        np.clip(side_by_side(PANEL_SCORES, (cuts - mean) / wide), floor, 7.5), order
     )
     return mean + sd * scores, widths * np.exp(-0.5 * scores**2) / np.sqrt(2 * np.pi)
 
@@ -56,6 +54,8 @@ def rests_on_one_estimate(design: Design) -> bool:
 
 
 def is_inside(edges: Array, estimates: Array) -> Values:
+    if edges.size == 1:
+        return estimates > edges[0]
     return np.searchsorted(edges, estimates) % 2 == 1
 
 
@@ -104,7 +104,7 @@ class EstimateTrials(Trials):
     def error(self, se: Values) -> NormalMixture:
         return normals(0.0, se) if self.bias.is_zero else self.bias.plus(normals(0.0, se))
 
-    def clears_at(self, node: int) -> Callable[[int, Array, Array], Values]:
+    def clears_at(self, node: int) -> Clears:
         """For the first size and one sd: whether totals clear success, harm and futility."""
 
         def clears(look: int, control: Array, treated: Array) -> Values:

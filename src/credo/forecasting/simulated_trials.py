@@ -5,22 +5,44 @@ sd that few units estimate, or an error that a covariate gives to every arm.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from credo.core.beliefs import scale_of
+from credo.core.beliefs import point, scale_of
 from credo.core.distributions import NormalMixture
 from credo.core.numerics import Array
 from credo.core.outcomes import SdEstimate, Totals
 from credo.forecasting.arm_boundaries import Case, arm_boundaries
-from credo.forecasting.design import Chances, Design, Method, Trials
+from credo.forecasting.design import Chances, Clears, Design, Method, Trials
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 
-_MOST_RUNS, _FEWEST_RUNS = 50_000, 10_000
-_ARM_LOOKS = 600_000  # simulated in all, where that leaves enough runs
 _SUCCESS, _HARM, _FUTILITY, _NO_STOP = range(4)
+
+
+def _runs_for(arm_looks: int) -> int:
+    """50,000 for a small design, 10,000 for a large one, and no fewer than 2,000 for a vast one."""
+    usual = np.clip(600_000 / arm_looks, 10_000, 50_000)
+    return int(round(np.clip(1_500_000 / arm_looks, 2000, usual), -3))
+
+
+@lru_cache(maxsize=4)
+def _judges(design: Design, n: float, z: float) -> tuple[list[Clears], Array]:
+    """One for each sd that the analysis may find, and the normal scores that part those sds.
+
+    They are kept, since every scenario of a table is simulated against the same boundaries.
+    """
+    vary = design.sd_is_uncertain(n)
+    sds, weights = design.sd_estimates(n, vary)
+    cuts = ndtri(np.cumsum(weights)[:-1])
+    if rests_on_one_estimate(design):
+        estimates = EstimateTrials(design, np.array([n]), np.array([z]), vary)
+        return [estimates.clears_at(node) for node in range(weights.size)], cuts
+    cases = [Case(n, z, SdEstimate(*node)) for node in zip(*sds, strict=True)]
+    return [each.clears for each in arm_boundaries(design, cases)], cuts
 
 
 class Runs(NamedTuple):
@@ -40,20 +62,14 @@ class Runs(NamedTuple):
 class SimulatedTrial(Trials):
     """Each treatment has its own effect from the design prior, and all have the same bias."""
 
-    def __init__(self, design: Design, n: float, z: float) -> None:
-        protocol, vary = design.protocol, design.sd_is_uncertain(n)
+    def __init__(self, design: Design, n: float, z: float, most_runs: int | None = None) -> None:
+        protocol = design.protocol
         self.design, self.z = design, protocol.looks.z(z)
         self.sizes = list(zip(*protocol.sizes(n), strict=True))
-        runs = _ARM_LOOKS // (protocol.treatments * protocol.looks.count)
-        self.runs = int(np.clip(round(runs, -3), _FEWEST_RUNS, _MOST_RUNS))
-        sds, weights = design.sd_estimates(n, vary)
-        self.sd_cuts = ndtri(np.cumsum(weights)[:-1])
-        if rests_on_one_estimate(design):
-            estimates = EstimateTrials(design, np.array([n]), np.array([z]), vary)
-            self.clears = [estimates.clears_at(node) for node in range(weights.size)]
-        else:
-            cases = [Case(n, z, SdEstimate(*node)) for node in zip(*sds, strict=True)]
-            self.clears = [each.clears for each in arm_boundaries(design, cases)]
+        runs = _runs_for(protocol.treatments * protocol.looks.count)
+        self.runs = min(runs, most_runs or runs)
+        without_effect = replace(design, effect=point(0.0, "difference"))
+        self.clears, self.sd_cuts = _judges(without_effect, float(n), float(z))
 
     @property
     def methods(self) -> list[Method]:

@@ -17,26 +17,38 @@ from credo.core.protocol import Protocol
 from credo.core.rule import HIGHEST_Z, Rule
 from credo.core.scales import Scale
 from credo.forecasting.design import Design, Trials
-from credo.forecasting.trials import computed, needs_simulation, trials
+from credo.forecasting.trials import COSTLY, computed, needs_simulation, relative_work, trials
 
 _RAREST_SIMULATED = 0.005  # a smaller rate would rest on too few simulated wins
+_UNDER_ALPHA = 2e-3  # as a normal score
 
 
 def _lowest_z(
-    design: Design, at: Callable[[Array], Trials], alpha: float, guess: float, is_jagged: bool
-) -> float:
-    """The lowest score whose false-positive rate is at most `alpha`, from even odds up."""
-    allowed = []
+    rates: Callable[[Array, Array], Array], alpha: float, guess: Array, step: float
+) -> Array:
+    """For each size, the lowest score whose false-positive rate is at most `alpha`.
+
+    `rates` takes the positions of some sizes and a score for each. Counts make the rate a
+    staircase, on which the search ends within `step` of a stair's edge. It is 0 for a smooth rate.
+    """
+    tolerance = _UNDER_ALPHA if step else 1e-8
+    tried, slacks = np.full(guess.size, np.nan), np.zeros(guess.size)
+    refused, allowed = np.full(guess.size, -np.inf), np.full(guess.size, np.inf)
 
     def slack(z: Array) -> Values:
-        rate = at(np.atleast_1d(z)).assurance(design.null)[0]
-        if rate <= alpha * (1 + 1e-7):
-            allowed.append(float(z))
-        # Counts make the rate a staircase: aim a little under, so as to end on a step that holds.
-        return ndtri(alpha) - 2e-3 * is_jagged - probit(rate)
+        new = np.flatnonzero(z != tried)
+        found = rates(new, z[new]) if new.size else np.empty(0)
+        holds = found <= alpha * (1 + 1e-7)
+        allowed[new[holds]] = np.minimum(allowed, z)[new[holds]]
+        refused[new[~holds]] = np.maximum(refused, z)[new[~holds]]
+        tried[new], slacks[new] = z[new], ndtri(alpha) - probit(found)
+        if not step:
+            return slacks.copy()
+        # Aim a little under alpha, so as to end on a stair that holds.
+        return np.where(allowed - refused <= step, 0.0, slacks - _UNDER_ALPHA)
 
-    found = solve(slack, guess, 1.0, 0.0, HIGHEST_Z, 2e-3 if is_jagged else 1e-8)
-    return min(allowed, default=HIGHEST_Z) if is_jagged else float(found)
+    found = solve(slack, guess, 1.0, 0.0, HIGHEST_Z, tolerance)
+    return np.asarray(np.minimum(allowed, HIGHEST_Z) if step else found)
 
 
 @cache
@@ -48,41 +60,67 @@ def flat_z(looks: Looks, alpha: float) -> float:
         return float(looks.spending_z(alpha)[-1])
     rule = DecisionRule.stated(Rule(), "difference")
     design = Design.under_null(Protocol(Continuous(sd=1.0, known_sd=True), Priors(), rule, looks))
-    n, guess = np.array([looks.fewest_units]), float(-ndtri(alpha / 2))
-    return _lowest_z(design, lambda z: computed(design, n, z), alpha, guess, False)
+    n, guess = np.array([looks.fewest_units]), np.array([-ndtri(alpha / 2)])
+    return float(
+        _lowest_z(lambda _, z: computed(design, n, z).assurance(design.null), alpha, guess, 0)[0]
+    )
 
 
-@lru_cache(maxsize=1024)
-def solved_z(protocol: Protocol, n: float) -> float:
-    """For the protocol's `alpha`, which its treatments share equally.
+@lru_cache(maxsize=64)
+def _known_z(protocol: Protocol) -> dict[float, float]:
+    """By size, since a plan comes back to the sizes that its search has tried."""
+    return {}
+
+
+def solved_z(protocol: Protocol, n: Values) -> Values:
+    """For the protocol's `alpha`, at one size or at each of several."""
+    known, sizes = _known_z(protocol), np.ravel(n).tolist()
+    if new := sorted(set(sizes) - set(known)):
+        known.update(zip(new, _solved_z(protocol, np.array(new, float)).tolist(), strict=True))
+    return np.reshape([known[size] for size in sizes], np.shape(n))[()]
+
+
+def _solved_z(protocol: Protocol, n: Array) -> Array:
+    """Treatments share `alpha` equally.
 
     Futility and harm do not bind unless the protocol says so: the rate holds if they are ignored.
     """
     assert protocol.alpha is not None
     alpha = protocol.alpha / protocol.treatments
-    guess = flat_z(protocol.looks, alpha)
+    guess = np.full(n.size, flat_z(protocol.looks, alpha))
     if protocol.outcome.has_constant_variance and not protocol.threshold_depends_on_size:
         return guess
-    if (rounded := float(f"{n:.2g}")) != n and rounded >= protocol.looks.fewest_units:
-        guess = solved_z(protocol, rounded)  # a search tries many sizes that lie close together
     if not protocol.binding_futility:
         rule = replace(protocol.rule, futility=None, harm=None)
         protocol = replace(protocol, rule=rule, predictive_futility=0.0)
-    design, sizes = Design.under_null(replace(protocol, treatments=1)), np.array([n])
-    simulates = needs_simulation(design, n) and alpha >= _RAREST_SIMULATED
-    method = trials if simulates else computed
-    is_jagged = simulates or protocol.outcome.is_discrete
-    return _lowest_z(design, lambda z: method(design, sizes, z), alpha, guess, is_jagged)
+    design = Design.under_null(replace(protocol, treatments=1))
+    is_simulated = np.array([needs_simulation(design, size) for size in n])
+    is_simulated &= alpha >= _RAREST_SIMULATED
+    stair = 0.01 if relative_work(design) > COSTLY else _UNDER_ALPHA
+
+    def solved(method: Callable[..., Trials], among: Array, step: float) -> None:
+        def rates(at: Array, z: Array) -> Array:
+            return method(design, n[among][at], z).assurance(design.null)
+
+        if among.any():
+            guess[among] = _lowest_z(rates, alpha, guess[among], step)
+
+    solved(trials, is_simulated, stair)
+    solved(computed, ~is_simulated, stair if protocol.outcome.is_discrete else 0.0)
+    return guess
 
 
-def holds_alpha(protocol: Protocol, n: float) -> bool:
+def holds_alpha(protocol: Protocol, n: Values) -> Array:
     """A prior may be so sure of success that not even the highest threshold holds it back."""
-    if not protocol.threshold_depends_on_size or solved_z(protocol, n) < HIGHEST_Z - 1e-6:
-        return True
-    design = Design.under_null(protocol)
-    return bool(
-        trials(design, n, HIGHEST_Z).assurance(design.null)[0] <= 1.01 * (protocol.alpha or 1)
-    )
+    holds = np.ones(np.shape(n), bool)
+    if not protocol.threshold_depends_on_size:
+        return holds
+    is_highest = np.asarray(solved_z(protocol, n) >= HIGHEST_Z - 1e-6)
+    if is_highest.any():
+        design = Design.under_null(protocol)
+        rates = trials(design, np.asarray(n)[is_highest], HIGHEST_Z).assurance(design.null)
+        holds[is_highest] = rates <= 1.01 * (protocol.alpha or 1)
+    return holds
 
 
 def alpha_out_of_reach(protocol: Protocol, n: float) -> CredoError:

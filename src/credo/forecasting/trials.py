@@ -18,6 +18,7 @@ from credo.forecasting.estimate_looks import EstimateLooks
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 from credo.forecasting.simulated_trials import SimulatedTrial
 
+COSTLY = 60  # as `relative_work`: from here a search settles for a near miss
 _AMPLE = 20  # events in an arm, at the first look that may ship
 
 
@@ -72,6 +73,19 @@ def needs_simulation(design: Design, n: float) -> bool:
     shared_error_counts = bool(design.priors.arms) or max(abs(1 - w) for w in weights) > 0.2
     has_covariate = design.outcome.variance_removed > 0
     return design.sd_is_uncertain(n) or (has_covariate and shared_error_counts)
+
+
+def relative_work(design: Design) -> float:
+    """About how long one size takes to compute, against a single look at a rate with no prior."""
+    protocol, priors = design.protocol, design.priors
+    bars = len(protocol.rule.conditions) + bool(protocol.predictive_futility)
+    baselines = (
+        len(cases_of(design)[0]) if rests_on_one_estimate(design) else design.baselines[0].size
+    )
+    posteriors = 0 if rests_on_one_estimate(design) else bars * (3 + 3 * priors.is_biased)
+    per_look = baselines + posteriors * priors.are_on_effect * (1 if baselines == 1 else 3)
+    searches = 4 if protocol.alpha else 1
+    return protocol.looks.count * per_look * searches / (8 if priors.is_one_arm else 1)
 
 
 def computed(design: Design, n: Array, z: Array) -> Trials:

@@ -82,9 +82,10 @@ def success_by_effect(design: Design, solved: Solved, n: float, z: float) -> lis
     ends = np.append(margins, margins[0] + design.rule.sign * se * np.array([-2, z + 3]))
     ends = np.append(ends, np.clip(believed, ends.min() - 8 * se, ends.max() + 8 * se))
     ends = design.outcome.possible(design.baseline_mean + ends, 1e-9) - design.baseline_mean
+    count = 17 if solved.trials.methods[0].simulations else 33  # each is a simulation of its own
     return [
         EffectPoint(x, float(solved.assurance(point(x, "difference"))[0]))
-        for x in np.linspace(ends.min(), ends.max(), 33).tolist()
+        for x in np.linspace(ends.min(), ends.max(), count).tolist()
     ]
 
 

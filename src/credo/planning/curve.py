@@ -14,7 +14,7 @@ from credo.core.protocol import Protocol
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
 from credo.forecasting.thresholds import holds_alpha, solved_z
-from credo.forecasting.trials import Solved, limit, needs_simulation, trials
+from credo.forecasting.trials import COSTLY, Solved, limit, needs_simulation, relative_work, trials
 from credo.planning.classical import ClassicalTest
 from credo.planning.result import CurvePoint, Endings, Look
 from credo.planning.sample_size import MOST_N, Effort, least_size
@@ -23,6 +23,7 @@ from credo.planning.value import Stakes, Value, best_size
 _MOST_IN_ONE_ARM = 10**6  # that a search tries
 _AS_GOOD_AS_EQUAL = 1.005  # a ratio of sizes that simulation cannot tell apart
 _AS_GOOD_AS_COMPUTED = 1.00002  # and one that recursion cannot
+_CLOSE_ENOUGH = 5e-4  # in assurance: half the error that recursion allows
 _MOST_TEETH_CHECKS = 400  # for the simplest design, and fewer in proportion to the work
 
 
@@ -103,7 +104,7 @@ class Forecast:
         """The last look's threshold at each size, as a normal score."""
         if self.design.protocol.alpha is None:
             return np.full(n.size, self.design.rule.z)
-        return np.array([solved_z(self.design.stated, size) for size in n.tolist()])
+        return np.asarray(solved_z(self.design.stated, n))
 
     @property
     def fewest(self) -> int:
@@ -119,7 +120,7 @@ class Forecast:
 
     def hold_alpha(self, n: Array) -> Array:
         """At which sizes some threshold gives the false-positive rate that was asked for."""
-        return np.array([holds_alpha(self.design.stated, size) for size in n.tolist()], bool)
+        return holds_alpha(self.design.stated, n)
 
     def assurance(self, n: Array) -> Array:
         found = trials(self.design, n, self.z(n)).assurance(self.design.effect)
@@ -131,20 +132,21 @@ class Forecast:
     def _effort(self) -> Effort:
         design, protocol = self.design, self.design.protocol
         if needs_simulation(design, MOST_N) or protocol.daily:
-            return Effort(ratio=_AS_GOOD_AS_EQUAL)
-        looks, baselines = protocol.looks.count, design.baselines[0].size
-        ratio = 1.0 if looks == 1 and not protocol.alpha else _AS_GOOD_AS_COMPUTED
+            return Effort(ratio=_AS_GOOD_AS_EQUAL, tolerance=_CLOSE_ENOUGH)
+        if (work := relative_work(design)) > COSTLY:
+            return Effort(ratio=_AS_GOOD_AS_COMPUTED, tolerance=_CLOSE_ENOUGH)
+        is_plain = protocol.looks.count == 1 and not protocol.threshold_depends_on_size
+        ratio = 1.0 if is_plain else _AS_GOOD_AS_COMPUTED
         if design.outcome.is_discrete:
-            work = looks * baselines * (4 if design.priors.are_on_effect else 1)
-            work *= (4 if protocol.alpha else 1) / (8 if design.priors.is_one_arm else 1)
+            is_exact = protocol.looks.count == design.baselines[0].size == 1
             checks = int(np.clip(_MOST_TEETH_CHECKS / work, 8, _MOST_TEETH_CHECKS))
-            return Effort(1, checks, 0.0 if looks == baselines == 1 else 5e-4, ratio)
-        is_plain = looks == 1 and not protocol.threshold_depends_on_size
+            return Effort(1, checks, 0.0 if is_exact else _CLOSE_ENOUGH, ratio)
         is_cheap = is_plain and rests_on_one_estimate(design)
         return Effort(32 if is_cheap and not success_may_come_and_go(design) else 1, ratio=ratio)
 
     def sample_size(self, target: float) -> int | None:
-        return least_size(self.assurance, target, (self.fewest, self._largest), self._effort())
+        sizes = self.fewest, self._largest
+        return least_size(self.assurance, target, sizes, self._usual_size(), self._effort())
 
     def power_band(self, n: Array) -> Array:
         effect = self.design.effect
@@ -167,11 +169,10 @@ class Forecast:
 
     def value(self) -> Value | None:
         least_share = self.units_per_n / self.fewest
-        return (
-            best_size(self.net_values, self.stakes, self.fewest, least_share)
-            if self.stakes
-            else None
-        )
+        if self.stakes is None:
+            return None
+        is_cheap = self._effort().batch > 1
+        return best_size(self.net_values, self.stakes, self.fewest, least_share, is_cheap)
 
     def _look_days(self, totals: Array) -> Array:
         """By size and by look. They are NaN where unknown."""
@@ -239,13 +240,15 @@ class Forecast:
         sizes = np.union1d(np.clip(np.round(grid), self.fewest, self.most), including)
         return np.asarray(sizes[self.hold_alpha(sizes)])
 
-    def useful_sizes(self, centre: float | None) -> Array:
-        """Seven round sizes that double, around `centre` or where the test begins to see."""
+    def _usual_size(self) -> float:
+        """About where a test begins to see the effects that the design prior holds."""
         design = self.design
-        if not centre:
-            gaps = design.believed_differences(0.16, 0.84) - design.as_difference(design.rule)
-            variance = design.outcome.unit_variance(design.baseline_mean)
-            variance *= 1 + 1 / design.protocol.control_ratio
-            centre = 6 * variance / np.mean(gaps**2) if gaps.any() else 800.0
-        smallest = np.clip(centre / 8, 5 * self.fewest, MOST_N / 100)
+        gaps = design.believed_differences(0.16, 0.84) - design.as_difference(design.rule)
+        variance = design.outcome.unit_variance(design.baseline_mean)
+        variance *= 1 + 1 / design.protocol.control_ratio
+        return float(6 * variance / np.mean(gaps**2)) if np.mean(gaps**2) else 800.0
+
+    def useful_sizes(self, centre: float | None) -> Array:
+        """Seven round sizes that double, around `centre` or else the usual size."""
+        smallest = np.clip((centre or self._usual_size()) / 8, 5 * self.fewest, MOST_N / 100)
         return np.unique(np.minimum(float(f"{smallest:.1g}") * 2.0 ** np.arange(7), self.most))

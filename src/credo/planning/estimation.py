@@ -13,9 +13,11 @@ from scipy.special import ndtri
 from credo.core import scales
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
 from credo.core.evidence import Counts, Means
+from credo.core.fitting import compact_pair
 from credo.core.numerics import Array, Values, trailing
 from credo.core.outcomes import SdEstimate, Totals
 from credo.core.posterior import Posterior, posterior
+from credo.core.posterior.quadrature import clear_of_edges
 from credo.core.rule import critical_estimate
 from credo.forecasting.design import Design
 from credo.forecasting.estimate_looks import EstimateLooks
@@ -61,16 +63,16 @@ def _integrated(design: Design, effect: NormalMixture, n: float, z: float, ends:
     ]
     cuts = [np.ravel(critical_estimate(prior, noise, truths, ndtri(ends))) for noise in noises]
     sums = np.zeros(7)
-    for look, each in enumerate(trials.arrivals(turned, 0, cuts), 1):
-        ended = each.success | each.harm | each.futility | (look == design.protocol.looks.count)
+    for each in trials.arrivals(turned, 0, cuts):
+        if not each.estimates.size:
+            continue
         knots = np.unique(each.estimates)
         knots = np.append(knots[:: 1 + knots.size // _MOST_KNOTS], knots[-1])
         posterior = prior.update(knots, each.error)
         summaries = posterior.mean, *posterior.quantile(trailing(ends))
         mean, lower, upper = (np.interp(each.estimates, knots, column) for column in summaries)
         covered = 1 - each.truth.prob_beyond(lower, -1) - each.truth.prob_beyond(upper)
-        weights = each.weights * ended
-        sums += _sums(weights, each.success, each.truth, mean, covered, upper - lower)
+        sums += _sums(each.weights, each.success, each.truth, mean, covered, upper - lower)
     return np.asarray(sums * np.array([trials.sign, 1, 1, 1, 1, trials.sign, trials.sign]))
 
 
@@ -79,7 +81,7 @@ def _by_posterior(
 ) -> tuple[Array, float, float]:
     """Each run's posterior mean, and the intervals' coverage and mean width."""
     mean, sd = analysed(slice(None)).moments()
-    batches = [slice(at, at + _BATCH) for at in range(0, _COVERAGE_RUNS, _BATCH)]
+    batches = [slice(at, at + _BATCH) for at in range(0, min(_COVERAGE_RUNS, true.size), _BATCH)]
     above = np.concatenate([analysed(at).beyond(true[at], "difference") for at in batches])
     lower, upper = analysed(batches[0]).quantile(trailing(ends), "difference")
     width = np.mean(upper - lower) * np.mean(sd) / np.mean(sd[batches[0]])
@@ -90,14 +92,23 @@ def _by_normal_approximation(
     design: Design, data: Counts | Means, true: Array, ends: Array
 ) -> tuple[Array, float, float]:
     """The same under a prior on the effect, where exact posteriors would take minutes."""
-    arms, priors = data.normal_approximation(), design.priors
-    estimate, se = arms.effect(priors.scale)
-    belief = priors.effect.update(estimate, priors.bias.plus(normals(0.0, se)))
-    few = NormalMixture(*(each[:_COVERAGE_RUNS] for each in belief.parameters))
-    mean = scales.convert(belief.mean, priors.scale, "difference", arms.control)
-    control, true = arms.control[:_COVERAGE_RUNS], true[:_COVERAGE_RUNS]
-    lower, upper = scales.convert(few.quantile(trailing(ends)), priors.scale, "difference", control)
-    return mean, float(np.mean((lower <= true) & (true <= upper))), float(np.mean(upper - lower))
+    scale, (prior, bias) = (
+        design.priors.scale,
+        compact_pair(design.priors.effect, design.priors.bias),
+    )
+    arms = clear_of_edges(data.normal_approximation(), scale)
+    estimate, se = arms.effect(scale)
+    belief = prior.update(estimate, bias.plus(normals(0.0, se)))
+    mean = scales.convert(belief.mean, scale, "difference", arms.control)
+    # An interval covers a point mass at its end, which rounding must not move out of it.
+    effects = scales.convert(true, "difference", scale, arms.control)
+    covered = (belief.cdf(effects + 1e-9 * se) >= ends[0]) & (
+        belief.cdf(effects - 1e-9 * se) <= ends[1]
+    )
+    few = np.arange(4 * _BATCH)
+    quantiles = belief.take(few).quantile(trailing(ends))
+    lower, upper = scales.convert(quantiles, scale, "difference", arms.control[few])
+    return mean, float(np.mean(covered)), float(np.mean(upper - lower))
 
 
 def _simulated(design: Design, trial: SimulatedTrial, effect: NormalMixture, ends: Array) -> Array:
@@ -127,7 +138,9 @@ def estimation(
         sums = weights @ np.array([_integrated(case, effect, n, z, ends) for case in cases])
         method, fewest = "quadrature", 1e-6
     else:
-        trial = SimulatedTrial(design, n, z)
+        # A posterior of dozens of components is costly, so it gets fewer experiments.
+        components = design.priors.effect.weights.size * design.priors.bias.weights.size
+        trial = SimulatedTrial(design, n, z, 10_000 if components > 8 else None)
         sums, method, fewest = (
             _simulated(design, trial, effect, ends),
             trial.methods[0].name,

@@ -41,6 +41,10 @@ class DailyLooks(Looks):
     def spent(self, alpha: float) -> Array:
         return self.rule.spent(alpha, np.array(self.days), self.fractions)
 
+    def alpha_of(self, last: float) -> float:
+        is_own = abs(last - self.spending_z(self.alpha)[-1]) < 1e-6  # which saves a search
+        return self.alpha if is_own else super().alpha_of(last)
+
     def harm_z(self, harm: Rule) -> Array:
         spent = open_ended(1 - harm.threshold, np.array(self.days))
         return MarkovLooks.of_information(self.fractions).boundary(spent)

@@ -15,6 +15,7 @@ from credo.core.numerics import Array, Values, probit
 MOST_N = 10**10
 _MOST_SIZES = 500
 _FINEST_STEP = 2.5  # a ratio of sizes between which no dip can hide
+_AROUND_THE_USUAL = 4.0 ** np.array([-7, -4, -2, -1, 0, 1, 3, 6, 9])
 _NOISE = 1e-4  # in assurance
 
 
@@ -36,6 +37,7 @@ class Effort:
     teeth_checks: int = 0  # the most sizes to try on a sawtooth; none if the curve is smooth
     shallowest_tooth: float = 0.0  # a dip in assurance that is within the method's own error
     ratio: float = 1.0  # of sizes that the method cannot tell apart
+    tolerance: float = 0.0  # by which assurance may pass the target, where the search is costly
 
 
 class _Surplus:
@@ -88,7 +90,8 @@ class _Surplus:
         failing = sorted((n for n in self.known if n <= low), reverse=True)
         third = sorted([*passing[1:2], *failing[1:2]], key=lambda n: abs(self.known[n]))[:1]
         sizes = np.array([low, passing[0], *third])
-        scores = probit(np.clip(self.at(sizes) + self.target, 1e-6, 1 - 1e-6)) - probit(self.target)
+        aim = self.target + self.effort.tolerance / 3
+        scores = probit(np.clip(self.at(sizes) + self.target, 1e-6, 1 - 1e-6)) - probit(aim)
         for count in (3, 2):
             if np.unique(scores[:count]).size == count:
                 root = np.polynomial.Polynomial.fit(
@@ -105,6 +108,8 @@ class _Surplus:
             low = self.last_failure()
             high = min(n for n in self.known if n > low)
             if high <= max(low + 1, low * ratio) or low == 0:
+                return high
+            if self.known[high] < self.effort.tolerance and high < 1.03 * self._likely_crossing():
                 return high
             if batch > 1:
                 self.at(np.round(np.linspace(low, high, batch + 2)))
@@ -137,14 +142,23 @@ class _Surplus:
 
 
 def least_size(
-    assurance: Callable[[Array], Array], target: float, sizes: tuple[int, float], effort: Effort
+    assurance: Callable[[Array], Array],
+    target: float,
+    sizes: tuple[int, float],
+    usual: float,
+    effort: Effort,
 ) -> int | None:
-    """The size, or None where even the larger of `sizes` falls short."""
+    """The size, or None where even the larger of `sizes` falls short. `usual` is a first guess."""
     surplus = _Surplus(assurance, target, effort)
-    grid = [float(f"{n:.2g}") for n in np.geomspace(*sizes, 160 if effort.batch > 1 else 9)]
-    surplus.descend(np.clip([*sizes, *grid[1:-1]], *sizes), effort.batch)
-    if surplus.last_failure() == sizes[1]:
+    grid = np.geomspace(*sizes, 160) if effort.batch > 1 else usual * _AROUND_THE_USUAL
+    grid = np.unique(np.clip([*sizes, *(float(f"{n:.2g}") for n in grid)], *sizes))
+    # A costly search climbs only until the curve is over the target, and trusts it to stay there.
+    for top in grid[grid >= min(30 * usual, sizes[1])] if effort.tolerance else grid[-1:]:
+        if surplus.at(top)[0] >= 0:
+            break
+    else:
         return None
+    surplus.descend(grid[grid < top], effort.batch)
     found = None
     while found != surplus.close_in():  # a dip that a probe finds has its own last failure
         found = surplus.close_in()

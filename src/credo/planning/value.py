@@ -79,17 +79,29 @@ def read_stakes(design: Design, value: object, population: object, cost: object)
 
 
 def best_size(
-    net: Callable[[Array], Array], stakes: Stakes, fewest: int, units_per_n: float
+    net: Callable[[Array], Array], stakes: Stakes, fewest: int, units_per_n: float, is_cheap: bool
 ) -> Value:
     """No size that costs more than perfect information is worth can be the best."""
     low, high = fewest, np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N)
     known: dict[float, float] = {}
-    for count in (24, 7, 7, 7, 7):
-        sizes = np.setdiff1d(np.round(np.geomspace(low, high, count)), list(known))
-        if sizes.size:
-            known.update(zip(sizes.tolist(), net(sizes).tolist(), strict=True))
+
+    def best_with(sizes: Values) -> list[float]:
+        """The best size so far, between its neighbours."""
+        new = np.setdiff1d(np.round(sizes), list(known))
+        if new.size:
+            known.update(zip(new.tolist(), net(new).tolist(), strict=True))
         tried = sorted(known)
         at = int(np.argmax([known[n] for n in tried]))
-        low, best, high = (tried[np.clip(at + step, 0, len(tried) - 1)] for step in (-1, 0, 1))
+        return [tried[np.clip(at + step, 0, len(tried) - 1)] for step in (-1, 0, 1)]
+
+    low, best, high = best_with(np.geomspace(low, high, 24 if is_cheap else 8))
+    for _ in range(8 if is_cheap else 3):
+        low, best, high = best_with(np.sqrt([low * best, best * high]))
+    if low < best < high:  # the peak of the parabola through them
+        curve = np.polyfit(
+            np.log([low / best, 1, high / best]), [known[n] for n in (low, best, high)], 2
+        )
+        if curve[0] < 0:
+            best = best_with(np.clip(best * np.exp(-curve[1] / curve[0] / 2), low, high))[1]
     best_n = int(best) if known[best] > 0 else 0
     return Value(best_n, max(known[best], 0.0), stakes.without, stakes.perfect)

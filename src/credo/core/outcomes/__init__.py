@@ -7,7 +7,7 @@ from credo.core import beliefs
 from credo.core.distributions import BetaMixture, Distribution, NormalMixture
 from credo.core.errors import CredoError, subject
 from credo.core.follow_up import FollowUp
-from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
+from credo.core.outcomes.base import REACH, ROUGH_REACH, Outcome, SdEstimate, Totals
 from credo.core.outcomes.binary import Binary, Rate
 from credo.core.outcomes.continuous import Continuous
 from credo.core.outcomes.count import Count
@@ -16,6 +16,7 @@ from credo.core.storage import from_record
 
 __all__ = [
     "REACH",
+    "ROUGH_REACH",
     "Binary",
     "Continuous",
     "Count",

@@ -22,6 +22,7 @@ from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 
 REACH = 6.5  # standard deviations of an arm's total that a forecast covers
+ROUGH_REACH = 4.6  # the same where it is not exact, which leaves out a chance of 0.000004
 
 
 class Totals(NamedTuple):
@@ -152,12 +153,6 @@ class Outcome(ABC):
         """The log density of an arm's total."""
         variance = n * np.maximum(self.residual_variance(truth), 1e-200)
         return -0.5 * ((total - n * truth) ** 2 / variance + np.log(2 * np.pi * variance))
-
-    def log_split(self, part: Values, part_n: float, total: Values, n: float) -> Values:
-        """Up to a constant, the log density of the first units' total, given that of all `n`."""
-        variance = self.residual_variance(self.possible(total / n, 0.5 / (n + 2)))
-        variance = variance * max(part_n * (1 - part_n / n), 1e-100)
-        return -0.5 * (part - total * (part_n / n)) ** 2 / variance
 
     def prob_above(self, total: Values, n: float, truth: Values) -> Values:
         """The chance that an arm's total exceeds this one."""

@@ -75,10 +75,6 @@ class Binary(Rate):
             return ways + total * np.log(truth) + (n - total) * np.log1p(-truth)
         return ways + xlogy(total, truth) + xlog1py(n - total, -truth)
 
-    def log_split(self, part: Values, part_n: float, total: Values, n: float) -> Values:
-        cells = part + 1, part_n + 1 - part, total + 1 - part, n - part_n + 1 - total + part
-        return -sum(map(gammaln, cells))  # hypergeometric
-
     def prob_above(self, total: Values, n: float, truth: Values) -> Values:
         least = np.clip(np.floor(total) + 1, 1, n)
         return np.where((total < 0) | (total >= n), total < 0, betainc(least, n - least + 1, truth))

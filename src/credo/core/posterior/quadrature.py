@@ -68,7 +68,7 @@ def _three_nodes(control: Array, log_weights: Array) -> tuple[Array, Array]:
     return nodes, trailing(log_total) + np.log(weights)
 
 
-def _clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
+def clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
     """Rough arms that have an effect on this scale, as a forecast's fringe may not."""
     if isinstance(data, Counts):
         return data.smoothed()
@@ -84,7 +84,7 @@ def _clear_of_edges(data: Counts | Means, scale: Scale) -> Means:
 
 def _window(data: Counts | Means, prior: NormalMixture, scale: Scale, z: Array) -> Array:
     """Panel ends about the likelihood and about the posterior, which conflict can pull apart."""
-    arms = _clear_of_edges(data, scale)
+    arms = clear_of_edges(data, scale)
     estimate, se = arms.effect(scale)
     rough = prior.update(estimate, normals(0.0, se))
     if isinstance(data, Counts):
@@ -105,10 +105,11 @@ class QuadraturePosterior(Posterior):
         total = _sum_of(priors)
         window = _window(data, total, self.scale, np.linspace(-8, 8, 61) if fine else PANEL_SCORES)
         first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
-        own = np.empty(0) if total.is_flat else total.breaks
+        is_plain = total.is_flat or (total.weights.size == 1 and not fine)  # the window covers it
+        own = np.empty(0) if is_plain else total.breaks
         cuts = side_by_side(own[(own > first.min()) & (own < last.max())], *map(self._cuts, rules))
         breaks = self._possible(side_by_side(window, np.clip(cuts, first, last), [0.0] * fine))
-        sums, widths = panels(breaks, 4)
+        sums, widths = panels(breaks, 4 if fine else 3)
         at, masses = (np.empty(0), np.empty(0)) if self.stated_bias else total.points
         self.tops = side_by_side(breaks.min(-1, keepdims=True) + np.cumsum(widths, -1), at)
         self.widths = side_by_side(widths, np.zeros_like(at))
@@ -136,7 +137,7 @@ class QuadraturePosterior(Posterior):
 
     def _cuts(self, rule: Rule) -> Array:
         """Where the chance of passing the margin steps up, so that no panel straddles it."""
-        arms = _clear_of_edges(self.data, self.scale)
+        arms = clear_of_edges(self.data, self.scale)
         margin = rule.cut(self.scale, scales.within(arms.control, self.scale, rule.margin_scale))
         if self.bias.is_zero:
             return trailing(margin)
@@ -182,7 +183,7 @@ class QuadraturePosterior(Posterior):
 
     @property
     def _usual_width(self) -> Array:
-        return np.asarray(np.quantile(self.widths, 0.6, axis=-1, keepdims=True))
+        return np.sort(self.widths, axis=-1)[..., [int(0.6 * self.widths.shape[-1])]]
 
     @property
     def _blurs(self) -> Array:
