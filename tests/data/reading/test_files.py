@@ -54,6 +54,7 @@ def test_forms_of_one_table(save, read, content):
         ("arm,x", "no rows"),
         ("arm,x\n\n,\n", "no rows"),
         ("[]", "no records"),
+        ('```json\n{"arm": "a", "x": 1}\n```\n', "JSON below a comment"),
         ("[[1, 2]]", "row 1.*not a record"),
         ('{"arm": "a", "x": 1}\n{"arm": "b', "line 2"),
         ("arm,x,note\na,1,\nb,2", "row 3.*cut short"),

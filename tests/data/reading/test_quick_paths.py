@@ -134,7 +134,7 @@ def test_the_encoding_is_that_of_the_whole_file(encoding, label, save, read, mon
 def test_a_full_disk_is_named(save, read, small_blocks, monkeypatch, tmp_path):
     small_blocks()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
-    with pytest.raises(CredoError, match="temporary file.*TMPDIR"):
+    with pytest.raises(CredoError, match=r"temporary file.*TMPDIR"):
         read(save("arm,x\n" + "a,1\n" * 1000))
 
 

@@ -85,7 +85,9 @@ class _OtherColumns:
         self._places.append(place)
         self._count += rows.height
         if (rows := rows.drop(self._unneeded)).width > 1:
-            self._drawn.add(rows.filter(is_drawn(pl.col(ROW), sampled_share(self._count))))
+            drawn = rows.filter(is_drawn(pl.col(ROW), sampled_share(self._count)))
+            # Filtered texts point into their whole block, until they are written anew.
+            self._drawn.add(drawn.with_columns(pl.col(pl.String) + ""))
 
     def of_rows(self, numbers: pl.Series, names: Sequence[str]) -> pl.DataFrame:
         """The numbers are in order. If any row is not held, they are all read again."""

@@ -44,6 +44,7 @@ DAMAGE = (
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _WEB_PAGE = re.compile(rb"\s*<(?:!doctype|!--|\?xml|html|head|body|meta|table|div|script)", re.I)
+_REMARKS = re.compile(rb"\s*(?:(?:```|//|/\*|#).*\n)+")
 BINARY = (PARQUET, GZIP, *_WORKBOOKS)
 
 _opened: ContextVar[dict[str, Reader]] = ContextVar("opened")
@@ -129,4 +130,9 @@ def _reader(source: str, content: Content) -> Reader:
         )
     if JSON_START.match(start):
         return json_reader(source, content)
+    if (remarks := _REMARKS.match(start)) and JSON_START.match(start, remarks.end()):
+        raise CredoError(
+            f"{source} holds JSON below a comment or a Markdown fence, which JSON does not allow. "
+            "Delete every line that is not a part of the records."
+        )
     return functools.partial(read_delimited, source, content)

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,9 @@ from credo.data.reading.xlsx import UNCALCULATED, whole_and_top
 _UNNAMED = "__UNNAMED__"  # with its position, fastexcel's name for a column
 _PLAIN_TYPES = (pl.String, pl.Float64, pl.Boolean, pl.Datetime, pl.Null)
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"  # as fastexcel writes a date cell as text
+
+# It warns of an empty column, which Python would otherwise print on standard error.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 class Workbook:
