@@ -13,7 +13,8 @@ from tests.random_calls.calls import Call
 from tests.random_calls.judge import impossible_numbers, tried
 
 # Calls that are answered quickly, some for each verb but `simulate`.
-QUICK = [1, 3, 4]
+QUICK = [4, 12, 61, 65, 129, 133, 5, 20, 25, 28, 32, 33, 49, 50, 8, 76, 85, 101, 125, 126]
+QUICK += [18, 43, 48, 59, 67, 206, 209, 231, 288, 372, 138, 179, 226, 180, 267, 361]
 COUNTS = {"control": (10, 100), "new": (20, 100)}
 
 

@@ -41,7 +41,8 @@ def impossible_numbers(value, path="result", is_probability=False):
         names = [*(each.name for each in fields(value)), *getattr(value, "ON_DEMAND", ())]
         for name in names:
             if not name.startswith("_") and name != "inputs":
-                is_named = bool(_PROBABILITY.search(name))
+                # A boundary's success, futility and harm are the estimates at which it stops.
+                is_named = bool(_PROBABILITY.search(name)) and ".boundaries" not in path
                 yield from impossible_numbers(getattr(value, name), f"{path}.{name}", is_named)
     elif isinstance(value, Mapping):
         for key, item in value.items():

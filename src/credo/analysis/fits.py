@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from credo.analysis import contrasts
 from credo.analysis.bootstrap import CarefulT, arm_draws, ranked_scores, stream, widened
 from credo.analysis.contrasts import Contrast, Settings
+from credo.analysis.many_rates import together
 from credo.analysis.one_arm import one_arm_contrast, own_interval
 from credo.analysis.ratios import METHODS, rate_interval, ratio_contrast
 from credo.core import beta_arms, draws
@@ -22,7 +23,7 @@ from credo.core.posterior.normal import arm_posterior
 from credo.core.small_samples import thinness
 from credo.data.summaries import MetricSummary
 
-CLOSE_CALL_DRAWS = 200_000
+CLOSE_CALL_DRAWS, _DAILY_DRAWS = 200_000, 10_000
 _MANY_DRAWS = 600_000  # of all arms and metrics, beyond which bins are condensed
 _FEW_ARMS = 3  # which are all drawn again if any is a close call
 _AMPLE_UNITS = 30
@@ -66,6 +67,8 @@ def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contras
     is_welch = all(contrasts.has_welchs_t(a) and a.n > _AMPLE_UNITS for a in metric.arms.values())
     if is_welch or (metric.quantile and settings.is_daily):
         settings = replace(settings, draws=2)  # none is used
+    elif settings.is_daily:  # draws serve only while an arm has too few units for any verdict
+        settings = replace(settings, draws=min(settings.draws, _DAILY_DRAWS))
     return _settled(metric, settings).finest
 
 
@@ -170,7 +173,8 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
         prior = priors[min(at, 1)]
         assert isinstance(prior, BetaMixture)
         rates[label] = prior.update(arm.events, arm.n)
-    found = contrasts_of(metric, settings)
+    apart = contrasts_of(metric, settings)
+    found = dict(zip(apart, together(list(apart.values())), strict=True))
     intervals, sign = {k: rate.quantile(points) for k, rate in rates.items()}, settings.rule.sign
     if not settings.priors.are_on_effect:
         best = (
@@ -188,6 +192,8 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
 
 
 def _fit_means(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
+    if all(map(contrasts.has_welchs_t, metric.arms.values())):  # draws only show and rank the arms
+        settings = replace(settings, draws=min(settings.draws, CLOSE_CALL_DRAWS))
     sampled, shown = (
         _settled(metric, settings),
         slice(CLOSE_CALL_DRAWS),

@@ -1,14 +1,15 @@
 """Compare the treatments with each other, by the data alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 from credo.analysis.comparing import uplifts
-from credo.analysis.contrasts import Settings
+from credo.analysis.contrasts import Contrast, Settings
 from credo.analysis.findings import holm
 from credo.analysis.fits import CLOSE_CALL_DRAWS, contrasts_of
+from credo.analysis.many_rates import together
 from credo.analysis.result import MetricResult, Pair
 from credo.core.decision import DecisionRule
 from credo.core.distributions import interval_points
@@ -20,16 +21,20 @@ from credo.data.summaries import MetricSummary
 _MOST_PAIRED = 4  # treatments. Of more, each is compared with the leading one alone.
 
 
-def _pair(
-    metric: MetricSummary, labels: tuple[str, str], settings: Settings, level: float
-) -> tuple[Pair, bool]:
-    """And whether the data are too few to judge it."""
-    against, treatment = labels
+def _pairs_on(
+    metric: MetricSummary, labels: list[tuple[str, str]], settings: Settings, level: float
+) -> Iterator[tuple[Pair, bool]]:
+    """Each pair, and whether the data are too few to judge it."""
     points = interval_points(level)
-    contrast = contrasts_of(metric.pair(*labels), settings)[treatment]
-    prob_win = contrast.raw.prob_win(settings.rule.sign)
-    changes = uplifts(contrast.raw, points, contrast.raw.has_lift)
-    return Pair(metric.name, treatment, against, prob_win, *changes), contrast.standing.is_scarce
+    contrasts: Iterable[Contrast] = (
+        contrasts_of(metric.pair(*pair), settings)[pair[1]] for pair in labels
+    )
+    if metric.is_counted:
+        contrasts = together(list(contrasts))
+    for (against, treatment), contrast in zip(labels, contrasts, strict=True):
+        prob_win = contrast.raw.prob_win(settings.rule.sign)
+        changes = uplifts(contrast.raw, points, contrast.raw.has_lift)
+        yield Pair(metric.name, treatment, against, prob_win, *changes), contrast.standing.is_scarce
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +73,11 @@ class Pairs:
 
     @cached_property
     def _marked(self) -> list[Pair]:
-        found = []
+        found: list[tuple[Pair, bool]] = []
         with progress("Comparing the treatments with each other", len(self.metrics)) as advance:
             for name, metric in self.metrics.items():
                 settings = self._settings_for(name)
-                found += [_pair(metric, labels, settings, self.level) for labels in self._labels]
+                found += _pairs_on(metric, self._labels, settings, self.level)
                 advance(1)
         marks = holm([0.5 if is_scarce else pair.prob_win for pair, is_scarce in found])
         return [

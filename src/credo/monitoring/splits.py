@@ -52,7 +52,8 @@ class Splits:
         overall, on_dates = running_p_values(np.array(list(by_date.values())), shares)
         p_values = overall if self.has_strata else np.minimum(overall, on_dates)
         lasts = np.array(self.schedule.days) - self.schedule.timeline.wait
-        return np.append(1.0, p_values)[np.searchsorted([*map(day_of, by_date)], lasts, "right")]
+        dates_so_far = np.searchsorted([*map(day_of, by_date)], lasts, "right")
+        return np.asarray(np.append(1.0, p_values)[dates_so_far])
 
     def failures(self, arms: Sequence[str]) -> Array:
         """Whether the split has failed, at each look."""
