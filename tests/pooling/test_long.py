@@ -48,7 +48,7 @@ def test_a_few_nodes_stand_in_for_all(size, prior, monkeypatch):
     assert few < every / 4
     assert figures(found[0]) == approx(figures(found[1]), abs=1e-3)
     without = [[study.mean_without for study in each.studies] for each in found]
-    assert without[0] == approx(without[1], abs=0.02 * found[0].mean.sd)
+    assert without[0] == approx(without[1], abs=0.015 * found[0].mean.sd)
 
 
 def test_a_polynomial_in_the_mean_stands_in_for_the_grid(monkeypatch):

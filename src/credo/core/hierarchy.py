@@ -220,8 +220,8 @@ class NormalHierarchy(Hierarchy):
         features = polynomials(taus, group_taus, 7 if self._is_peak else 12)
         if self.priors.mean.weights.size > 1:
             means, variances = (each[nodes, -1] for each in self._at_every_node(Target()))
-            extra = polynomials(taus, means, 4), variances / variances.max()
-            features = np.column_stack([features, *extra])
+            with_mean = [polynomials(spreads, means, 5) for spreads in (taus, group_taus)]
+            features = np.column_stack([features, *with_mean, variances / variances.max()])
         kept, weights = recombined(features, weights)
         return nodes[kept], weights
 
