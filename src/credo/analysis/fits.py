@@ -194,10 +194,8 @@ def _fit_counts(metric: MetricSummary, settings: Settings, points: Array) -> Fit
 def _fit_means(metric: MetricSummary, settings: Settings, points: Array) -> Fit:
     if all(map(contrasts.has_welchs_t, metric.arms.values())):  # draws only show and rank the arms
         settings = replace(settings, draws=min(settings.draws, CLOSE_CALL_DRAWS))
-    sampled, shown = (
-        _settled(metric, settings),
-        slice(CLOSE_CALL_DRAWS),
-    )  # ample for an arm's interval
+    sampled = _settled(metric, settings)
+    shown = slice(CLOSE_CALL_DRAWS)  # ample for an arm's own interval
     intervals = {
         label: _arm_interval(metric, label, (own[shown], sampled.shared[shown]), settings, points)
         for label, own in sampled.arms.items()
