@@ -1,7 +1,8 @@
 """Interim looks at both arms' totals, by recursion on a lattice of them.
 
 Given the totals at a look, the earlier ones do not depend on the true rates or means. So the
-chance of having got that far is tabulated once for a baseline, and serves every true effect.
+chance of having got that far is tabulated once, and serves every true effect and any baselines that
+lie close together.
 The lattice holds every count where events are few, and skips evenly where they are many. It leaves
 out the treatment's totals that are far from every boundary, since trials there all end alike.
 """
@@ -19,11 +20,12 @@ _NODES_PER_SD = 1.8  # of what one look adds to a total
 _SHORTEST_STEP = 0.005  # the share of the units under which a look gets no finer lattice
 _LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many could be skipped
 _FARTHEST = 40  # standard errors that the control's total may move a boundary
+_SHARED_WIDTH = 9  # standard errors, over which baselines share a lattice
 _BLUR = 0.8  # strides
 _BLOCK = 128  # totals that are bridged at once
 
 
-def strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
+def _strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
     """The spacing of control and of treatment totals; for counts, whole numbers."""
     outcome, (control_n, n) = design.outcome, boundaries.sizes[-1]
     steps = np.sort(np.diff(design.protocol.looks.fractions, prepend=0.0))
@@ -42,6 +44,15 @@ def strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[
     return list(found.tolist())
 
 
+def sharing_a_lattice(design: Design, control_n: float) -> list[Array]:
+    """The baselines, in groups whose totals overlap enough for one lattice to be quicker."""
+    baselines = design.baselines[0]
+    if design.priors.is_one_arm:  # whose endings depend on its own truth alone
+        return [np.array([design.baseline_mean])]
+    scores = design.outcome.stabilised(control_n * baselines, control_n) * np.sqrt(control_n)
+    return np.split(baselines, 1 + np.flatnonzero(np.diff((scores - scores[0]) // _SHARED_WIDTH)))
+
+
 def _spaced(lows: Array, highs: Array, stride: float) -> Array:
     """The multiples of `stride` that lie in any of these intervals."""
     order = np.argsort(lows)
@@ -50,6 +61,13 @@ def _spaced(lows: Array, highs: Array, stride: float) -> Array:
     starts = np.flatnonzero(np.append(True, first[1:] > last[:-1]))
     ends = np.append(starts[1:], first.size) - 1
     return np.concatenate([*map(np.arange, first[starts], last[ends] + 1)]) * stride
+
+
+def _marks(places: list[Values | None], weights: Array) -> Array:
+    """Each edge's least and greatest value at the baselines' likeliest totals, and then at any."""
+    edges = np.array([edge for edge in places if edge is not None])
+    central = edges[:, weights.argmax(axis=1)]
+    return np.array([central.min(1), central.max(1), edges.min(1), edges.max(1)])
 
 
 def _smooth_step(score: Array) -> Values:
@@ -64,28 +82,31 @@ def _smooth_step(score: Array) -> Values:
 
 
 class Lattice:
-    def __init__(self, design: Design, boundaries: ArmBoundaries, baseline: float) -> None:
+    def __init__(self, design: Design, boundaries: ArmBoundaries, baselines: Array) -> None:
         self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = boundaries.sizes, boundaries.exact
-        self.strides = strides(design, boundaries, baseline)
+        self.baselines, ends = baselines.tolist(), np.unique(baselines[[0, -1]])
+        self.strides = np.min(
+            [_strides(design, boundaries, each) for each in ends], axis=0
+        ).tolist()
         self.reach = REACH if boundaries.thorough else ROUGH_REACH
-        controls = self._controls(baseline)
+        controls = self._controls(ends)
         weights = [
-            normalised(self.outcome.log_likelihood(control, control_n, baseline))[0]
+            normalised(self.outcome.log_likelihood(control, control_n, trailing(baselines)))[0]
             for control, (control_n, _) in zip(controls, self.sizes, strict=True)
         ]
         places = [self._places(*each) for each in enumerate(controls)]
         self.treated = self._treated(places, weights)
-        self.stops = []  # by look: success, harm and futility, at each treatment total
+        self.stops = []  # by look: each baseline's success, harm and futility at each total
         going = np.ones((controls[0].size, self.treated[0].size))
         for look, control in enumerate(controls):
             if look:
                 going = self._bridged(going.T, self.treated, look, 1).T
                 going = self._bridged(going, controls, look, 0)
-            stops = np.zeros((3, going.shape[1]))
+            stops = np.zeros((baselines.size, 3, going.shape[1]))
             ended = {k: going * each for k, each in self._endings(look, control, places[look])}
             for kind, each in ended.items():
-                stops[kind] = weights[look] @ each
+                stops[:, kind] = weights[look] @ each
                 going -= each
             self.stops.append(stops)
 
@@ -94,11 +115,12 @@ class Lattice:
         reach = self.reach * np.sqrt(1 - self.outcome.variance_removed)
         return np.array(self.outcome.likely_totals(n, truth, truth, reach))
 
-    def _controls(self, baseline: float) -> list[Array]:
+    def _controls(self, baselines: Array) -> list[Array]:
         control_n = np.array(self.sizes)[:, 0]
         if self.design.priors.is_one_arm:
-            return list(trailing(self.outcome.whole(control_n * baseline)))
-        first, last = np.rint(self._likely(control_n, baseline) / self.strides[0])
+            return list(trailing(self.outcome.whole(control_n * baselines[0])))
+        likely = np.rint(self._likely(control_n, trailing(baselines)) / self.strides[0])
+        first, last = likely[0, 0], likely[1, -1]
         return [totals * self.strides[0] for totals in map(np.arange, first, last + 1)]
 
     def _places(self, look: int, control: Array) -> list[Values | None]:
@@ -114,19 +136,18 @@ class Lattice:
     def _treated(self, places: list[list[Values | None]], weights: list[Array]) -> list[Array]:
         """At each look, the totals near any edge from the look before onward."""
         outcome, (control_n, n) = self.outcome, np.array(self.sizes).T[..., None]
-        marks = [
-            [(edge[shares.argmax()], edge.min(), edge.max()) for edge in edges if edge is not None]
-            for edges, shares in zip(places, weights, strict=True)
-        ]
-        centres, lows, highs = outcome.possible(np.moveaxis(marks, -1, 0) / n, 0.5 / (n + 2))
+        marks = [_marks(*each) for each in zip(places, weights, strict=True)]
+        marks = outcome.possible(np.moveaxis(np.array(marks), 1, 0) / n, 0.5 / (n + 2))
+        centres, extremes = marks[:2], marks[2:]
         farthest = _FARTHEST * np.sqrt(outcome.unit_variance(centres) * (1 / n + 1 / control_n))
-        moves = np.clip([centres - lows, highs - centres], 0, farthest)
+        moves = np.minimum(np.abs(extremes - centres), farthest)
         found = []
         for look, size in enumerate(n[:, 0]):
             near = slice(max(look - 1, 0), None)
-            centre, fewer = centres[near], np.minimum(n[near], size)
-            below, above = np.hypot(self._likely(fewer, centre) / fewer - centre, moves[:, near])
-            low, high = size * outcome.possible(np.array([centre - below, centre + above]))
+            centre, fewer = centres[:, near], np.minimum(n[near], size)
+            likely = self._likely(fewer, centre)[[0, 1], [0, 1]] / fewer
+            below, above = np.hypot(likely - centre, moves[:, near])
+            low, high = size * outcome.possible(np.array([centre[0] - below, centre[1] + above]))
             found.append(_spaced(low.ravel(), high.ravel(), self.strides[1]))
         return found
 
@@ -183,7 +204,7 @@ class Lattice:
         found = {0: guarded(self._past(success_at, treated, 1), rule.at_z(self.boundaries.z[look]))}
         if futility_at is not None:
             found[2] = self._past(futility_at, treated, -1)
-        if harm_rule := self.design.protocol.rule.harm:
+        if harm_at is not None and (harm_rule := self.design.protocol.rule.harm):
             found[1] = guarded(self._past(harm_at, treated, -1), harm_rule)
             if futility_at is not None:  # what is both counts as harm
                 both_at = (np.minimum if rule.sign > 0 else np.maximum)(futility_at, harm_at)
@@ -192,16 +213,17 @@ class Lattice:
 
     def _past(self, places: Values, treated: Array, side: int) -> Values:
         """The weight with which each pair of totals lies on an edge's good side, or on its bad."""
-        turn = side * self.design.rule.sign
+        turn = float(side * self.design.rule.sign)
         if self.exact and self.strides[1] == 1:
             return np.clip(turn * treated + 0.5 - trailing(turn * places), 0, 1)
         turn /= _BLUR * self.strides[1]
         return _smooth_step(turn * treated - trailing(turn * places))
 
-    def endings(self, truths: Array) -> Array:
+    def endings(self, baseline: float, truths: Array) -> Array:
         """The chances of success, harm and futility, by the treatment's truth and by look."""
+        at = self.baselines.index(baseline)
         found = [
-            stops @ normalised(self.outcome.log_likelihood(treated, n, trailing(truths)))[0].T
+            stops[at] @ normalised(self.outcome.log_likelihood(treated, n, trailing(truths)))[0].T
             for stops, treated, (_, n) in zip(self.stops, self.treated, self.sizes, strict=True)
         ]
         return np.asarray(np.clip(np.transpose(found, (1, 2, 0)), 0, 1))

@@ -1,6 +1,6 @@
 """Experiments that both arms' totals decide, and not one estimate alone."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from credo.core.numerics import Array, Values, normalised, trailing
 from credo.core.outcomes import REACH, Outcome, Totals
 from credo.core.small_samples import enough_events
 from credo.forecasting.arm_boundaries import ArmBoundaries
-from credo.forecasting.arm_looks import Lattice, strides
+from credo.forecasting.arm_looks import Lattice, sharing_a_lattice
 from credo.forecasting.design import Chances, Design, Method, Trials
 
 
@@ -21,15 +21,20 @@ class ArmTrial(Trials):
     def __init__(self, design: Design, boundaries: ArmBoundaries) -> None:
         self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = self.boundaries.sizes, self.boundaries.exact
-        self._lattice = cache(lambda baseline: Lattice(design, self.boundaries, baseline))
         self._control, self._withheld = cache(self._find_control), cache(self._find_withheld)
         self._landmarks = cache(self._find_landmarks)
+
+    @cached_property
+    def _lattices(self) -> dict[float, Lattice]:
+        """By baseline."""
+        groups = sharing_a_lattice(self.design, self.sizes[-1][0])
+        lattices = (Lattice(self.design, self.boundaries, group) for group in groups)
+        return {baseline: each for each in lattices for baseline in each.baselines}
 
     @property
     def methods(self) -> list[Method]:
         if len(self.sizes) > 1:
-            baselines = self.design.baselines[0]
-            widest = max(max(strides(self.design, self.boundaries, each)) for each in baselines)
+            widest = max(max(lattice.strides) for lattice in self._lattices.values())
             return [
                 Method(
                     "exact recursion" if self.exact and widest == 1 else "recursion, within 0.001"
@@ -68,7 +73,7 @@ class ArmTrial(Trials):
         if self.design.priors.is_one_arm:  # whose endings depend on its own truth alone
             baseline = self.design.baseline_mean
         if len(self.sizes) > 1:
-            return self._lattice(baseline).endings(truths)
+            return self._lattices[baseline].endings(baseline, truths)
         (_, weights, edges), n = self._control(baseline), self.sizes[0][1]
         if self.exact:
             above = _count_above(self.outcome, edges, weights, n, truths)

@@ -82,7 +82,7 @@ class DecisionBoundary:
             return 17 if is_uncertain else 9
         if not self.outcome.is_discrete:  # whose boundary may turn sharply where a mean nears zero
             return 9
-        return 5 if is_uncertain else 3
+        return 5 if is_uncertain or self.thorough else 3
 
     def _interpolated(self) -> tuple[Cubics, Array]:
         """The excess, and a bound on its error from each knot to the next.

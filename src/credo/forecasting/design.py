@@ -143,7 +143,7 @@ class Design:
         )
         if vary:
             return SdEstimate(found.ratio, found.dof + 0 * found.ratio), weights
-        typical = np.sqrt(np.tensordot(weights, found.ratio**2, 1))[None]
+        typical = np.sqrt(np.einsum("i,i...", weights, found.ratio**2))[None]
         return SdEstimate(typical, np.full_like(typical, np.inf)), np.ones(1)
 
 
@@ -174,6 +174,8 @@ class Chances(typing.NamedTuple):
 
     @staticmethod
     def average(parts: list["Chances"], weights: Values) -> "Chances":
+        if len(parts) == 1:
+            return parts[0]
         columns = zip(*parts, strict=True)
         return Chances(*(np.tensordot(weights, np.array(column), 1) for column in columns))
 

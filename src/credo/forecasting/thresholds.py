@@ -67,8 +67,8 @@ def flat_z(looks: Looks, alpha: float) -> float:
 
 
 @lru_cache(maxsize=64)
-def _known_z(protocol: Protocol) -> dict[float, float]:
-    """By size, since a plan comes back to the sizes that its search has tried."""
+def _known_z(_protocol: Protocol) -> dict[float, float]:
+    """One for each protocol, by size, since a plan comes back to the sizes that its search has tried."""
     return {}
 
 

@@ -18,8 +18,9 @@ from credo.forecasting.estimate_looks import EstimateLooks
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 from credo.forecasting.simulated_trials import SimulatedTrial
 
+_FEW_EVENTS = 15
+_USUAL_DAILY_LOOKS = 40
 COSTLY = 60  # as `relative_work`: from here a search settles for a near miss
-_AMPLE = 20  # events in an arm, at the first look that may ship
 
 
 def cases_of(design: Design) -> tuple[list[Design], Array]:
@@ -62,6 +63,14 @@ class _Joined(Trials):
         return Chances.join([each.chances(effect) for each in self.each])
 
 
+def _has_an_early_look_at_few_events(design: Design, n: float) -> bool:
+    """An adjusted rate's total then says too little of its own variance for the recursion."""
+    if design.protocol.looks.count == 1 or design.outcome.has_constant_variance:
+        return False
+    fewest = np.min(design.protocol.sizes(n))
+    return bool(fewest * design.outcome.unit_variance(design.baseline_mean) < _FEW_EVENTS)
+
+
 def needs_simulation(design: Design, n: float) -> bool:
     """Whether more than two arms' totals bear on the decision, which is too many to sum over."""
     protocol = design.protocol
@@ -72,20 +81,23 @@ def needs_simulation(design: Design, n: float) -> bool:
     weights = [rule.weight(design.baseline_mean) for rule in protocol.rule.conditions.values()]
     shared_error_counts = bool(design.priors.arms) or max(abs(1 - w) for w in weights) > 0.2
     has_covariate = design.outcome.variance_removed > 0
-    return design.sd_is_uncertain(n) or (has_covariate and shared_error_counts)
+    is_hard = shared_error_counts or _has_an_early_look_at_few_events(design, n)
+    return design.sd_is_uncertain(n) or (has_covariate and is_hard)
 
 
 def relative_work(design: Design) -> float:
-    """About how long one size takes to compute, against a single look at a rate with no prior."""
+    """About how long one size takes to forecast, against a single look at a rate with no prior."""
     protocol, priors = design.protocol, design.priors
-    bars = len(protocol.rule.conditions) + bool(protocol.predictive_futility)
-    baselines = (
-        len(cases_of(design)[0]) if rests_on_one_estimate(design) else design.baselines[0].size
-    )
-    posteriors = 0 if rests_on_one_estimate(design) else bars * (3 + 3 * priors.is_biased)
-    per_look = baselines + posteriors * priors.are_on_effect * (1 if baselines == 1 else 3)
-    searches = 4 if protocol.alpha else 1
-    return protocol.looks.count * per_look * searches / (8 if priors.is_one_arm else 1)
+    if rests_on_one_estimate(design):
+        per_look = float(len(cases_of(design)[0]))
+    else:
+        per_look, bars = design.baselines[0].size, len(protocol.rule.conditions)
+        if priors.are_on_effect:  # then each point of a boundary takes a quadrature
+            per_bar = (6 if priors.is_biased else 3) * (1 if per_look == 1 else 3)
+            per_look += per_bar * (bars + bool(protocol.predictive_futility))
+    looks = _USUAL_DAILY_LOOKS if protocol.daily else protocol.looks.count
+    work = looks * per_look * (4 if protocol.alpha else 1) / (8 if priors.is_one_arm else 1)
+    return work + (20 + looks * protocol.treatments if protocol.treatments > 1 else 0)
 
 
 def computed(design: Design, n: Array, z: Array) -> Trials:
@@ -101,27 +113,10 @@ def computed(design: Design, n: Array, z: Array) -> Trials:
     return each[0] if len(each) == 1 else _Averaged(each, weights)
 
 
-def _as_normal(design: Design, n: float) -> Design:
-    """Sums over counts are too slow for dozens of looks, and with ample events add nothing."""
-    outcome, priors, protocol = design.outcome, design.priors, design.protocol
-    beliefs = [design.effect, priors.effect, priors.bias]
-    used = {*map(scale_of, beliefs), *(rule.scale for rule in protocol.rule.conditions.values())}
-    middle = outcome.possible(design.baseline_mean + design.believed_differences(0.5)[0] / 2)
-    variance = float(outcome.unit_variance(middle))
-    first = n * protocol.looks.fractions[protocol.looks.first_to_ship]
-    if not outcome.is_discrete or priors.arms or "log_odds" in used or first * variance < _AMPLE:
-        return design
-    normal = Continuous(sd=variance**0.5, known_sd=True, variance_removed=outcome.variance_removed)
-    return replace(
-        design, protocol=replace(protocol, outcome=normal.at_baseline(design.baseline_mean))
-    )
-
-
 def trials(design: Design, n: Values, z: Values) -> Trials:
     """At each size `n`, with the last look's threshold at the normal score `z`."""
     n = np.array(n, float, ndmin=1)
     z = z + np.zeros_like(n)
-    design = _as_normal(design, n.min()) if design.protocol.daily else design
     if not needs_simulation(design, n.min()):
         return computed(design, n, z)
     return _Joined(

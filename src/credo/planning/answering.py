@@ -13,7 +13,6 @@ from credo.core.nouns import Noun
 from credo.core.numerics import Array
 from credo.forecasting.design import Design
 from credo.forecasting.thresholds import alpha_out_of_reach
-from credo.planning.arguments import is_trial
 from credo.planning.boundaries import boundaries
 from credo.planning.characteristics import characteristics
 from credo.planning.curve import Forecast
@@ -25,6 +24,7 @@ from credo.planning.effective_sample_size import (
 )
 from credo.planning.result import Plan, featured_point
 from credo.planning.warnings import warnings_about
+from credo.planning.words import is_trial
 
 
 def planned(

@@ -17,6 +17,7 @@ from credo.core.rule import HIGHEST_THRESHOLD, Rule, rule_from
 from credo.core.scales import Scale
 from credo.forecasting.design import Design
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
+from credo.planning.words import is_trial
 
 _ROUNDING = 1e-9
 
@@ -158,11 +159,6 @@ def check_alpha(asked: Rule, alpha: float | None, binds: bool, has_stops: bool) 
             "a false positive rate, so it needs both `alpha` and `futility`. Add them, or leave it "
             "out."
         )
-
-
-def is_trial(protocol: Protocol) -> bool:
-    """Whether the design is one that only trials have: a ratio of hazards or rates, or one arm."""
-    return protocol.outcome.is_ratio or protocol.priors.is_one_arm
 
 
 def noun_for(protocol: Protocol, unit_name: str | None, of_rows: Noun | None) -> Noun:

@@ -46,11 +46,11 @@ class ClassicalTest:
             self._power_z(design.truths(design.baseline_mean, effect, scale_of(design.effect)))
         )
 
-    def detectable_difference(self) -> Values:
-        """The true difference at which power is 80%; NaN where no possible mean gives that."""
+    def detectable_differences(self) -> list[float | None]:
+        """The true difference at which power is 80%; None where no possible mean gives that."""
         control, sign = self.design.baseline_mean, self.design.rule.sign
         (low, high), needed = self.design.outcome.support, ndtri(CLASSICAL_POWER)
         se = self._se(control, control)
         guess = control + self.margin + sign * (self.reach + self.stretch * needed) * se
         found = solve(lambda x: sign * (self._power_z(x) - needed), guess, se, low, high, 1e-8)
-        return np.where((found <= low) | (found >= high), np.nan, found - control)
+        return [each - control if low < each < high else None for each in found.tolist()]

@@ -1,13 +1,11 @@
 """The forecast of one design, at whatever sizes are asked for."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
 from credo.core import beliefs
-from credo.core.accrual import Accrual
 from credo.core.beliefs import scale_of
 from credo.core.numerics import Array, Values
 from credo.core.protocol import Protocol
@@ -16,6 +14,7 @@ from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may
 from credo.forecasting.thresholds import holds_alpha, solved_z
 from credo.forecasting.trials import COSTLY, Solved, limit, needs_simulation, relative_work, trials
 from credo.planning.classical import ClassicalTest
+from credo.planning.logistics import Logistics
 from credo.planning.result import CurvePoint, Endings, Look
 from credo.planning.sample_size import MOST_N, Effort, least_size
 from credo.planning.value import Stakes, Value, best_size
@@ -24,39 +23,8 @@ _MOST_IN_ONE_ARM = 10**6  # that a search tries
 _AS_GOOD_AS_EQUAL = 1.005  # a ratio of sizes that simulation cannot tell apart
 _AS_GOOD_AS_COMPUTED = 1.00002  # and one that recursion cannot
 _CLOSE_ENOUGH = 5e-4  # in assurance: half the error that recursion allows
+_CURVE_WORK = 300  # as `relative_work`, for all the sizes that a chart adds
 _MOST_TEETH_CHECKS = 400  # for the simplest design, and fewer in proportion to the work
-
-
-@dataclass(frozen=True)
-class Logistics:
-    """What turns analysed units into recruits and days."""
-
-    daily_units: float | None
-    dropout: float
-    accrual: Accrual | None = None  # of distinct units, where they do not come at a steady pace
-    window_days: float = 0.0
-    look_days: tuple[int, ...] = ()  # where the days set the looks, and not the other way round
-
-    @property
-    def has_pace(self) -> bool:
-        return bool(self.daily_units or self.accrual)
-
-    def units_after(self, days: Values) -> Values:
-        """Those whose outcome is known by then."""
-        days = np.maximum(days - self.window_days, 0)
-        if self.daily_units is not None:
-            return days * self.daily_units
-        assert self.accrual is not None
-        return self.accrual.units_after(days)
-
-    def days(self, units: float) -> Array:
-        """The forecast, the fewest and the most, each NaN if unknown and infinite if too long."""
-        enrolment = [np.nan] * 3
-        if self.daily_units is not None:
-            enrolment[0] = units / self.daily_units
-        elif self.accrual is not None:
-            enrolment = list(self.accrual.days_for(units))
-        return np.asarray(np.ceil(np.array(enrolment) + self.window_days))
 
 
 def _whole_days(days: Array) -> list[int | None]:
@@ -86,7 +54,7 @@ class Forecast:
         return self
 
     def days(self, n: float) -> float:
-        return float(self.logistics.days(n * self.units_per_n)[0])
+        return float(self.logistics.days(self.recruits(n))[0])
 
     def level(self, days: float) -> tuple[float | None, float | None]:
         """The baseline and the sd after this many days, if they change with the test's length."""
@@ -158,6 +126,15 @@ class Forecast:
     def units_per_n(self) -> float:
         return self.design.protocol.arm_sizes / (1 - self.logistics.dropout)
 
+    def recruits(self, n: Values) -> Values:
+        """How many enter in all, when each arm is rounded up to allow for dropout."""
+        protocol = self.design.protocol
+        control = 0.0 if protocol.priors.is_one_arm else protocol.control_ratio
+        in_control, in_treatment = (
+            np.ceil(np.round(n * share / (1 - self.logistics.dropout), 6)) for share in (control, 1)
+        )
+        return in_control + protocol.treatments * in_treatment
+
     def _net_values(self, n: Array, chances: Chances) -> Values:
         assert self.stakes is not None
         units = n * chances.at_end(self.design.protocol.looks.unit_shares) * self.units_per_n
@@ -181,19 +158,22 @@ class Forecast:
         return np.where(np.isfinite(found), found, np.nan)
 
     def points(self, n: Array) -> list[CurvePoint]:
+        if not n.size:
+            return []
         design, z = self.design, self.z(n)
         solved, schedule = Solved(design, n, z), design.protocol.looks
         chances = solved.chances(design.effect).shipping_from(schedule.first_to_ship)
         methods = solved.trials.methods
         false_positives = solved.assurance(design.null)
+        detectable: list[float | None]
         if design.priors.is_one_arm:  # whose few patients a normal test would not do justice
             at_mean = beliefs.point(float(design.effect.mean), scale_of(design.effect))
-            power, detectable = solved.assurance(at_mean), np.full(n.size, np.nan)
+            power, detectable = solved.assurance(at_mean), [None] * n.size
         else:
             classical = ClassicalTest(design, n, z)
             power = classical.power(design.effect.mean)
-            detectable = classical.detectable_difference()
-        assurance, totals = chances.assurance, np.ceil(np.round(n * self.units_per_n, 6))
+            detectable = classical.detectable_differences()
+        assurance, totals = chances.assurance, self.recruits(n)
         real, expected = (
             np.clip(chances.real, 0, assurance),
             chances.at_end(design.outcome.whole(n[:, None] * schedule.unit_shares)),
@@ -218,7 +198,7 @@ class Forecast:
                 threshold=float(thresholds[i, -1]),
                 expected_n=float(expected[i]),
                 method=methods[i].name,
-                detectable_difference=None if np.isnan(detectable[i]) else float(detectable[i]),
+                detectable_difference=detectable[i],
                 total_units=int(totals[i]),
                 days=_whole_days(look_days[i])[-1],
                 fewest_days=days[i][1],
@@ -233,11 +213,11 @@ class Forecast:
             for i, size in enumerate(n)
         ]
 
-    def sizes_between(self, low: float, high: float, including: Sequence[float] = ()) -> Array:
+    def sizes_between(self, low: float, high: float) -> Array:
         """Enough round sizes to draw a smooth curve, at all of which the design is possible."""
-        count = 8 if self.design.protocol.daily else 30  # each size then has dozens of looks
+        count = int(np.clip(_CURVE_WORK / relative_work(self.design), 6, 30))
         grid = [float(f"{n:.2g}") for n in np.geomspace(low, high, count)]
-        sizes = np.union1d(np.clip(np.round(grid), self.fewest, self.most), including)
+        sizes = np.unique(np.clip(np.round(grid), self.fewest, self.most))
         return np.asarray(sizes[self.hold_alpha(sizes)])
 
     def _usual_size(self) -> float:

@@ -127,7 +127,7 @@ class EventDrivenForecast(Forecast):
             point,
             n=patients,
             events=point.n,
-            total_units=int(np.ceil(round(patients * self.units_per_n, 6))),
+            total_units=int(self.recruits(patients)),
             looks=looks,
             duration=float(times[-1, 0]) if is_timed else None,
             expected_n=float(endings @ [look.n for look in looks]),

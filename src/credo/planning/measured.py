@@ -1,7 +1,7 @@
 """What a plan takes from past rows, wherever the user has not stated it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,7 +113,18 @@ def read_past(
     return measure_past(sources, export, Dialect.of(options))
 
 
-def measurements(past: "Past") -> Measurements:
+def filled_in(given: Mapping[str, Any], past: "Past") -> tuple[Measurements, dict[str, Any]]:
+    """What the rows show, and plan's options with that in place of any that were left out."""
+    seen = _measurements(past)
+    left_out = {name: getattr(seen, name) for name in ("baseline", "sd") if given[name] is None}
+    filled = {**given, **left_out}
+    filled["variance_removed"] = given["variance_removed"] or seen.variance_removed
+    if not given["rule"]:
+        filled["direction"] = past.metric.direction or given["direction"]
+    return replace(seen, grows=seen.grows and len(left_out) == 2), filled
+
+
+def _measurements(past: "Past") -> Measurements:
     metric = past.metric
     arm, removed = next(iter(metric.arms.values())), min(metric.variance_removed or 0.0, 0.99)
     if not arm.variance:

@@ -12,6 +12,7 @@ from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.spending import MarkovLooks, open_ended
 from credo.forecasting.design import Design
+from credo.planning.classical import ClassicalTest
 from credo.planning.curve import Forecast
 from credo.planning.result import CurvePoint
 from credo.planning.varying import VaryingForecast
@@ -108,10 +109,16 @@ class MonitoredForecast(VaryingForecast):
 
     def points(self, n: Array) -> list[CurvePoint]:
         """Power stays that of one test at the end, to set the daily looks against."""
-        return [
-            replace(point, power=once.power, detectable_difference=once.detectable_difference)
-            for point, once in zip(super().points(n), self.single.points(n), strict=True)
-        ]
+        return [self._with_power(point) for point in super().points(n)]
+
+    def _with_power(self, point: CurvePoint) -> CurvePoint:
+        single, n = self.single.at(point.n), np.array([float(point.n)])
+        test = ClassicalTest(single.design, n, single.z(n))
+        (power,), (detectable,) = (
+            test.power(single.design.effect.mean),
+            test.detectable_differences(),
+        )
+        return replace(point, power=float(power), detectable_difference=detectable)
 
     def protocol_at(self, point: CurvePoint) -> Protocol:
         return self.single.at(point.n).design.protocol

@@ -4,34 +4,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from credo.core.beliefs import Belief, named_beliefs, saved_direction
-from credo.core.daily_rule import HARM
-from credo.core.errors import CredoError, fraction, positive, whole
-from credo.core.looks import Boundary, Looks
+from credo.core.beliefs import Belief
+from credo.core.distributions import NormalMixture
+from credo.core.looks import Boundary
 from credo.core.numerics import Array
 from credo.core.outcomes import TimeToEvent
 from credo.core.outcomes.time_to_event import TimeUnit
-from credo.core.pooled_priors import refuse_misplaced
-from credo.core.priors import Priors
 from credo.core.progress import progress
-from credo.core.protocol import MOST_TREATMENTS, Protocol
 from credo.core.result import sources_in, stated
-from credo.core.rule import Direction, Rule, rule_from
+from credo.core.rule import Direction, Rule
 from credo.core.scales import Scale
 from credo.data.export import Defined, Tables, row_options
 from credo.forecasting.design import Design
-from credo.forecasting.thresholds import rule_over_looks
 from credo.planning import arguments
 from credo.planning.answering import planned, with_table
 from credo.planning.compared_priors import compared, priors_to_compare
-from credo.planning.curve import Forecast, Logistics
+from credo.planning.curve import Forecast
 from credo.planning.event_driven import event_driven
 from credo.planning.growing import growing
-from credo.planning.measured import cautions, if_one_unit_dominates, measurements, read_past
+from credo.planning.measured import (
+    cautions,
+    filled_in,
+    if_one_unit_dominates,
+    read_past,
+)
 from credo.planning.monitored import monitored
-from credo.planning.outcomes import refuse_mixed_outcomes, stated_outcome
+from credo.planning.outcomes import refuse_mixed_outcomes
 from credo.planning.result import Plan
 from credo.planning.sample_size import read_sizes
+from credo.planning.statement import logistics_of, statement_of
 from credo.planning.value import read_stakes
 from credo.planning.warnings import direction_hint
 
@@ -389,98 +390,47 @@ def plan(
     inputs, options = stated(given), row_options(given | {"table": source_table})
     refuse_mixed_outcomes(given)
     past = read_past(sources_in(data), metric, arm, control, options)
-    seen = measurements(past) if past else None
-    if past and seen:
-        seen = replace(seen, grows=seen.grows and baseline is None and sd is None)
-        baseline, sd = (
-            seen.baseline if baseline is None else baseline,
-            seen.sd if sd is None else sd,
-        )
-        variance_removed = variance_removed or seen.variance_removed
-        direction = direction if rule else past.metric.direction or direction
-    believed, analysed, shift, in_use = arguments.read_beliefs(effect, prior, bias, scale, sd)
-    outcome = stated_outcome(
-        given | {"baseline": baseline, "sd": sd, "variance_removed": variance_removed}
-    )
-    others = named_beliefs("scenario", scenario, in_use)
-    others = {name: outcome.as_effect("scenario", each) for name, each in others.items()}
-    stated_beliefs = [("effect", believed), ("prior", analysed), ("bias", shift)]
-    for name, belief in [*stated_beliefs, *(("scenario", each) for each in others.values())]:
-        refuse_misplaced(name, belief, outcome.baseline_mean, outcome.kind == "binary")
-    arguments.refuse_impossible_rate(believed, outcome)
-    if rule is None:
-        direction = direction or saved_direction(believed, analysed)
-    priors = outcome.priors(Priors(analysed, None, shift), arm_prior, control_prior, against)
-    asked = rule_from(rule, threshold, margin, direction, Rule(direction=outcome.usual_direction))
-    schedule = Looks.stated(looks, boundary or "constant")
-    # Either option describes a daily rule, unless the looks are stated.
-    monitor = monitor or (schedule.count == 1 and bool(predictive_futility or min_days))
-    if monitor and (outcome.is_ratio or priors.is_one_arm):
-        raise CredoError(
-            "credo cannot forecast daily looks for a time to an event, a count or a trial with one "
-            "arm. Give the number of analyses as `looks`."
-        )
-    daily = arguments.daily_rule(monitor, schedule, boundary, min_days)
-    arms = whole("treatments", treatments, 1, MOST_TREATMENTS)
-    decision = rule_over_looks(asked, in_use, arms, schedule)
-    decision = arguments.with_relevance(decision, relevant, relevant_threshold, in_use)
-    decision = arguments.with_futility(decision, schedule, futility, futility_margin, in_use)
-    harm = HARM if monitor and harm is None else harm
-    decision = arguments.with_harm(decision, monitor or schedule.count > 1, harm)
-    least_chance = arguments.predictive_futility(predictive_futility, decision, monitor)
-    has_stops = bool(decision.futility or decision.harm or least_chance)
-    arguments.check_alpha(asked, alpha, binding_futility, has_stops)
-    protocol = Protocol(
-        outcome,
-        priors,
-        decision,
-        schedule,
-        control_ratio,
-        arms,
-        alpha,
-        binding_futility,
-        "log_ratio" if outcome.is_ratio else in_use,
-        least_chance,
-        daily,
-    )
-    logistics = Logistics(
-        None if daily_units is None else positive("daily_units", daily_units),
-        0.0 if dropout_by else fraction("dropout", dropout, allow_zero=True),
-        seen.accrual if seen else None,
-        seen.window_days if seen else 0.0,
-    )
-    if monitor and not logistics.has_pace:
-        raise CredoError(
-            "To forecast daily looks, credo needs to know how many enter the test each day. Give "
-            "`daily_units`, or past rows with `date`. Or plan a fixed number of `looks` instead."
-        )
-    rivals = priors_to_compare(compare_priors, believed, in_use, protocol, sd)
+    seen, filled = filled_in(given, past) if past else (None, given)
+    statement = statement_of(filled)
+    protocol, believed = statement.protocol, statement.effect
+    logistics = logistics_of(filled, seen, protocol)
+    rivals = priors_to_compare(compare_priors, believed, statement.scale, protocol, filled["sd"])
 
-    def forecast_under(priors: Priors) -> tuple[Forecast, Array | None]:
-        """The forecast with these analysis priors, and the sizes that were asked for."""
+    def forecast_under(prior: NormalMixture) -> tuple[Forecast, Array | None]:
+        """The forecast with this analysis prior, and the sizes that were asked for."""
+        priors = replace(protocol.priors, effect=prior)
         design = arguments.checked(Design.of(replace(protocol, priors=priors), believed))
         forecast = Forecast(design, logistics, read_stakes(design, value, population, unit_cost))
         if past and seen and seen.grows:
             forecast = growing(forecast, past, seen, believed)
-        forecast = monitored(forecast) if monitor else forecast
-        if isinstance(outcome, TimeToEvent):
+        forecast = monitored(forecast) if protocol.daily else forecast
+        if isinstance(protocol.outcome, TimeToEvent):
             return event_driven(forecast, n, events, target is not None)
         return forecast, read_sizes(n, forecast.fewest)
 
-    forecast, sizes = forecast_under(priors)
+    def under_rival(prior: NormalMixture) -> Forecast:
+        return forecast_under(protocol.outcome.as_effect("prior", prior))[0]
+
+    forecast, sizes = forecast_under(protocol.priors.effect)
     noun = arguments.noun_for(protocol, unit_name, past.experiment.noun if past else None)
     result = planned(forecast, sizes, target, inputs, noun)
-    result = replace(result, priors=result.priors | {"effect": believed})  # as it was stated
-    if hint := direction_hint(forecast.design, is_stated=bool(rule or direction)):
-        result = replace(result, warnings=[hint, *result.warnings], _direction_hint=hint)
+    hint = direction_hint(forecast.design, statement.has_direction)
+    warnings = [hint, *result.warnings] if hint else result.warnings
     if past:
-        warnings = result.warnings + cautions(past, result.featured.days, schedule.count, noun)
-        if given["sd"] is None:
+        warnings += cautions(past, result.featured.days, protocol.looks.count, noun)
+        if sd is None:
             warnings += if_one_unit_dominates(past, noun)
-        result = replace(result, measured=seen, warnings=warnings)
-    comparison = []
-    for name, rival in rivals.items():
-        under_rival, _ = forecast_under(replace(priors, effect=outcome.as_effect("prior", rival)))
-        comparison.append(compared(name, rival, under_rival, result.featured.size, target))
-    result = replace(result, compared_priors=comparison)
-    return with_table(result, forecast, level, others) if table or others else result
+    result = replace(
+        result,
+        priors=result.priors | {"effect": believed},  # as it was stated
+        warnings=warnings,
+        measured=seen,
+        compared_priors=[
+            compared(name, rival, under_rival(rival), result.featured.size, target)
+            for name, rival in rivals.items()
+        ],
+        _direction_hint=hint,
+    )
+    if table or statement.scenarios:
+        return with_table(result, forecast, level, statement.scenarios)
+    return result

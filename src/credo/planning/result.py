@@ -322,7 +322,10 @@ class Plan(Result):
         if self._forecast is None:
             return self.curve
         low, high = charted_range(self.sizes, [self.prior_ess or 0.0])
-        return self._forecast.points(self._forecast.sizes_between(low, high, self.sizes))
+        known = {point.size: point for point in (*self.curve, self.featured)}
+        sizes = self._forecast.sizes_between(low, high)
+        new = self._forecast.points(sizes[[size not in known for size in sizes]])
+        return sorted([*known.values(), *new], key=lambda point: point.size)
 
     @property
     def sizes(self) -> list[int]:

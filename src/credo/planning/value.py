@@ -82,7 +82,10 @@ def best_size(
     net: Callable[[Array], Array], stakes: Stakes, fewest: int, units_per_n: float, is_cheap: bool
 ) -> Value:
     """No size that costs more than perfect information is worth can be the best."""
-    low, high = fewest, np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N)
+    low, high = (
+        float(fewest),
+        np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N),
+    )
     known: dict[float, float] = {}
 
     def best_with(sizes: Values) -> list[float]:

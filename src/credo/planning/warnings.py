@@ -11,8 +11,8 @@ from credo.core.outcomes import Totals
 from credo.core.small_samples import FEWEST_UNITS
 from credo.forecasting.design import Design
 from credo.forecasting.simulated_trials import SimulatedTrial
-from credo.planning.arguments import is_trial
 from credo.planning.result import CurvePoint
+from credo.planning.words import group_name, is_trial, win_name
 
 _MOSTLY = 0.6  # of a belief, beyond which it has a side
 
@@ -20,14 +20,11 @@ _MOSTLY = 0.6  # of a belief, beyond which it has a side
 def _size(design: Design, point: CurvePoint, noun: Noun) -> str:
     if point.events:
         return f"{point.events:,} events"
-    if design.priors.is_one_arm and design.protocol.treatments == 1:
-        return noun.count(point.n)
-    each = "group" if design.protocol.control_ratio == 1 else "treatment arm"
-    return f"{noun.count(point.n)} per {each}"
+    return f"{point.n:,} {group_name(design.stated, noun)}"
 
 
 def _win(design: Design, noun: Noun) -> str:
-    return "success" if noun.is_clinical or is_trial(design.stated) else "a win"
+    return win_name(noun.is_clinical or is_trial(design.stated))
 
 
 def _if_treatments_are_alike(design: Design, point: CurvePoint, noun: Noun) -> list[str]:

@@ -16,6 +16,8 @@ from credo.core.outcomes.base import REACH, Outcome, SdEstimate, Totals
 from credo.core.priors import ArmPrior, Priors
 from credo.core.rule import Rule
 
+_AMPLE_VARIANCE = 25  # of a count, from which a skewed normal is within 0.001 of it
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rate(Outcome):
@@ -87,7 +89,16 @@ class Binary(Rate):
         return np.maximum(np.floor(first) - skew, 0.0), np.minimum(np.ceil(last) + skew, n)
 
     def draw_totals(self, rng: np.random.Generator, n: Values, truth: Values) -> Values:
-        return rng.binomial(int(n), truth)
+        variance = n * truth * (1 - truth)
+        are_few = variance < _AMPLE_VARIANCE
+        if are_few.mean() > 0.5:
+            return rng.binomial(int(n), truth)
+        # A skewed normal is thrice as quick. Rounding it adds a variance of 1 / 12.
+        z = rng.standard_normal(np.shape(truth))
+        spread = np.sqrt(np.maximum(variance - 1 / 12, 0))
+        counts = np.rint(n * truth + spread * z + (1 - 2 * truth) * (z * z - 1) / 6)
+        counts[are_few] = rng.binomial(int(n), truth[are_few])
+        return np.clip(counts, 0, n)
 
     def data(self, totals: Totals, all_units: Values, sd: SdEstimate) -> Counts | Means:
         return Counts(*totals)
