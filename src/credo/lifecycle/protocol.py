@@ -24,8 +24,9 @@ from credo.core.writing import PathLike
 from credo.forecasting.design import Design
 from credo.planning import review
 from credo.planning.boundaries import Boundary, boundaries
-from credo.planning.curve import Forecast, Logistics
+from credo.planning.curve import Forecast
 from credo.planning.event_driven import EventDrivenForecast
+from credo.planning.logistics import Logistics
 from credo.planning.result import CurvePoint
 from credo.planning.review import Performance, PriorWorth
 

@@ -12,6 +12,7 @@ from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.words import plural
 from credo.planning.result import CurvePoint, Look
+from credo.planning.words import group_name
 from credo.report.phrases import amount, ratio_text, span
 
 
@@ -38,12 +39,7 @@ class Wording(ABC):
     @property
     def group_name(self) -> str:
         """What the size of one treatment arm counts."""
-        protocol, many = self.protocol, self.noun.many
-        if protocol.priors.is_one_arm and protocol.treatments == 1:
-            return many
-        if protocol.control_ratio == 1:
-            return f"{many} per group"
-        return f"treated {many}" if protocol.treatments == 1 else f"{many} per treatment arm"
+        return group_name(self.protocol, self.noun)
 
     @property
     def size_name(self) -> str:

@@ -8,6 +8,7 @@ from credo.core.protocol import Protocol
 from credo.core.rule import Rule
 from credo.core.words import capitalised
 from credo.planning.result import CurvePoint, Plan
+from credo.planning.words import win_name
 from credo.report.outcomes import Wording, wording_of
 from credo.report.phrases import amount, exactly, span, spelled_out
 
@@ -49,7 +50,7 @@ class PlanWords:
     @property
     def win(self) -> str:
         """What the test declares."""
-        return "success" if self._is_clinical else "a win"
+        return win_name(self._is_clinical)
 
     @property
     def chance(self) -> str:
