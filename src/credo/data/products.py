@@ -8,9 +8,18 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from credo.core.numerics import Array
-from credo.data.queries import FREQUENCY, Frame, by_group, fetch_grouped, indicator
+from credo.data.queries import (
+    FREQUENCY,
+    Frame,
+    by_group,
+    collected,
+    fetch_grouped,
+    indicator,
+    is_streaming,
+)
 
 MOST_COLUMNS = 1_000
+_MANY_NUMBERS = 10  # beyond which an expression for each pair costs more than a matrix product
 DEPENDENT = 1e-10  # a share of variance this small is rounding
 
 
@@ -58,6 +67,16 @@ def _sums(tag: int, design: Design, keys: int, has_frequency: bool) -> dict[str,
     return wanted
 
 
+def _by_matrix(frame: Frame, tag: int, design: Design) -> Array:
+    """The products of the numbers and of 1, for rows that are in memory already."""
+    keys = [f"d{tag}_{i}" for i in range(len(design.numbers))]
+    weight = nw.col(FREQUENCY) if FREQUENCY in frame.collect_schema() else nw.lit(1.0)
+    rows = frame.filter(~nw.col(keys[0]).is_null()).select(*keys, one=nw.lit(1.0), weight=weight)
+    table = collected(rows).to_polars().fill_null(0.0).to_numpy()
+    columns, weights = table[:, :-1], table[:, -1:]
+    return np.asarray(columns.T @ (weights * columns))
+
+
 def sums_of_products(frame: Frame, designs: Mapping[int, Design]) -> dict[int, Array]:
     """For each design, the sum over its rows of the product of every two of its columns."""
     has_frequency = FREQUENCY in frame.collect_schema()
@@ -67,6 +86,10 @@ def sums_of_products(frame: Frame, designs: Mapping[int, Design]) -> dict[int, A
     categories = list(dict.fromkeys(key for each in designs.values() for key in each.levels))
     for keys in (each for count in range(3) for each in combinations(categories, count)):
         users = {tag: each for tag, each in designs.items() if set(keys) <= set(each.levels)}
+        if not keys and frame.implementation.is_polars() and not is_streaming():
+            for tag in [t for t, each in users.items() if len(each.numbers) > _MANY_NUMBERS]:
+                products = _by_matrix(frame, tag, users.pop(tag))
+                found[tag][: len(products), : len(products)] = products
         wanted = {t: _sums(t, each, len(keys), has_frequency) for t, each in users.items()}
         cells = fetch_grouped(
             frame, keys, {k: x for each in wanted.values() for k, x in each.items()}

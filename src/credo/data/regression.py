@@ -118,9 +118,13 @@ def _fit(frame: Frame, outcome: str, export: Export, arms: Sequence[str]) -> Reg
             f"The covariates predict {export.metrics[0]!r} exactly, which leaves no variation "
             "from which to estimate the uncertainty. Use fewer covariates, or more rows."
         )
-    covariates = {}
+    covariates, inverse = {}, np.linalg.pinv(products[2:, 2:], DEPENDENT, hermitian=True)
+    is_independent = np.diag(inverse @ products[2:, 2:]) > 1 - 1e-9
     for at, name in enumerate([*export.covariates, *export.categories]):
-        without = _partialled(products, 2 + np.flatnonzero(owners != at))[0]
+        if at < len(export.covariates) and is_independent[at]:  # then no new fit is needed
+            without = left + np.outer(slopes[at], slopes[at]) / inverse[at, at]
+        else:
+            without = _partialled(products, 2 + np.flatnonzero(owners != at))[0]
         covariates[name] = Covariate(
             max(float(1 - left[1, 1] / without[1, 1]), 0.0),
             max(1 - _unexplained(left) / _unexplained(without), 0.0),
