@@ -11,8 +11,12 @@ from scipy.special import ndtr, ndtri
 import credo
 from credo.core import beta_arms
 from credo.core.distributions import BetaMixture
+from credo.core.evidence import Counts
+from credo.core.notation import parse_distribution
 from credo.core.numerics import Cubics, tabulated
 from credo.core.outcomes import Binary
+from credo.core.posterior import posterior
+from credo.core.priors import Priors
 from credo.forecasting import arm_looks, decision_boundary, design, estimate_looks
 from credo.planning.sample_size import Effort, least_size
 
@@ -66,6 +70,18 @@ def test_a_tabulated_density_keeps_its_tolerance_inside_its_grid_and_beyond():
     prior, x = credo.StudentT(3, 0, 1), np.linspace(-30, 30, 4001)
     quick = tabulated(prior.logpdf, np.linspace(-10, 10, 21), 2e-5)
     assert quick(x) == approx(prior.logpdf(x), abs=5e-5)
+
+
+@pytest.mark.parametrize("bias", ["0%", "t(3, 1%, 3%)"])
+@pytest.mark.parametrize("events", [2, 5, 29, 31, 4000])
+def test_a_quick_posterior_agrees_with_a_fine_one(events, bias):
+    priors = Priors(parse_distribution("t(3, 0%, 20%)"), None, parse_distribution(bias))
+    counts, rule = (
+        Counts(events, 10 * events, events + 2.5 * events**0.5, 10 * events),
+        credo.Rule(),
+    )
+    quick, fine = (posterior(counts, priors, [rule], fine=x).chance(rule) for x in (False, True))
+    assert ndtri(quick) == approx(ndtri(fine), abs=0.001)
 
 
 STRONG = {"prior": "normal(0%, 1.3%)", "boundary": "strict_early", "futility": 0.5}
@@ -160,3 +176,10 @@ def test_a_table_has_no_gap_where_a_simulated_mean_is_below_zero():
     options = {"baseline": 1, "sd": 1.3, "scale": "log_ratio", "bias": "normal(0, 0.08)"}
     plan = credo.plan(effect=0.4, n=60, control_ratio=0.1, table=True, **options)
     assert all(np.isfinite([each.width, each.mse]).all() for each in plan.characteristics.scenarios)
+
+
+def test_the_lattice_holds_no_more_events_than_users():
+    baseline = "0.8*beta(mean=0.101, n=6520) + 0.2*beta(1, 1)"
+    options = {"looks": 2, "boundary": "final_only", "harm": 0.8, "alpha": 0.001}
+    (point,) = credo.plan(baseline=baseline, effect=0.006, n=8774, **options).curve
+    assert point.false_positive_rate == approx(0.001, rel=0.1)

@@ -22,7 +22,7 @@ _LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many co
 _FARTHEST = 40  # standard errors that the control's total may move a boundary
 _SHARED_WIDTH = 9  # standard errors, over which baselines share a lattice
 _BLUR = 0.8  # strides
-_BLOCK = 128  # totals that are bridged at once
+_BLOCK = 48  # totals that are bridged at once
 
 
 def _strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
@@ -115,12 +115,16 @@ class Lattice:
         reach = self.reach * np.sqrt(1 - self.outcome.variance_removed)
         return np.array(self.outcome.likely_totals(n, truth, truth, reach))
 
+    def _most(self, n: Values, arm: int) -> Values:
+        """The most strides that a total can have."""
+        return np.floor(n * self.outcome.support[1] / self.strides[arm])
+
     def _controls(self, baselines: Array) -> list[Array]:
         control_n = np.array(self.sizes)[:, 0]
         if self.design.priors.is_one_arm:
             return list(trailing(self.outcome.whole(control_n * baselines[0])))
         likely = np.rint(self._likely(control_n, trailing(baselines)) / self.strides[0])
-        first, last = likely[0, 0], likely[1, -1]
+        first, last = likely[0, 0], np.minimum(likely[1, -1], self._most(control_n, 0))
         return [totals * self.strides[0] for totals in map(np.arange, first, last + 1)]
 
     def _places(self, look: int, control: Array) -> list[Values | None]:
@@ -148,6 +152,7 @@ class Lattice:
             likely = self._likely(fewer, centre)[[0, 1], [0, 1]] / fewer
             below, above = np.hypot(likely - centre, moves[:, near])
             low, high = size * outcome.possible(np.array([centre[0] - below, centre[1] + above]))
+            low = np.minimum(low, self._most(size, 1) * self.strides[1])
             found.append(_spaced(low.ravel(), high.ravel(), self.strides[1]))
         return found
 

@@ -75,14 +75,16 @@ class DecisionBoundary:
         seen, true = (self.outcome.stabilised(x, n) for x in (trailing(control), n * baselines))
         return ndtr((seen - true) * np.sqrt(n)) @ weights
 
-    def _first_knots(self) -> int:
+    def _first_shares(self) -> Array:
+        """By look, where the first knots lie along its range. A share may be repeated."""
         is_uncertain = self.design.baselines[0].size > 1
+        gaps = np.full(self.looks.size, 4 if is_uncertain or self.thorough else 2)
+        if not self.outcome.is_discrete:  # a lift's boundary turns sharply where a mean nears zero
+            gaps[np.abs(self.low + self.high) < 3 * (self.high - self.low)] = 8
         # A mixture on an arm lets go of its past over a few standard errors, so the curve bends.
         if any(prior.weights.size > 1 for prior in self.design.priors.arms or ()):
-            return 17 if is_uncertain else 9
-        if not self.outcome.is_discrete:  # whose boundary may turn sharply where a mean nears zero
-            return 9
-        return 5 if is_uncertain or self.thorough else 3
+            gaps[:] = 16 if is_uncertain else 8
+        return np.asarray(np.minimum(np.arange(gaps.max() + 1) / trailing(gaps), 1))
 
     def _interpolated(self) -> tuple[Cubics, Array]:
         """The excess, and a bound on its error from each knot to the next.
@@ -90,7 +92,7 @@ class DecisionBoundary:
         An interval is halved until the curve foretells the boundary at its middle.
         """
         comparison = self.comparison
-        look, control = self._evenly_spread(np.linspace(0, 1, self._first_knots()))
+        look, control = self._evenly_spread(self._first_shares())
         flat = Crossings(comparison.bar.rule.sign * comparison.bar.z[look], np.ones(look.size))
         excess, steps = comparison.crossings(look, control, flat, self.tolerance)
         errors = np.where(np.diff(look, append=-1) == 0, np.inf, 0.0)

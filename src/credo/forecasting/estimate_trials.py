@@ -9,6 +9,7 @@ from scipy.special import ndtr, stdtrit
 from credo.core.beliefs import on_scale
 from credo.core.decision import Bar
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals, pair_up
+from credo.core.fitting import compact_pair
 from credo.core.numerics import (
     Array,
     Values,
@@ -77,6 +78,8 @@ class EstimateTrials(Trials):
             sd_varies = sd_varies and design.sd_is_uncertain(n.min())
         self.sd, self.sd_weights = design.sd_estimates(n, sd_varies)
         self.prior, self.bias = self.turned(design.priors.effect), self.turned(design.priors.bias)
+        if success_may_come_and_go(design):
+            self.prior, self.bias = compact_pair(self.prior, self.bias)
         self.margin = self._margin(design.rule)
         withheld = design.outcome.is_withheld(self.expected, design.priors, design.rule, True)
         z = protocol.looks.z(z)

@@ -68,7 +68,7 @@ def flat_z(looks: Looks, alpha: float) -> float:
 
 @lru_cache(maxsize=64)
 def _known_z(_protocol: Protocol) -> dict[float, float]:
-    """One for each protocol, by size, since a plan comes back to the sizes that its search has tried."""
+    """One for each protocol, by size, since a plan returns to sizes that its search has tried."""
     return {}
 
 
@@ -108,6 +108,17 @@ def _solved_z(protocol: Protocol, n: Array) -> Array:
     solved(trials, is_simulated, stair)
     solved(computed, ~is_simulated, stair if protocol.outcome.is_discrete else 0.0)
     return guess
+
+
+def endless_z(protocol: Protocol, largest: float) -> float:
+    """The score as the size grows without end, when counts are normal and arms forget a prior."""
+    priors = protocol.priors
+    if protocol.alpha is None:
+        return protocol.rule.success.z
+    lasts = priors.are_on_effect or priors.is_one_arm
+    if lasts or protocol.rule.relevant or protocol.binding_futility:
+        return float(solved_z(protocol, largest))
+    return flat_z(protocol.looks, protocol.false_win_rate)
 
 
 def holds_alpha(protocol: Protocol, n: Values) -> Array:

@@ -163,7 +163,7 @@ def _endless(design: Design) -> Design:
     margin = rule.success.margin
     sizes = np.abs([*effect.sds, *prior.sds, *(effect.means - margin), 1e100])
     smallest = sizes[sizes > 0].min()
-    se = max(1e-8 * (smallest if smallest < 1e100 else 1), 1e-11 * abs(margin))
+    se = max(1e-8 * (smallest if smallest < 1e100 else 1), 1e-11 * abs(margin), 1e-100)
     outcome, priors = Continuous(sd=se, known_sd=True), Priors(prior, None, bias)
     return Design(replace(design.protocol, outcome=outcome, priors=priors, rule=rule), effect)
 

@@ -11,7 +11,7 @@ from credo.core.numerics import Array, Values
 from credo.core.protocol import Protocol
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import rests_on_one_estimate, success_may_come_and_go
-from credo.forecasting.thresholds import holds_alpha, solved_z
+from credo.forecasting.thresholds import endless_z, holds_alpha, solved_z
 from credo.forecasting.trials import COSTLY, Solved, limit, needs_simulation, relative_work, trials
 from credo.planning.classical import ClassicalTest
 from credo.planning.logistics import Logistics
@@ -95,7 +95,7 @@ class Forecast:
         return np.asarray(found * self.hold_alpha(n))
 
     def limit(self) -> float:
-        return limit(self.design, self.z(np.array([self._largest]))[0])
+        return limit(self.design, endless_z(self.design.stated, self._largest))
 
     def _effort(self) -> Effort:
         design, protocol = self.design, self.design.protocol

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.special import ndtr
 
 from credo.core import binomial, scales, two_means
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
@@ -19,6 +20,7 @@ from credo.core.numerics import (
     log,
     normalised,
     panels,
+    probit,
     side_by_side,
     tabulated,
     trailing,
@@ -53,6 +55,20 @@ def _quick_logpdf(prior: NormalMixture) -> Callable[[Array], Values]:
     if prior.weights.size <= 4 or prior.is_flat or prior.breaks.size < 2:
         return prior.logpdf
     return tabulated(prior.logpdf, panels(prior.breaks)[0], 2e-5)
+
+
+@lru_cache(maxsize=16)
+def _quick_score(priors: Priors, value: float, sign: int) -> Callable[[Array], Values]:
+    """Given effect + bias, the normal score of the probability that the effect passes `value`."""
+
+    def score(sums: Array) -> Values:
+        chance = priors.effect.update(sums, priors.bias).prob_beyond(value, sign)
+        return np.clip(probit(chance), -6.5, 6.5)
+
+    breaks = value + priors.bias.breaks
+    if not priors.effect.is_flat:
+        breaks = np.union1d(breaks, _sum_of(priors).breaks)
+    return tabulated(score, panels(breaks)[0], 5e-5)
 
 
 def _three_nodes(control: Array, log_weights: Array) -> tuple[Array, Array]:
@@ -102,7 +118,9 @@ class QuadraturePosterior(Posterior):
     ) -> None:
         self.data, self.scale, priors = data, priors.scale, _compact(priors)
         self.prior, self.bias, self.stated_bias = priors.effect, priors.bias, priors.stated_bias
-        total = _sum_of(priors)
+        total, self._priors = _sum_of(priors), priors
+        is_smooth = not self.stated_bias and self.bias.sds.min() > 0
+        self._is_tabulated = is_smooth and not fine and total.weights.size > 1
         window = _window(data, total, self.scale, np.linspace(-8, 8, 61) if fine else PANEL_SCORES)
         first, last = window.min(-1, keepdims=True), window.max(-1, keepdims=True)
         is_plain = total.is_flat or (total.weights.size == 1 and not fine)  # the window covers it
@@ -212,6 +230,10 @@ class QuadraturePosterior(Posterior):
         return control, np.exp(log_weights), NormalMixture(effect.weights, effect.means, sds)
 
     def _beyond_allowing_for_bias(self, value: Values, scale: Scale, sign: int) -> Values:
+        is_one_value = np.ndim(value) == 0 and (scale == self.scale or not value)
+        if is_one_value and self._is_tabulated:
+            tails = ndtr(_quick_score(self._priors, float(value), sign)(self.sums))
+            return np.clip((self.weights.sum(-1) * tails).sum(-1), 0, 1)
         control, weights, effect = self._effect_at_nodes
         tails = effect.prob_beyond(self._needed(value, scale, control), sign)
         return np.clip((weights * tails).sum((-2, -1)), 0, 1)
