@@ -12,8 +12,8 @@ import credo
 from credo.core import beta_arms
 from credo.core.distributions import BetaMixture
 from credo.core.evidence import Counts
+from credo.core.interpolation import Cubics, interpolated
 from credo.core.notation import parse_distribution
-from credo.core.numerics import Cubics, tabulated
 from credo.core.outcomes import Binary
 from credo.core.posterior import posterior
 from credo.core.priors import Priors
@@ -68,7 +68,7 @@ def test_cubics_give_back_each_polynomial_that_their_knots_allow():
 
 def test_a_tabulated_density_keeps_its_tolerance_inside_its_grid_and_beyond():
     prior, x = credo.StudentT(3, 0, 1), np.linspace(-30, 30, 4001)
-    quick = tabulated(prior.logpdf, np.linspace(-10, 10, 21), 2e-5)
+    quick = interpolated(prior.logpdf, np.linspace(-10, 10, 21), 2e-5)
     assert quick(x) == approx(prior.logpdf(x), abs=5e-5)
 
 

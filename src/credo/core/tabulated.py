@@ -3,7 +3,8 @@
 import numpy as np
 
 from credo.core.distributions import Distribution
-from credo.core.numerics import Array, Piecewise, Values, log, panels, solve
+from credo.core.interpolation import Piecewise
+from credo.core.numerics import Array, Values, log, panels, solve
 
 
 class Tabulated(Distribution):

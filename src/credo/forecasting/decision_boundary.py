@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtr
 
-from credo.core.numerics import Array, Cubics, Values, trailing
+from credo.core.interpolation import Cubics
+from credo.core.numerics import Array, Values, trailing
 from credo.core.outcomes import REACH, ROUGH_REACH
 from credo.forecasting.crossing import Comparison, Crossings
 from credo.forecasting.design import Design

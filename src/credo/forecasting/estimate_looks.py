@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normal_update, normals, pair_up
-from credo.core.numerics import Array, Piecewise, Values, panels, side_by_side, trailing
+from credo.core.interpolation import Piecewise
+from credo.core.numerics import Array, Values, panels, side_by_side, trailing
 from credo.forecasting.design import Chances, Design, Method
 from credo.forecasting.estimate_trials import EstimateTrials, is_inside, normal_nodes
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from credo.core import binomial
 from credo.core.distributions import NormalMixture, normals
+from credo.core.interpolation import Piecewise
 from credo.core.likelihood import CurveLikelihood, Likelihood, NormalLikelihood, StretchedLikelihood
-from credo.core.numerics import Array, Piecewise, Values, log, normalised, side_by_side
+from credo.core.numerics import Array, Values, log, normalised, side_by_side
 from credo.core.rule import Rule
 from credo.sensitivity.log_curves import (
     LogCurve,

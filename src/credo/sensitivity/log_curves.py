@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 
 from credo.core.distributions import NormalMixture
-from credo.core.numerics import Array, Piecewise, Values, legendre, log, panels, side_by_side
+from credo.core.interpolation import Piecewise
+from credo.core.numerics import Array, Values, legendre, log, panels, side_by_side
 
 _ORDER, _NODES = 8, 6  # on a panel: of a polynomial, and of an integral
 _TOLERANCE = 5e-4  # of a polynomial's last two coefficients, which overstate its error

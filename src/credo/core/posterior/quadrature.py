@@ -13,6 +13,7 @@ from credo.core import binomial, scales, two_means
 from credo.core.distributions import PANEL_SCORES, NormalMixture, normals
 from credo.core.evidence import Counts, Means
 from credo.core.fitting import compact_pair
+from credo.core.interpolation import interpolated
 from credo.core.numerics import (
     Array,
     Values,
@@ -22,7 +23,6 @@ from credo.core.numerics import (
     panels,
     probit,
     side_by_side,
-    tabulated,
     trailing,
 )
 from credo.core.posterior.base import Posterior
@@ -54,7 +54,7 @@ def _quick_logpdf(prior: NormalMixture) -> Callable[[Array], Values]:
     """A heavy-tailed prior has dozens of components, which a forecast would sum at every node."""
     if prior.weights.size <= 4 or prior.is_flat or prior.breaks.size < 2:
         return prior.logpdf
-    return tabulated(prior.logpdf, panels(prior.breaks)[0], 2e-5)
+    return interpolated(prior.logpdf, panels(prior.breaks)[0], 2e-5)
 
 
 @lru_cache(maxsize=16)
@@ -68,7 +68,7 @@ def _quick_score(priors: Priors, value: float, sign: int) -> Callable[[Array], V
     breaks = value + priors.bias.breaks
     if not priors.effect.is_flat:
         breaks = np.union1d(breaks, _sum_of(priors).breaks)
-    return tabulated(score, panels(breaks)[0], 5e-5)
+    return interpolated(score, panels(breaks)[0], 5e-5)
 
 
 def _three_nodes(control: Array, log_weights: Array) -> tuple[Array, Array]:
