@@ -14,7 +14,8 @@ from credo.core.numerics import Array, Values, normalised, trailing
 from credo.core.outcomes import REACH, ROUGH_REACH, Totals
 from credo.core.rule import Rule
 from credo.forecasting.arm_boundaries import ArmBoundaries
-from credo.forecasting.design import Design
+from credo.forecasting.bridge import Bridge, Nodes
+from credo.forecasting.design import FUTILITY, HARM, SUCCESS, Design
 
 _NODES_PER_SD = 1.8  # of what one look adds to a total
 _SHORTEST_STEP = 0.005  # the share of the units under which a look gets no finer lattice
@@ -22,7 +23,6 @@ _LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many co
 _FARTHEST = 40  # standard errors that the control's total may move a boundary
 _SHARED_WIDTH = 9  # standard errors, over which baselines share a lattice
 _BLUR = 0.8  # strides
-_BLOCK = 48  # totals that are bridged at once
 
 
 def _strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
@@ -86,9 +86,8 @@ class Lattice:
         self.design, self.outcome, self.boundaries = design, design.outcome, boundaries
         self.sizes, self.exact = boundaries.sizes, boundaries.exact
         self.baselines, ends = baselines.tolist(), np.unique(baselines[[0, -1]])
-        self.strides = np.min(
-            [_strides(design, boundaries, each) for each in ends], axis=0
-        ).tolist()
+        strides = [_strides(design, boundaries, each) for each in ends]
+        self.strides = np.min(strides, axis=0).tolist()
         self.reach = REACH if boundaries.thorough else ROUGH_REACH
         controls = self._controls(ends)
         weights = [
@@ -149,7 +148,8 @@ class Lattice:
         for look, size in enumerate(n[:, 0]):
             near = slice(max(look - 1, 0), None)
             centre, fewer = centres[:, near], np.minimum(n[near], size)
-            likely = self._likely(fewer, centre)[[0, 1], [0, 1]] / fewer
+            least, greatest = self._likely(fewer, centre) / fewer
+            likely = np.array([least[0], greatest[1]])
             below, above = np.hypot(likely - centre, moves[:, near])
             low, high = size * outcome.possible(np.array([centre[0] - below, centre[1] + above]))
             low = np.minimum(low, self._most(size, 1) * self.strides[1])
@@ -157,42 +157,8 @@ class Lattice:
         return found
 
     def _bridged(self, going: Array, totals: list[Array], look: int, arm: int) -> Array:
-        """From values by this arm's total at the look before, their mean given its total now."""
-        outcome, before, now = self.outcome, totals[look - 1], totals[look]
-        earlier, later = self.sizes[look - 1][arm], self.sizes[look][arm]
-        if before.size == 1:
-            return np.repeat(going, now.size, axis=0)
-        means = outcome.possible(now / later, 0.5 / (later + 2))
-        variance = outcome.residual_variance(means).max() * earlier * (1 - earlier / later)
-        reach = self.reach * np.sqrt(variance) + self.reach / 2 * outcome.is_discrete
-        width = min(2 * int(reach / self.strides[arm]) + 3, before.size)
-        centres = np.searchsorted(before, now * (earlier / later))
-        band = np.clip(centres - width // 2, 0, before.size - width)[:, None] + np.arange(width)
-        added = trailing(now) - before[band]
-        if outcome.is_discrete:  # then any truth gives the same bridge, and one is quickest
-            truth = means[now.size // 2]
-            log_chances = outcome.log_likelihood(before, earlier, truth)[band]
-            log_chances += self._log_steps(added, later - earlier, truth, self.strides[arm])
-        else:
-            log_chances = outcome.log_likelihood(before[band], earlier, trailing(means))
-            log_chances += outcome.log_likelihood(added, later - earlier, trailing(means))
-        chances, blocks = normalised(log_chances)[0], []
-        for start in range(0, now.size, _BLOCK):
-            columns = band[start : start + _BLOCK]
-            first, last = columns[0, 0], columns[-1, -1] + 1
-            matrix = np.zeros((len(columns), last - first))
-            matrix[np.arange(len(columns))[:, None], columns - first] = chances[start:][:_BLOCK]
-            blocks.append(matrix @ going[first:last])
-        return np.concatenate(blocks)
-
-    def _log_steps(self, added: Array, units: float, truth: float, stride: float) -> Values:
-        """The log chance that the new units add each total. Most totals recur many times."""
-        least = added.min()
-        places = np.rint((added - least) / stride).astype(int)
-        if places.max() > places.size:
-            return self.outcome.log_likelihood(added, units, truth)
-        distinct = least + stride * np.arange(places.max() + 1)
-        return self.outcome.log_likelihood(distinct, units, truth)[places]
+        before, now = (Nodes(self.sizes[k][arm], totals[k]) for k in (look - 1, look))
+        return Bridge(self.outcome, self.strides[arm], self.reach).averaged(going, before, now)
 
     def _endings(
         self, look: int, control: Array, places: list[Values | None]
@@ -206,14 +172,15 @@ class Lattice:
             return weights
 
         success_at, harm_at, futility_at = places
-        found = {0: guarded(self._past(success_at, treated, 1), rule.at_z(self.boundaries.z[look]))}
+        success = self._past(success_at, treated, 1)
+        found = {SUCCESS: guarded(success, rule.at_z(self.boundaries.z[look]))}
         if futility_at is not None:
-            found[2] = self._past(futility_at, treated, -1)
+            found[FUTILITY] = self._past(futility_at, treated, -1)
         if harm_at is not None and (harm_rule := self.design.protocol.rule.harm):
-            found[1] = guarded(self._past(harm_at, treated, -1), harm_rule)
+            found[HARM] = guarded(self._past(harm_at, treated, -1), harm_rule)
             if futility_at is not None:  # what is both counts as harm
                 both_at = (np.minimum if rule.sign > 0 else np.maximum)(futility_at, harm_at)
-                found[2] -= guarded(self._past(both_at, treated, -1), harm_rule)
+                found[FUTILITY] -= guarded(self._past(both_at, treated, -1), harm_rule)
         return list(found.items())
 
     def _past(self, places: Values, treated: Array, side: int) -> Values:

@@ -19,6 +19,7 @@ from credo.core.scales import Scale, treatment_of
 
 _AMPLE_UNITS = 100  # in an arm, from which an estimated sd is as good as known
 _SD_NODES = 5
+SUCCESS, HARM, FUTILITY = range(3)  # the ways to stop, in the order that `Chances` has them
 _SLIGHT = 1e-4  # a baseline with less weight is not worth a recursion over the looks
 
 # From a look and both arms' totals: which of them succeed, are not harmful and are not futile.

@@ -17,10 +17,19 @@ from credo.core.distributions import NormalMixture
 from credo.core.numerics import Array
 from credo.core.outcomes import SdEstimate, Totals
 from credo.forecasting.arm_boundaries import Case, arm_boundaries
-from credo.forecasting.design import Chances, Clears, Design, Method, Trials
+from credo.forecasting.design import (
+    FUTILITY,
+    HARM,
+    SUCCESS,
+    Chances,
+    Clears,
+    Design,
+    Method,
+    Trials,
+)
 from credo.forecasting.estimate_trials import EstimateTrials, rests_on_one_estimate
 
-_SUCCESS, _HARM, _FUTILITY, _NO_STOP = range(4)
+_NO_STOP = -1
 
 
 def _runs_for(arm_looks: int) -> int:
@@ -56,7 +65,7 @@ class Runs(NamedTuple):
 
     @property
     def won(self) -> Array:
-        return np.asarray(self.ending == _SUCCESS)
+        return np.asarray(self.ending == SUCCESS)
 
 
 class SimulatedTrial(Trials):
@@ -134,7 +143,7 @@ class SimulatedTrial(Trials):
             )
             succeeds, is_harmful, is_futile = self._judged(look, live, sd_nodes[:, going])
             stops = succeeds.any(0), is_harmful.all(0), (is_harmful | is_futile).all(0)
-            endings[going] = np.select(stops, [_SUCCESS, _HARM, _FUTILITY], _NO_STOP)
+            endings[going] = np.select(stops, [SUCCESS, HARM, FUTILITY], _NO_STOP)
             leader = np.where(succeeds | ~stops[0], sign * live.treatment, -np.inf).argmax(axis=0)
             looks[going], leaders[going] = look, leader
             best = live._replace(treatment=live.treatment[leader, np.arange(going.size)])
@@ -148,7 +157,7 @@ class SimulatedTrial(Trials):
         runs = self.run(effect)
         success, harm, futility = (
             np.bincount(runs.look[runs.ending == ending], minlength=len(self.sizes)) / self.runs
-            for ending in (_SUCCESS, _HARM, _FUTILITY)
+            for ending in (SUCCESS, HARM, FUTILITY)
         )
         real, gain = (np.mean(runs.won * each) for each in (runs.is_real, runs.difference))
         return Chances(success, harm, futility, real, gain).as_one_size

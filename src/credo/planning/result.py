@@ -78,6 +78,11 @@ class Look:
     events: int | None = None
     time: LookTime | None = None
 
+    @property
+    def size(self) -> int:
+        """What the look is taken at: its events, or else the units in a treatment arm."""
+        return self.events or self.n
+
 
 @dataclass(frozen=True)
 class Endings:
