@@ -163,9 +163,7 @@ def _stops(words: PlanWords) -> Chart:
             below = below + stopped
         shown = slice(len(looks) - 1, None, -1 - len(looks) // 9)
         has_days = all(look.day for look in looks)
-        axes.set_xticks(
-            places[shown], [f"{k.day if has_days else k.events or k.n:,}" for k in looks[shown]]
-        )
+        axes.set_xticks(places[shown], [f"{k.day if has_days else k.size:,}" for k in looks[shown]])
         axes.set_xlabel("Day of the look" if has_days else f"{words.size_heading} at the look")
         style.chance_axis(axes, "Chance of having stopped by then")
         style.legend(axes)

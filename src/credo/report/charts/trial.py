@@ -47,7 +47,7 @@ def _boundaries_title(words: Wording, found: Sequence[Boundary]) -> str:
 
 
 def _boundaries(words: Wording, point: CurvePoint, found: Sequence[Boundary]) -> Chart:
-    protocol, sizes = words.protocol, [look.events or look.n for look in point.looks]
+    protocol, sizes = words.protocol, [look.size for look in point.looks]
     in_counts = protocol.outcome.is_discrete
     scale = None if in_counts else words.scale
 

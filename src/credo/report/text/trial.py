@@ -128,7 +128,7 @@ def _boundary_sentence(words: Wording, point: CurvePoint, boundary: Boundary) ->
     name = "the final analysis" if is_last else f"interim analysis {boundary.look}"
     if words.protocol.outcome.is_discrete and clauses:  # which then give the size themselves
         return f"At {name}, {action}."
-    return f"At {name} ({look.events or look.n:,} {words.size_name}), {action}."
+    return f"At {name} ({look.size:,} {words.size_name}), {action}."
 
 
 def boundary_sentences(
@@ -156,7 +156,7 @@ def boundary_table(
         rows.append(
             [
                 _look_name(point, each.look) if point.looks[1:] else "",
-                f"{look.events or look.n:,}",
+                f"{look.size:,}",
                 threshold_text(look.threshold) if may_succeed else "",
                 control,
                 *_bounds(protocol, each).values(),
