@@ -20,13 +20,13 @@ from credo.core.families import JEFFREYS
 from credo.core.numerics import Array, Values
 from credo.core.posterior.drawn import DrawnPosterior
 from credo.core.posterior.normal import arm_posterior
-from credo.core.small_samples import thinness
+from credo.core.small_samples import FEWEST_UNITS, thinness
 from credo.data.summaries import MetricSummary
 
 CLOSE_CALL_DRAWS, _DAILY_DRAWS = 200_000, 10_000
 _MANY_DRAWS = 600_000  # of all arms and metrics, beyond which bins are condensed
 _FEW_ARMS = 3  # which are all drawn again if any is a close call
-_AMPLE_UNITS = 30
+_MOST_REDRAWN = 60  # arms times metrics, up to which even a secondary metric is drawn again
 _GRID = np.linspace(-4, 4, 25)
 
 
@@ -64,7 +64,7 @@ def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contras
         return {label: contrast(metric, label, settings) for label, _ in others}
     if metric.is_counted:
         return {label: contrasts.of_counts(control, arm, settings) for label, arm in others}
-    is_welch = all(contrasts.has_welchs_t(a) and a.n > _AMPLE_UNITS for a in metric.arms.values())
+    is_welch = all(contrasts.has_welchs_t(a) and a.n >= FEWEST_UNITS for a in metric.arms.values())
     if is_welch or (metric.quantile and settings.is_daily):
         settings = replace(settings, draws=2)  # none is used
     elif settings.is_daily:  # draws serve only while an arm has too few units for any verdict
@@ -72,13 +72,9 @@ def contrasts_of(metric: MetricSummary, settings: Settings) -> dict[str, Contras
     return _settled(metric, settings).finest
 
 
-def _needs_many_draws(metric: MetricSummary, settings: Settings) -> bool:
-    return settings.draws * len(metric.arms) * settings.fits > _MANY_DRAWS
-
-
 def _sampled(metric: MetricSummary, settings: Settings) -> _Sampled:
     size, seed = settings.draws, settings.seed
-    condense = _needs_many_draws(metric, settings)
+    condense = size * len(metric.arms) * settings.fits > _MANY_DRAWS
     arms = {
         k: arm_draws(metric, arm, size, stream(seed, k), condense) for k, arm in metric.arms.items()
     }
@@ -96,7 +92,7 @@ def _settled(metric: MetricSummary, settings: Settings) -> _Sampled:
     """With more draws where another seed could change the verdict."""
     sampled, more = _sampled(metric, settings), replace(settings, draws=CLOSE_CALL_DRAWS)
     close = [label for label, each in sampled.contrasts.items() if _is_close_call(each, settings)]
-    is_worth_it = settings.decides or not _needs_many_draws(metric, settings)
+    is_worth_it = settings.decides or len(metric.arms) * settings.fits <= _MOST_REDRAWN
     if not (close and is_worth_it) or settings.draws >= CLOSE_CALL_DRAWS:
         return sampled
     if len(metric.arms) <= _FEW_ARMS:
