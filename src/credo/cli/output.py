@@ -85,4 +85,5 @@ class Output:
             return result.to_csv()
         from credo.report import terminal
 
-        return terminal.for_stdout(describe(result), self.details)
+        footer = "" if self.details else "Add --details to see the assumptions and more figures."
+        return terminal.for_stdout(describe(result), self.details, footer)

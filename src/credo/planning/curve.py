@@ -148,7 +148,7 @@ class Forecast:
         least_share = self.units_per_n / self.fewest
         if self.stakes is None:
             return None
-        is_cheap = self._effort().batch > 1
+        is_cheap = relative_work(self.design) <= 1 and not self._effort().tolerance
         return best_size(self.net_values, self.stakes, self.fewest, least_share, is_cheap)
 
     def _look_days(self, totals: Array) -> Array:

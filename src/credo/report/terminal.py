@@ -56,13 +56,13 @@ def show(document: Document, console: Console, details: bool = False) -> None:
         say_list("Assumptions and methods", document.assumptions)
 
 
-def for_stdout(document: Document, details: bool) -> str:
+def for_stdout(document: Document, details: bool, footer: str) -> str:
     """What a command prints, in the width and the colours that its standard output can take."""
     console = Console()
     with console.capture() as captured:
         show(document, console, details)
-        if not details:
-            console.print("\nAdd --details to see the assumptions and more figures.", style="dim")
+        if footer:
+            console.print(f"\n{footer}", style="dim")
     return captured.get()
 
 
