@@ -119,6 +119,24 @@ def test_fewer_nodes_for_dozens_of_looks_keep_their_stated_error(monkeypatch):
     assert endings(quick) == approx(endings(fine), abs=2e-5)
 
 
+@pytest.mark.parametrize(
+    "looks", [[0.01, *np.linspace(0.1, 1, 11)], [*np.linspace(0.09, 0.99, 11), 1]]
+)
+def test_one_short_step_among_many_leaves_a_vast_rate_as_a_normal_mean(looks):
+    options = {"effect": 0.001, "n": 10**6, "looks": looks, "threshold": 0.99, "harm": 0.99}
+    (rate,) = credo.plan(baseline=0.5, **options).curve
+    (mean,) = credo.plan(sd=0.5, known_sd=True, **options).curve
+    assert endings(rate) == approx(endings(mean), abs=0.001)
+
+
+def test_a_daily_test_that_would_run_for_decades_is_still_forecast_rightly():
+    options = {"baseline": 0.05, "effect": "5%", "monitor": True, "daily_units": 500}
+    (point,) = credo.plan(n=7_600_000, **options).curve
+    normal = options | {"sd": (0.05125 * 0.94875) ** 0.5, "known_sd": True}
+    assert endings(point) == approx(endings(credo.plan(n=7_600_000, **normal).curve[0]), abs=0.002)
+    assert credo.plan(target=0.8, n=1000, **options).sample_size == approx(119_000, rel=0.02)
+
+
 def test_futility_far_from_success_still_stops_a_vast_test():
     options = {"baseline": 0.2, "n": 10**8, "looks": 3, "futility": 0.1, "relevant": "20%"}
     (point,) = credo.plan(effect="normal(0%, 10%)", **options).curve

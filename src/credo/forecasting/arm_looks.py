@@ -18,30 +18,44 @@ from credo.forecasting.bridge import Bridge, Nodes
 from credo.forecasting.design import FUTILITY, HARM, SUCCESS, Design
 
 _NODES_PER_SD = 1.8  # of what one look adds to a total
-_SHORTEST_STEP = 0.005  # the share of the units under which a look gets no finer lattice
+_SHORTEST_STEP = 0.005  # the share of its own units under which a look gets no finer lattice
 _LEAST_THOROUGH_STRIDE = 4  # a small trial has every count, unless that many could be skipped
 _FARTHEST = 40  # standard errors that the control's total may move a boundary
 _SHARED_WIDTH = 9  # standard errors, over which baselines share a lattice
 _BLUR = 0.8  # strides
 
 
-def _strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> list[float]:
-    """The spacing of control and of treatment totals; for counts, whole numbers."""
-    outcome, (control_n, n) = design.outcome, boundaries.sizes[-1]
-    steps = np.sort(np.diff(design.protocol.looks.fractions, prepend=0.0))
-    step = max(steps[steps.size // 12], _SHORTEST_STEP)  # of dozens, a few short ones matter little
+def _strides(design: Design, boundaries: ArmBoundaries, baseline: float) -> Array:
+    """By look, the spacing of control and of treatment totals; for counts, whole numbers."""
+    outcome, fractions = design.outcome, design.protocol.looks.fractions
+    control_n, n = boundaries.sizes[-1]
+    # A look's totals must resolve both the step that leads to it and the next one.
+    steps = np.diff(fractions, prepend=0.0)
+    steps = np.maximum(np.minimum(steps, np.append(steps[1:], 1)), _SHORTEST_STEP * fractions)
     usual = outcome.residual_variance(baseline)
-    # A rate varies less near 0 or 1, and the trials that are in doubt have rates near an edge.
-    first_n = boundaries.sizes[0]
-    edges = [each for each in boundaries.edges(0, first_n[0] * baseline) if each is not None]
-    at_edges = outcome.residual_variance(outcome.possible(np.array(edges) / first_n[1]))
-    treated = np.clip(at_edges.min(), usual / 16, usual) * n
-    control = usual * control_n * min(1, control_n / n)
-    found = np.sqrt(step * np.array([control, treated])) / _NODES_PER_SD
-    if outcome.is_discrete:
-        least = _LEAST_THOROUGH_STRIDE if boundaries.thorough else 1
-        found = np.where(found >= least, np.floor(found), 1.0)
-    return list(found.tolist())
+    least = (
+        usual
+        if outcome.has_constant_variance
+        else _variances_at_edges(design, boundaries, baseline)
+    )
+    control = usual * control_n * min(1, control_n / n) * steps
+    treated = np.clip(least, usual / 16, usual) * n * steps
+    found = np.sqrt(np.transpose([control, treated])) / _NODES_PER_SD
+    if not outcome.is_discrete:
+        return np.asarray(found)
+    worth_skipping = _LEAST_THOROUGH_STRIDE if boundaries.thorough else 1
+    return np.where(found >= worth_skipping, np.floor(found), 1.0)
+
+
+def _variances_at_edges(design: Design, boundaries: ArmBoundaries, baseline: float) -> Array:
+    """By look. A rate varies less near 0 or 1, and trials in doubt have rates near an edge."""
+    rates = [
+        [edge / n for edge in boundaries.edges(look, control_n * baseline) if edge is not None]
+        for look, (control_n, n) in enumerate(boundaries.sizes)
+    ]
+    return np.asarray(
+        design.outcome.residual_variance(design.outcome.possible(np.array(rates))).min(1)
+    )
 
 
 def sharing_a_lattice(design: Design, control_n: float) -> list[Array]:
@@ -87,7 +101,7 @@ class Lattice:
         self.sizes, self.exact = boundaries.sizes, boundaries.exact
         self.baselines, ends = baselines.tolist(), np.unique(baselines[[0, -1]])
         strides = [_strides(design, boundaries, each) for each in ends]
-        self.strides = np.min(strides, axis=0).tolist()
+        self.strides = np.min(strides, axis=0)
         self.reach = REACH if boundaries.thorough else ROUGH_REACH
         controls = self._controls(ends)
         weights = [
@@ -114,23 +128,23 @@ class Lattice:
         reach = self.reach * np.sqrt(1 - self.outcome.variance_removed)
         return np.array(self.outcome.likely_totals(n, truth, truth, reach))
 
-    def _most(self, n: Values, arm: int) -> Values:
+    def _most(self, n: Values, stride: Values) -> Values:
         """The most strides that a total can have."""
-        return np.floor(n * self.outcome.support[1] / self.strides[arm])
+        return np.floor(n * self.outcome.support[1] / stride)
 
     def _controls(self, baselines: Array) -> list[Array]:
-        control_n = np.array(self.sizes)[:, 0]
+        control_n, strides = np.array(self.sizes)[:, 0], self.strides[:, 0]
         if self.design.priors.is_one_arm:
             return list(trailing(self.outcome.whole(control_n * baselines[0])))
-        likely = np.rint(self._likely(control_n, trailing(baselines)) / self.strides[0])
-        first, last = likely[0, 0], np.minimum(likely[1, -1], self._most(control_n, 0))
-        return [totals * self.strides[0] for totals in map(np.arange, first, last + 1)]
+        likely = np.rint(self._likely(control_n, trailing(baselines)) / strides)
+        first, last = likely[0, 0], np.minimum(likely[1, -1], self._most(control_n, strides))
+        return list(map(np.multiply, map(np.arange, first, last + 1), strides))
 
     def _places(self, look: int, control: Array) -> list[Values | None]:
         """The edges. For whole counts, each is averaged over the totals that a node stands for."""
         if not self.exact:
             return self.boundaries.edges(look, control)
-        stride = self.strides[0]
+        stride = self.strides[look, 0]
         near = np.arange(-(stride // 2), stride // 2 + 1)
         shares = np.minimum(stride / 2 + 0.5 - np.abs(near), 1) / stride
         edges = self.boundaries.edges(look, trailing(control) + near)
@@ -152,13 +166,16 @@ class Lattice:
             likely = np.array([least[0], greatest[1]])
             below, above = np.hypot(likely - centre, moves[:, near])
             low, high = size * outcome.possible(np.array([centre[0] - below, centre[1] + above]))
-            low = np.minimum(low, self._most(size, 1) * self.strides[1])
-            found.append(_spaced(low.ravel(), high.ravel(), self.strides[1]))
+            stride = self.strides[look, 1]
+            low = np.minimum(low, self._most(size, stride) * stride)
+            found.append(_spaced(low.ravel(), high.ravel(), stride))
         return found
 
     def _bridged(self, going: Array, totals: list[Array], look: int, arm: int) -> Array:
-        before, now = (Nodes(self.sizes[k][arm], totals[k]) for k in (look - 1, look))
-        return Bridge(self.outcome, self.strides[arm], self.reach).averaged(going, before, now)
+        before, now = (
+            Nodes(self.sizes[k][arm], totals[k], self.strides[k, arm]) for k in (look - 1, look)
+        )
+        return Bridge(self.outcome, self.reach).averaged(going, before, now)
 
     def _endings(
         self, look: int, control: Array, places: list[Values | None]
@@ -172,23 +189,24 @@ class Lattice:
             return weights
 
         success_at, harm_at, futility_at = places
-        success = self._past(success_at, treated, 1)
+        success = self._past(look, success_at, 1)
         found = {SUCCESS: guarded(success, rule.at_z(self.boundaries.z[look]))}
         if futility_at is not None:
-            found[FUTILITY] = self._past(futility_at, treated, -1)
+            found[FUTILITY] = self._past(look, futility_at, -1)
         if harm_at is not None and (harm_rule := self.design.protocol.rule.harm):
-            found[HARM] = guarded(self._past(harm_at, treated, -1), harm_rule)
+            found[HARM] = guarded(self._past(look, harm_at, -1), harm_rule)
             if futility_at is not None:  # what is both counts as harm
                 both_at = (np.minimum if rule.sign > 0 else np.maximum)(futility_at, harm_at)
-                found[FUTILITY] -= guarded(self._past(both_at, treated, -1), harm_rule)
+                found[FUTILITY] -= guarded(self._past(look, both_at, -1), harm_rule)
         return list(found.items())
 
-    def _past(self, places: Values, treated: Array, side: int) -> Values:
+    def _past(self, look: int, places: Values, side: int) -> Values:
         """The weight with which each pair of totals lies on an edge's good side, or on its bad."""
         turn = float(side * self.design.rule.sign)
-        if self.exact and self.strides[1] == 1:
+        treated, stride = self.treated[look], self.strides[look, 1]
+        if self.exact and stride == 1:
             return np.clip(turn * treated + 0.5 - trailing(turn * places), 0, 1)
-        turn /= _BLUR * self.strides[1]
+        turn /= _BLUR * stride
         return _smooth_step(turn * treated - trailing(turn * places))
 
     def endings(self, baseline: float, truths: Array) -> Array:

@@ -34,7 +34,7 @@ class ArmTrial(Trials):
     @property
     def methods(self) -> list[Method]:
         if len(self.sizes) > 1:
-            widest = max(max(lattice.strides) for lattice in self._lattices.values())
+            widest = max(lattice.strides.max() for lattice in self._lattices.values())
             return [
                 Method(
                     "exact recursion" if self.exact and widest == 1 else "recursion, within 0.001"

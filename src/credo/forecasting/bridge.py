@@ -1,5 +1,6 @@
 """What an arm's total was at the look before, given its total now."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,18 +13,18 @@ _BLOCK = 48  # totals that are bridged at once, so that most zeros stay out of t
 
 
 class Nodes(NamedTuple):
-    """An arm's units at one look, and the totals that a lattice holds for it, in order."""
+    """An arm's units at one look, and the totals that a lattice holds: multiples of `stride`."""
 
     n: float
     totals: Array
+    stride: float
 
 
 @dataclass(frozen=True)
 class Bridge:
-    """Totals are multiples of `stride`. Earlier ones count within `reach` standard deviations."""
+    """Earlier totals count within `reach` standard deviations."""
 
     outcome: Outcome
-    stride: float
     reach: float
 
     def averaged(self, values: Array, before: Nodes, now: Nodes) -> Array:
@@ -46,7 +47,7 @@ class Bridge:
         share, count = before.n / now.n, before.totals.size
         variance = self.outcome.residual_variance(means).max() * before.n * (1 - share)
         spread = np.sqrt(variance) + (0.5 if self.outcome.is_discrete else 0.0)
-        width = min(2 * int(self.reach * spread / self.stride) + 3, count)
+        width = min(2 * int(self.reach * spread / before.stride) + 3, count)
         first = np.searchsorted(before.totals, now.totals * share) - width // 2
         return np.asarray(np.clip(first, 0, count - width)[:, None] + np.arange(width))
 
@@ -62,8 +63,9 @@ class Bridge:
         # For counts any truth gives the same bridge, and most added totals recur many times.
         truth, least = means[means.size // 2], added.min()
         earlier = log_chance(before.totals, before.n, truth)[band]
-        places = np.rint((added - least) / self.stride).astype(int)
+        stride = math.gcd(int(before.stride), int(now.stride))
+        places = np.rint((added - least) / stride).astype(int)
         if places.max() > places.size:
             return earlier + log_chance(added, units, truth)
-        distinct = least + self.stride * np.arange(places.max() + 1)
+        distinct = least + stride * np.arange(places.max() + 1)
         return earlier + log_chance(distinct, units, truth)[places]

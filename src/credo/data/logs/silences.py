@@ -50,16 +50,18 @@ def _silences(hours: Array, own: Array, others: Array, may_be_whole: bool) -> li
     if not own.any():
         whole = may_be_whole and others.any()
         return [Silence(int(hours[0]), int(hours[-1]) + HOUR, np.inf, True, True)] if whole else []
-    is_silent = own <= _STRAGGLERS * others * own.sum() / max(others.sum(), 1)
+    all_own, all_others = own.sum(), others.sum()
+    is_silent = own <= _STRAGGLERS * others * all_own / max(all_others, 1)
     edges, found = np.flatnonzero(np.diff(is_silent, prepend=False, append=False)), []
-    for first, stop in edges.reshape(-1, 2):
-        missed = others[first:stop].sum()
-        usual = own.sum() / max(others.sum() - missed, 1)
-        if usual * missed >= _FEWEST_EVENTS:
-            sides = (own[:first][::-1], others[:first][::-1]), (own[stop:], others[stop:])
-            if (odds := max(_odds_beside(*side) for side in sides)) >= usual / 3:
-                start, end = int(hours[first]), int(hours[stop - 1]) + HOUR
-                found.append((missed, Silence(start, end, odds, first == 0, stop == hours.size)))
+    stretches = edges.reshape(-1, 2)
+    missed = np.diff(np.append(0, np.cumsum(others))[stretches])[:, 0]
+    usual = all_own / np.maximum(all_others - missed, 1)
+    for at in np.flatnonzero(usual * missed >= _FEWEST_EVENTS):
+        first, stop = stretches[at]
+        sides = (own[:first][::-1], others[:first][::-1]), (own[stop:], others[stop:])
+        if (odds := max(_odds_beside(*side) for side in sides)) >= usual[at] / 3:
+            start, end = int(hours[first]), int(hours[stop - 1]) + HOUR
+            found.append((missed[at], Silence(start, end, odds, first == 0, stop == hours.size)))
     return [silence for _, silence in sorted(found, reverse=True)[:_MOST_TRIED]]
 
 
@@ -126,8 +128,9 @@ class Log:
         for at, ((what, kind), hourly) in enumerate(
             zip(kinds.items(), activity.hourly, strict=True)
         ):
+            in_all = hourly.sum(axis=0)
             for arm, own in enumerate(hourly):
-                for silence in _silences(activity.hours, own, hourly.sum(axis=0) - own, at == 0):
+                for silence in _silences(activity.hours, own, in_all - own, at == 0):
                     matters = silence.start < span[1] and silence.end > span[0]
                     if matters and self._is_beyond_chance(silence, arm, kind):
                         yield self._described(silence, arm, what)
