@@ -5,14 +5,11 @@ makes NumPy warn, passes 4 GB of memory, or is slow. It is slow if its CPU time,
 JSON and CSV and a command's start-up, is over ten times that of the simplest command. A report
 with its charts is a second job, and has the same allowance. `simulate` and calls that read large
 data (5 million cells, or 30 MB of files) are never slow, but must finish within the cap.
-
-One kind of call is held to less. An analysis that makes over 1,000 comparisons (treatments times
-metrics times days, with each 10,000 draws as one) gets that allowance for each 1,000. The summary
-says how many calls needed this, and `--strict` counts them as slow.
 """
 
 import argparse
 import itertools
+import os
 import resource
 import subprocess
 import sys
@@ -20,13 +17,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 
+import numpy as np
+
 from tests.random_calls import seeds
 from tests.random_calls.isolation import tried_apart
 
 _SIMPLEST = ["plan", "--sd", "4", "--effect", "0.4"]
 _TIMES_THE_SIMPLEST = 10
 _SIMULATE_CAP = 600
-_USUAL_COMPARISONS = 1000
 
 
 def _cpu_seconds(command):
@@ -70,7 +68,7 @@ def _show(seed, remarks):
     )
 
 
-def _summarise(trials):
+def _summarise(trials, allowance):
     print(f"# {'verb':10}{'calls':>7}{'answered':>10}{'refused':>10}{'failed':>8}")
     for verb in seeds.VERBS:
         own = [trial for seed, trial in trials.items() if seeds.verb_of(seed) == verb]
@@ -81,6 +79,10 @@ def _summarise(trials):
             shares = f"{ends['answered'] / len(own):10.0%}{ends['refused'] / len(own):10.0%}"
             print(f"# {verb:10}{len(own):7}{shares}{ends['failed']:8}")
     timed = {seed: trial for seed, trial in trials.items() if _is_timed(seed, trial)}
+    slow = Counter(seeds.verb_of(s) for s, t in timed.items() if t.seconds > allowance)
+    median, most = np.quantile([t.seconds for t in timed.values()] or [0], [0.5, 0.95])
+    print(f"# Half of the calls took under {median:.2f} s, and 95% under {most:.2f} s.")
+    print(f"# Calls that were too slow, apart from their reports: {dict(slow)}")
     for title, measure, unit in [
         ("Slowest calls", "seconds", "s"),
         ("Slowest reports", "report_seconds", "s"),
@@ -99,7 +101,6 @@ def _arguments():
     parser.add_argument("--seed", nargs="+", type=int, help="make only these calls")
     parser.add_argument("--jobs", type=int, default=1, help="how many calls to make at once")
     parser.add_argument("--cap", type=int, default=180, help="seconds of CPU at which a call ends")
-    parser.add_argument("--strict", action="store_true", help="allow nothing for many comparisons")
     parser.add_argument("--refusals", action="store_true", help="print refused calls too")
     return parser.parse_args()
 
@@ -111,19 +112,15 @@ def main():
     )
     chosen = asked.seed or list(itertools.islice(wanted, asked.calls))
     caps = [_SIMULATE_CAP if seeds.verb_of(seed) == "simulate" else asked.cap for seed in chosen]
-    allowance, trials, excused = _allowance(), {}, []
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, which would count as CPU time
+    allowance, trials = _allowance(), {}
     with ThreadPoolExecutor(asked.jobs) as pool:
         for seed, trial in zip(chosen, pool.map(tried_apart, chosen, caps), strict=True):
             trials[seed] = trial
-            if _is_timed(seed, trial) and _slowness(trial, allowance):
-                factor = 1 if asked.strict else max(trial.comparisons / _USUAL_COMPARISONS, 1)
-                too_slow = _slowness(trial, factor * allowance)
-                trial.faults += too_slow
-                excused += [] if too_slow else [seed]
+            trial.faults += _slowness(trial, allowance) if _is_timed(seed, trial) else []
             if trial.faults or (trial.refusal and asked.refusals):
                 _show(seed, trial.faults or [f"Refused: {trial.refusal}"])
-    _summarise(trials)
-    print(f"# {len(excused)} were slow only for their many comparisons: {excused}")
+    _summarise(trials, allowance)
     return int(any(trial.faults for trial in trials.values()))
 
 

@@ -31,7 +31,6 @@ class Trial:
     seconds: float = 0.0
     report_seconds: float = 0.0
     reads_large_data: bool = False
-    comparisons: float = 0.0
     megabytes: float = 0.0
 
 
@@ -62,20 +61,6 @@ def _is_large(inputs):
     return cells > _LARGE_CELLS or stored > _LARGE_BYTES
 
 
-def _comparisons(result):
-    """Of one arm with another on one metric and day. Each 10,000 draws count as one."""
-    analysis = getattr(result, "analyze", result)
-    if not getattr(analysis, "metrics", None):
-        return 0
-    treatments, days = len(analysis.deciding[1].comparisons), len(getattr(analysis, "days", ()))
-    pairs = len(analysis.between_treatments) / len(analysis.metrics)
-    return sum(
-        (treatments + pairs) * max((metric.draws or 0) / 10_000, 1)
-        + (treatments * days if metric.role != "secondary" else 0)
-        for metric in analysis.metrics.values()
-    )
-
-
 def _displayed(result):
     if not isinstance(result, Result):
         return str(result)
@@ -91,7 +76,6 @@ def _answer(call, trial, with_report):
         text = _displayed(result)
     finally:
         trial.seconds = time.process_time() - start
-    trial.comparisons = _comparisons(result)
     trial.faults += list(impossible_numbers(result))[:3]
     if isinstance(result, Result) and with_report:
         start = time.process_time()
