@@ -15,6 +15,7 @@ import charset_normalizer
 import polars as pl
 
 from credo.core.errors import CredoError
+from credo.data.reading.ahead import mapped_ahead
 
 GZIP = b"\x1f\x8b"
 # Larger than a block of CSV. Once glibc has freed a buffer this large, it reuses the memory of
@@ -91,7 +92,7 @@ class Content:
 
     def in_utf8(self, source: str) -> "Content":
         """Text in any other encoding is converted as a whole, in memory."""
-        if not all(map(_is_utf8, self._parts())):
+        if not all(mapped_ahead(_is_utf8, self._parts())):
             return self.of_bytes(decoded(source, self.read())[0])
         has_mark = self.read(0, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
         return replace(self, start=len(codecs.BOM_UTF8)) if has_mark else self

@@ -22,7 +22,6 @@ from credo.data.reading.rows import (
     without_filler,
 )
 from credo.data.reading.spooling import Spool
-from credo.data.reading.totals import has_total_word
 
 
 class _MayHoldTotals(Exception):
@@ -55,7 +54,7 @@ def _grid(blocks: Blocks, match: Match, numbers: PlainNumbers, keeps_all: bool) 
         misshapen += block.misshapen
         if not all(is_note(cells) for _, cells in block.misshapen):
             refuse_misshapen(source, misshapen[0], head)
-        may_hold_totals = may_hold_totals or has_total_word(block.data)
+        may_hold_totals = may_hold_totals or block.has_total_word
         if may_hold_totals and not keeps_all:
             raise _MayHoldTotals
         rows = without_filler(block.rows, head.header)

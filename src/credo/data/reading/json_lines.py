@@ -6,7 +6,7 @@ without a word. So every line must first match a pattern of the keys and types t
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from credo.data.queries import ROW
+from credo.data.reading.ahead import mapped_ahead
 from credo.data.reading.content import Content
 from credo.data.reading.heads import HEAD_BYTES
 from credo.data.reading.spooling import Spool
@@ -121,9 +122,25 @@ def regular_records(
 
 
 def _records(content: Content, pattern: str, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-    spool, offset, first_line, line = Spool(), 0, 1, pl.col("line")
+    def parsed(block: tuple[bytes, pl.Series]) -> pl.DataFrame:
+        data, numbers = block
+        records = pl.read_ndjson(data, schema=schema)
+        if records.height != len(numbers):
+            raise _Irregular
+        records.columns = [str(at) for at in range(records.width)]
+        return records.insert_column(0, numbers)
+
+    spool, size = Spool(), BLOCK_BYTES if schema else HEAD_BYTES
+    for records in mapped_ahead(parsed, _matching(content, pattern, size)):
+        spool.add(records)
+    return spool.rows()
+
+
+def _matching(content: Content, pattern: str, size: int) -> Iterator[tuple[bytes, pl.Series]]:
+    """Blocks whose lines all match or are blank, each with the numbers of those that match."""
+    offset, first_line, line = 0, 1, pl.col("line")
     while offset < content.size:
-        data, _ = content.lines(offset, BLOCK_BYTES if schema else HEAD_BYTES)
+        data, _ = content.lines(offset, size)
         texts = pl.Series("line", [data]).cast(pl.String).str.split("\n")[0][:-1]
         lines = texts.to_frame("line").with_row_index(ROW, first_line)
         # A line without a quotation mark may be {}, which is no row.
@@ -137,10 +154,5 @@ def _records(content: Content, pattern: str, schema: Mapping[str, pl.DataType]) 
             numbers = numbers.filter(~numbers.is_in(unmatched[ROW].implode()))
         if numbers.is_empty():  # a line is very long, or a whole block is blank
             raise _Irregular
-        records = pl.read_ndjson(data, schema=schema)
-        if records.height != len(numbers):
-            raise _Irregular
-        records.columns = [str(at) for at in range(records.width)]
-        spool.add(records.insert_column(0, numbers))
+        yield data, numbers
         offset, first_line = offset + len(data), first_line + lines.height
-    return spool.rows()

@@ -22,7 +22,11 @@ class Regular:
 
     data: bytes
     lines: int
-    starts: NDArray[np.intp] | None = None  # each record's first line, where some have several
+    breaks: tuple[bits.Bits, bits.Bits] | None = None  # of records and of lines, if they differ
+
+    def starts(self) -> NDArray[np.intp] | None:
+        """Each record's first line, where some have several."""
+        return np.append(0, bits.ranks(*self.breaks)[:-1] + 1) if self.breaks else None
 
 
 def regular_part(block: bytes, head: Head) -> Regular | None:
@@ -46,10 +50,7 @@ def regular_part(block: bytes, head: Head) -> Regular | None:
     lacking = records * (head.width - 1) - bits.count(separators)
     if lacking and lacking != _empty_lines(ends, returns) * (head.width - 1):
         return None
-    if lines == records:
-        return Regular(block[:size], lines)
-    last_lines = bits.ranks(ends, among=feeds)
-    return Regular(block[:size], lines, np.append(0, last_lines[:-1] + 1))
+    return Regular(block[:size], lines, None if lines == records else (ends, feeds))
 
 
 def _empty_lines(ends: bits.Bits, returns: bits.Bits) -> int:
@@ -78,9 +79,10 @@ def parsed(
     spare = [str(at) for at in range(len(head.header), head.width)]
     if any(rows[name].count() for name in spare):
         return None
-    if rows.height != (part.lines if part.starts is None else len(part.starts)):
+    starts = part.starts()
+    if rows.height != (part.lines if starts is None else len(starts)):
         return None
     rows = rows.drop(spare) if spare else rows
-    if part.starts is None:
+    if starts is None:
         return rows.with_row_index(ROW, first_line)
-    return rows.insert_column(0, pl.Series(ROW, part.starts + first_line, pl.get_index_type()))
+    return rows.insert_column(0, pl.Series(ROW, starts + first_line, pl.get_index_type()))

@@ -7,6 +7,7 @@ The row must also stand out from the data.
 import math
 import re
 
+import numpy as np
 import polars as pl
 
 from credo.data.queries import ROW
@@ -25,8 +26,14 @@ _REASON = "marks a totals row, which would count the data twice. Delete the row.
 
 def has_total_word(utf8: bytes) -> bool:
     """Searching lower-case text is several times faster than a search that ignores case."""
-    text = pl.Series([utf8.lower()]).cast(pl.String)
-    return bool(text.str.contains(_LOWER_WORD).item())
+    # Setting one bit is quicker still, and leaves other threads free. It finds a few more words.
+    if utf8.isascii() and not _has_lower_word((np.frombuffer(utf8, np.uint8) | 0x20).tobytes()):
+        return False
+    return _has_lower_word(utf8.lower())
+
+
+def _has_lower_word(utf8: bytes) -> bool:
+    return bool(pl.Series([utf8]).cast(pl.String).str.contains(_LOWER_WORD).item())
 
 
 def refuse_totals(grid: Grid) -> None:
