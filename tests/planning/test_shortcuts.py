@@ -152,6 +152,25 @@ def test_daily_looks_average_over_an_uncertain_rate():
     assert point.assurance == approx(np.mean(each), abs=0.002)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"baseline": 0.6, "n": 60, "control_ratio": 0.5, "threshold": 0.9, "margin": -0.1}
+        | {"arm_prior": "beta(1, 1)", "control_prior": "0.8*beta(60, 40) + 0.2*beta(1, 1)"},
+        {"baseline": 0.05, "n": 300, "control_ratio": 2, "threshold": 0.975, "margin": -0.03},
+    ],
+)
+def test_exact_sums_judge_every_pair_of_counts_as_the_posterior_does(options):
+    plan = credo.plan(effect=0.0, **options)
+    n, control_n, rate = options["n"], options["n"] * options["control_ratio"], options["baseline"]
+    control, treated = np.arange(61.0)[:, None], np.arange(61.0)
+    control = control[control[:, 0] <= control_n]
+    found = posterior(Counts(control, control_n, treated, n), plan.protocol.priors, fine=False)
+    wins = plan.rule.passes(found.chance(plan.rule))
+    chances = stats.binom.pmf(control, control_n, rate) * stats.binom.pmf(treated, n, rate)
+    assert plan.curve[0].assurance == approx((chances * wins).sum(), abs=3e-7)
+
+
 def test_sizes_solved_together_are_as_each_alone():
     options = {"baseline": 0.3, "effect": "normal(20%, 10%)", "looks": 2, "alpha": 0.025}
     sizes = [40, 300, 9000, 3_000_000]

@@ -14,7 +14,7 @@ from credo.forecasting.design import Design
 
 _ROUGHEST = 4e-4  # an interval's error in standard errors, times the chance of falling in it
 _NEGLIGIBLE = 2e-4  # the chance of all the counts in doubt that one look leaves unsettled
-_MANY_COUNTS = 20  # in a standard error, from which one count seldom decides
+_FEW_COUNTS, _MANY_COUNTS = 8, 20  # in a standard error; of many, one seldom decides
 _MOST_HALVINGS = 12
 _MOST_KNOTS = 40  # a look, on average; only a boundary that jumps about would take more
 _TABLE = np.linspace(0, 1, 129)
@@ -160,12 +160,20 @@ class DecisionBoundary:
         most = 1e-3 if self.design.priors.are_on_effect else 1e-4
         return most * np.minimum(1, (10 / spread) ** 2)
 
+    def _least_doubt(self, spread: Array) -> Values:
+        """In counts. Over few events a boundary can bend unforeseen, so more are checked."""
+        priors = self.design.priors
+        if not self.thorough:
+            return 0.0
+        is_bent = spread < (2 * _MANY_COUNTS if priors.arms else _FEW_COUNTS)
+        return np.where(is_bent, 0.1 if priors.are_on_effect else 0.5, 0.0)
+
     def _settle(self, look: Array, control: Array, treated: Array, doubt: Array) -> None:
         """Move each boundary that may be on the wrong side of a count to the right side."""
         comparison = self.comparison
         nearest, spread = np.rint(treated), comparison.spread(look, control)
         is_possible = (nearest >= 0) & (nearest <= comparison.n[look]) & self._needs_settling[look]
-        doubt = (doubt + self._noise(spread)) * spread
+        doubt = np.maximum((doubt + self._noise(spread)) * spread, self._least_doubt(spread))
         at = np.flatnonzero(is_possible & (np.abs(treated - nearest) <= doubt))
         below, above = (self._chance_below(look[at], control[at] + x) for x in (-0.5, 0.5))
         chances = (above - below) * 0.4 / spread[at]  # of both counts, at the likeliest effect

@@ -7,6 +7,7 @@ import polars as pl
 from credo.core.errors import CredoError
 
 MOST_BYTES = 500_000_000
+_SMALL_BYTES = 20_000_000
 _BYTES_A_TEXT = 16  # Polars' own estimate leaves out each text's fixed part
 
 
@@ -26,7 +27,10 @@ class Spool:
         self._bytes += rows.estimated_size() + texts * _BYTES_A_TEXT
 
     def rows(self) -> pl.LazyFrame:
-        return pl.concat([*self._stored, pl.concat(self._held, rechunk=False).lazy()])
+        held = pl.concat(self._held, rechunk=False)
+        if self._bytes < _SMALL_BYTES:  # so that its last digits do not depend on where blocks end
+            held = held.rechunk()
+        return pl.concat([*self._stored, held.lazy()])
 
     def _store(self) -> None:
         """The file has no name. Polars keeps it open, and it goes when the last query does."""
