@@ -204,6 +204,14 @@ def test_the_search_passes_a_dip_that_an_optimistic_prior_makes():
     assert [point.assurance >= 0.8 for point in curve] == [True, False, True, True, True]
 
 
+def test_wins_put_off_to_the_last_look_never_sum_past_one():
+    options = {"baseline": 0.2, "effect": "6%", "looks": 50, "boundary": "final_only"}
+    normal = {"sd": 1, "effect": 0.05, "looks": 50, "boundary": "final_only", "known_sd": True}
+    for each in (options, normal):
+        curve = credo.plan(n=[10**5, 4 * 10**5], **each).curve
+        assert all(0.999 < point.looks[-1].success <= 1 for point in curve)
+
+
 def test_each_arm_is_rounded_up_for_dropout():
     (point,) = credo.plan(sd=1, effect=0.3, n=271, dropout=0.1).curve
     assert point.total_units == 2 * 302

@@ -211,9 +211,13 @@ class Lattice:
 
     def endings(self, baseline: float, truths: Array) -> Array:
         """The chances of success, harm and futility, by the treatment's truth and by look."""
-        at = self.baselines.index(baseline)
-        found = [
-            stops[at] @ normalised(self.outcome.log_likelihood(treated, n, trailing(truths)))[0].T
-            for stops, treated, (_, n) in zip(self.stops, self.treated, self.sizes, strict=True)
-        ]
+        at, found = self.baselines.index(baseline), []
+        for look, (treated, (_, n)) in enumerate(zip(self.treated, self.sizes, strict=True)):
+            stops, margin, means = self.stops[look][at], 4 * self.strides[look, 1], n * truths
+            # A truth well beyond the lattice ends as its nearest total does.
+            chances = np.where(means < treated[0], stops[:, :1], stops[:, -1:])
+            is_near = (means > treated[0] - margin) & (means < treated[-1] + margin)
+            log_chances = self.outcome.log_likelihood(treated, n, trailing(truths[is_near]))
+            chances[:, is_near] = stops @ normalised(log_chances)[0].T
+            found.append(chances)
         return np.asarray(np.clip(np.transpose(found, (1, 2, 0)), 0, 1))

@@ -180,7 +180,7 @@ class Forecast:
         )
         thresholds = schedule.thresholds(ndtr(z))
         sizes = np.floor(n[:, None] * schedule.unit_shares + 0.5).astype(int)
-        stops = np.maximum([chances.success, chances.futility, chances.harm], 0)
+        stops = np.clip([chances.success, chances.futility, chances.harm], 0, 1)
         look_days = self._look_days(totals)
         looks = [each.tolist() for each in (sizes, thresholds, *stops)]
         looks.append([_whole_days(each) for each in look_days])
