@@ -10,6 +10,7 @@ from credo.core import scales
 from credo.core.evidence import Counts
 from credo.core.numerics import Array, Values, hermite, trailing
 from credo.core.scales import Scale
+from credo.core.small_samples import rarer_outcomes
 
 # The prior that integrates out the control's rate: Beta(0.5, 0.5) on the control's rate; on both
 # arms' (which stands for a flat effect); or a normal (mean, sd) on the control's log odds.
@@ -66,10 +67,7 @@ def around_mode(
 
 def nodes_needed(counts: Counts) -> Array:
     """The `size` of `control_nodes` that gives a posterior's normal score to within 0.001."""
-    events, n, other_events, other_n = counts
-    fewest = np.minimum(
-        np.minimum(events, n - events), np.minimum(other_events, other_n - other_events)
-    )
+    fewest = np.minimum(rarer_outcomes(counts[:2]), rarer_outcomes(counts[2:]))
     return np.asarray(np.select([fewest >= 30, fewest >= 4], [3, _MOST_HERMITE_NODES], 21))
 
 

@@ -29,7 +29,7 @@ class DecisionBoundary:
     """
 
     def __init__(self, comparison: Comparison, exact: bool, thorough: bool) -> None:
-        self.comparison, self.exact, self.thorough = comparison, exact, exact and thorough
+        self.comparison, self.exact, self.thorough = comparison, exact, thorough
         self.design, self.outcome = comparison.design, comparison.design.outcome
         self.control_n, self.looks = comparison.control_n, np.arange(comparison.n.size)
         self.low, self.high = control_range(self.design, self.control_n, self.thorough)

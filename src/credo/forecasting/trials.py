@@ -78,11 +78,13 @@ def needs_simulation(design: Design, n: float) -> bool:
         return True
     if rests_on_one_estimate(design):
         return protocol.looks.count > 1 and design.sd_is_uncertain(n)
+    if design.sd_is_uncertain(n):
+        return True
+    if not design.outcome.variance_removed:
+        return False
     weights = [rule.weight(design.baseline_mean) for rule in protocol.rule.conditions.values()]
     shared_error_counts = bool(design.priors.arms) or max(abs(1 - w) for w in weights) > 0.2
-    has_covariate = design.outcome.variance_removed > 0
-    is_hard = shared_error_counts or _has_an_early_look_at_few_events(design, n)
-    return design.sd_is_uncertain(n) or (has_covariate and is_hard)
+    return bool(shared_error_counts) or _has_an_early_look_at_few_events(design, n)
 
 
 def relative_work(design: Design) -> float:

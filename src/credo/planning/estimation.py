@@ -92,19 +92,16 @@ def _by_normal_approximation(
     design: Design, data: Counts | Means, true: Array, ends: Array
 ) -> tuple[Array, float, float]:
     """The same under a prior on the effect, where exact posteriors would take minutes."""
-    scale, (prior, bias) = (
-        design.priors.scale,
-        compact_pair(design.priors.effect, design.priors.bias),
-    )
+    scale = design.priors.scale
+    prior, bias = compact_pair(design.priors.effect, design.priors.bias)
     arms = clear_of_edges(data.normal_approximation(), scale)
     estimate, se = arms.effect(scale)
     belief = prior.update(estimate, bias.plus(normals(0.0, se)))
     mean = scales.convert(belief.mean, scale, "difference", arms.control)
     # An interval covers a point mass at its end, which rounding must not move out of it.
     effects = scales.convert(true, "difference", scale, arms.control)
-    covered = (belief.cdf(effects + 1e-9 * se) >= ends[0]) & (
-        belief.cdf(effects - 1e-9 * se) <= ends[1]
-    )
+    at_most, under = belief.cdf(effects + 1e-9 * se), belief.cdf(effects - 1e-9 * se)
+    covered = (at_most >= ends[0]) & (under <= ends[1])
     few = np.arange(4 * _BATCH)
     quantiles = belief.take(few).quantile(trailing(ends))
     lower, upper = scales.convert(quantiles, scale, "difference", arms.control[few])

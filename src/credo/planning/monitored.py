@@ -114,10 +114,8 @@ class MonitoredForecast(VaryingForecast):
     def _with_power(self, point: CurvePoint) -> CurvePoint:
         single, n = self.single.at(point.n), np.array([float(point.n)])
         test = ClassicalTest(single.design, n, single.z(n))
-        (power,), (detectable,) = (
-            test.power(single.design.effect.mean),
-            test.detectable_differences(),
-        )
+        (power,) = test.power(single.design.effect.mean)
+        (detectable,) = test.detectable_differences()
         return replace(point, power=float(power), detectable_difference=detectable)
 
     def protocol_at(self, point: CurvePoint) -> Protocol:

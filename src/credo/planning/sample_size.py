@@ -132,11 +132,12 @@ class _Surplus:
         depth = 2 * np.abs(values - trend(offsets)).max()
         if depth <= self.effort.shallowest_tooth:
             return
+
+        def surplus_after(offset: float) -> float:
+            return float(trend(offset) if offset <= span else self.at(n + offset)[0])
+
         horizon, farthest = 2.0, min(50 * span, largest - n)
-        while (
-            horizon < farthest
-            and (trend(horizon) if horizon <= span else self.at(n + horizon)[0]) < 2 * depth
-        ):
+        while horizon < farthest and surplus_after(horizon) < 2 * depth:
             horizon = np.ceil(horizon * (1.2 if horizon < span else 1.6))
         self.descend(np.linspace(n, n + horizon, min(int(horizon) + 1, checks)), 1 + checks // 25)
 

@@ -82,10 +82,7 @@ def best_size(
     net: Callable[[Array], Array], stakes: Stakes, fewest: int, units_per_n: float, is_cheap: bool
 ) -> Value:
     """No size that costs more than perfect information is worth can be the best."""
-    low, high = (
-        float(fewest),
-        np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N),
-    )
+    most = np.clip(stakes.perfect / stakes.unit_cost / units_per_n, fewest, MOST_N)
     known: dict[float, float] = {}
 
     def best_with(sizes: Values) -> list[float]:
@@ -97,13 +94,12 @@ def best_size(
         at = int(np.argmax([known[n] for n in tried]))
         return [tried[np.clip(at + step, 0, len(tried) - 1)] for step in (-1, 0, 1)]
 
-    low, best, high = best_with(np.geomspace(low, high, 24 if is_cheap else 8))
+    low, best, high = best_with(np.geomspace(fewest, most, 24 if is_cheap else 8))
     for _ in range(8 if is_cheap else 3):
         low, best, high = best_with(np.sqrt([low * best, best * high]))
     if low < best < high:  # the peak of the parabola through them
-        curve = np.polyfit(
-            np.log([low / best, 1, high / best]), [known[n] for n in (low, best, high)], 2
-        )
+        around = np.array([low, best, high])
+        curve = np.polyfit(np.log(around / best), [known[n] for n in around], 2)
         if curve[0] < 0:
             best = best_with(np.clip(best * np.exp(-curve[1] / curve[0] / 2), low, high))[1]
     best_n = int(best) if known[best] > 0 else 0
